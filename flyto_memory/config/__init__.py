@@ -1,0 +1,1 @@
+"""Reads config.toml and builds stores from it."""

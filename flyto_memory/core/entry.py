@@ -1,0 +1,106 @@
+"""`Entry`, one memory, and `Match`, one memory that a query found."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NoReturn
+
+from flyto_memory.core.errors import InvalidEntry
+
+_DATES = ("expires", "created", "updated")
+
+
+class _FrozenDict(dict[str, Any]):
+    """Still a dict, so that `json`, `pickle` and `dataclasses.asdict` take it."""
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("an Entry is immutable; use dataclasses.replace(entry, metadata=...)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type[_FrozenDict], tuple[dict[str, Any]]]:
+        return _FrozenDict, (dict(self),)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One memory. Make a changed copy with `dataclasses.replace`.
+
+    A `type` of None saves a new memory as "project" and leaves an existing one's type alone. A datetime with no time
+    zone is taken as UTC. The store fills in `path` and `revision`; an entry with a `path` updates that file.
+    """
+
+    name: str
+    _: KW_ONLY
+    description: str = ""
+    type: str | None = None
+    content: str = ""
+    tags: Sequence[str] = ()
+    source: str | None = None
+    pinned: bool = False
+    expires: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    refs: Sequence[str] = ()
+    superseded_by: str | None = None
+    created: datetime | None = None
+    updated: datetime | None = None
+    path: str | None = None
+    revision: str | None = None
+
+    def __post_init__(self) -> None:
+        values = self.__dict__
+        try:
+            for key in ("tags", "refs"):
+                values[key] = (values[key],) if isinstance(values[key], str) else tuple(values[key])
+            values["metadata"] = _FrozenDict(self.metadata)
+        except (TypeError, ValueError):
+            raise InvalidEntry("tags and refs must be lists of text, and metadata must be a mapping") from None
+        for key in _DATES:
+            moment = values[key]
+            if moment is None:
+                continue
+            if not isinstance(moment, datetime):
+                raise InvalidEntry(f"{key} must be a datetime, not {type(moment).__name__}")
+            if moment.tzinfo is None:
+                values[key] = moment.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Match:
+    """A memory that a query found: how well (0 to 1), the text that shows why, and what to be wary of."""
+
+    entry: Entry
+    score: float
+    _: KW_ONLY
+    excerpt: str = ""
+    notes: tuple[str, ...] = ()
+    layer: str | None = None
+
+
+def revision_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def is_expired(entry: Entry, now: datetime) -> bool:
+    return entry.expires is not None and entry.expires <= now
+
+
+def entry_to_json(entry: Entry) -> dict[str, Any]:
+    """Every field as a JSON value, with dates in ISO 8601."""
+    values = {**vars(entry), "tags": list(entry.tags), "refs": list(entry.refs), "metadata": dict(entry.metadata)}
+    for key in _DATES:
+        if (moment := getattr(entry, key)) is not None:
+            values[key] = format_date(moment)
+    return values
+
+
+def entry_from_json(values: Mapping[str, Any]) -> Entry:
+    dates: dict[str, Any] = {key: datetime.fromisoformat(values[key]) for key in _DATES if values.get(key)}
+    return Entry(**{**values, **dates})
+
+
+def format_date(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")

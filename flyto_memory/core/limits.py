@@ -1,0 +1,10 @@
+"""The size limits of format 1."""
+
+MEMORY_BYTES = 1024 * 1024
+HEADER_BYTES = 64 * 1024
+NAME_CHARS = 200
+DESCRIPTION_CHARS = 2000
+BATCH_CHANGES = 10_000
+# Claude Code loads no more of MEMORY.md than this.
+INDEX_LINES = 200
+INDEX_BYTES = 25_000

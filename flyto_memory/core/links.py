@@ -1,0 +1,59 @@
+"""Finds and rewrites `[[wiki]]` and markdown links between memories. Code is left alone."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+_LINK = (
+    r"(?ms)^[ \t]*+(?P<fence>```|~~~).*?(?:^[ \t]*+(?P=fence)|\Z)|`[^`\n]*+`"
+    r"|\[\[(?P<wiki>[^\s\[\]|#][^\[\]|#\n]{0,300}+)(?:[|#][^\[\]\n]{0,300}+)?\]\]"
+    r"|\]\((?:<(?P<angled>[^<>#\n]{1,400}+)[^<>\n]{0,200}+>"
+    r"|(?P<plain>(?:[^()#\n]|\([^()\n]{0,80}+\)){1,400}?\.(?i:md))(?:[#\s][^()\n]{0,200}+)?)\)"
+)
+
+
+class Link(NamedTuple):
+    """`target` is a name for a wiki link, and a path from the folder's root otherwise."""
+
+    target: str
+    wiki: bool
+    start: int
+    end: int
+
+
+def find_links(text: str, path: str = "") -> Iterator[Link]:
+    """The links in the text of the file at `path`."""
+    if "[[" not in text and "](" not in text:
+        return
+    for found in re.finditer(_LINK, text):
+        if found["wiki"]:
+            yield Link(found["wiki"].strip(), True, *found.span("wiki"))
+        elif (target := found["angled"] or found["plain"]) and "://" not in target and target[-3:].lower() == ".md":
+            if "%" in target:
+                from urllib.parse import unquote
+
+                target = unquote(target)
+            resolved = posixpath.normpath(posixpath.join(posixpath.dirname(path), target.strip().replace("\\", "/")))
+            yield Link(resolved, False, *found.span("angled" if found["angled"] else "plain"))
+
+
+def rewrite_links(text: str, path: str, new_target: Callable[[Link], str | None]) -> str:
+    """Replaces each link's target with `new_target(link)`, unless that is None."""
+    pieces, position = [], 0
+    for link in find_links(text, path):
+        if (target := new_target(link)) is not None:
+            if not link.wiki:
+                target = quote_path(posixpath.relpath("/" + target, "/" + posixpath.dirname(path)))
+            pieces += [text[position : link.start], target]
+            position = link.end
+    return "".join(pieces) + text[position:]
+
+
+def quote_path(path: str) -> str:
+    return "".join(
+        char if char.isprintable() and char not in " ()<>#%[]`" else "".join(f"%{byte:02X}" for byte in char.encode())
+        for char in path
+    )

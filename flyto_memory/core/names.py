@@ -1,0 +1,107 @@
+"""The names in a memory folder: which paths are memories, how a look-up matches, and what a new file is called."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+from flyto_memory.core.errors import AmbiguousName, UnsafePath
+
+INDEX = "MEMORY.md"
+ARCHIVE = ".archive/"
+TYPES = ".types/"
+STATE = ".flyto/"
+
+_STEM_BYTES = 120
+_DEVICES = r"(?i)(?:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?:\..*)?"
+
+
+def fold(text: str) -> str:
+    """Equal for two names that a case-insensitive or normalising file system takes for one."""
+    return (
+        text.lower() if text.isascii() else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    )
+
+
+def stem_of(path: str) -> str:
+    return path.rpartition("/")[2][:-3]
+
+
+def is_memory(path: str) -> bool:
+    """Whether a relative path is a live memory's."""
+    return path[-3:].lower() == ".md" and path != INDEX and not path.startswith(".") and "/." not in path
+
+
+def is_stored(path: str) -> bool:
+    """Whether a relative path is the user's data: a memory, an archived one, a type or the index page."""
+    if path.startswith((ARCHIVE, TYPES)):
+        return is_memory("_/" + path.partition("/")[2])
+    return path == INDEX or is_memory(path)
+
+
+def check_relative(path: str) -> str:
+    """Raises UnsafePath unless `path` stays below a folder on every system."""
+    parts = path.split("/")
+    if "\\" in path or "\0" in path or path[1:2] == ":" or not all(parts) or "." in parts or ".." in parts:
+        raise UnsafePath(f"{path!r} is not a plain path inside the memory folder; give one such as notes/queue.md")
+    return path
+
+
+def check_portable(path: str) -> None:
+    """Raises UnsafePath for a new path that Windows could not hold."""
+    for part in path.split("/"):
+        if re.search(r'[<>:"|?*\x00-\x1f]|[ .]$', part) or re.fullmatch(_DEVICES, part) or len(part.encode()) > 240:
+            raise UnsafePath(f"{path!r} is not a valid file name on every system; choose a plainer one")
+
+
+def new_path(name: str, taken: Callable[[str], bool], folder: str = "") -> str:
+    """A file name for `name` that keeps its letters, in any script, and that `taken` does not know."""
+    letters = (
+        c if unicodedata.category(c)[0] in "LNM" or c == "_" else " " for c in unicodedata.normalize("NFKC", name)
+    )
+    stem = unicodedata.normalize("NFC", "-".join("".join(letters).lower().split()))
+    stem = stem.encode()[:_STEM_BYTES].decode(errors="ignore").strip("-") or "note"
+    # Agents load CLAUDE.md and its kin as instructions, and on some systems in any letter case.
+    if stem in ("memory", "claude", "agents", "gemini") or re.fullmatch(_DEVICES, stem):
+        stem += "-note"
+    return free_path(f"{folder}{stem}.md", taken, "-")
+
+
+def free_path(path: str, taken: Callable[[str], bool], separator: str) -> str:
+    candidate, number = path, 1
+    while taken(candidate):
+        number += 1
+        candidate = f"{path[:-3]}{separator}{number}{path[-3:]}"
+    return candidate
+
+
+def lookup_keys(name: str, path: str) -> set[str]:
+    """Every folded text by which `choose` can find this memory."""
+    return {fold(name), fold(stem_of(path)), fold(path), fold(path[:-3])}
+
+
+def choose(wanted: str, candidates: Iterable[tuple[str, str]]) -> str | None:
+    """The path that `wanted` means among (name, path) pairs: by path, then name, then stem, then any letter case."""
+    pairs = list(candidates)
+    key = fold(wanted)
+    tests: tuple[Callable[[str, str], bool], ...] = (
+        lambda name, path: path == wanted,
+        lambda name, path: same_name(name, wanted),
+        lambda name, path: wanted in (stem_of(path), path[:-3]),
+        lambda name, path: key in lookup_keys(name, path),
+    )
+    for test in tests:
+        if paths := sorted({path for name, path in pairs if test(name, path)}):
+            return only(wanted, paths)
+    return None
+
+
+def same_name(one: str, other: str) -> bool:
+    return one == other or unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
+
+
+def only(wanted: str, paths: list[str]) -> str:
+    if len(paths) > 1:
+        raise AmbiguousName(f'"{wanted}" fits {", ".join(paths)}; give one of these paths', candidates=paths)
+    return paths[0]

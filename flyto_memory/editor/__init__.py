@@ -1,0 +1,1 @@
+"""Capture, import and tidy: build a prompt, then turn the reply into changes."""

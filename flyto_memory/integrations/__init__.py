@@ -1,0 +1,1 @@
+"""Hooks, the MCP server, installers, and adapters for other people's agents."""

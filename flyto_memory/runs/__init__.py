@@ -1,0 +1,1 @@
+"""Run state that is never recalled or synced: checkpoints and the event log."""

@@ -1,0 +1,1 @@
+"""One merge engine, and the remotes under it."""
