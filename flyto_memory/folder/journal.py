@@ -1,0 +1,185 @@
+"""Writes many files as one: all of them or none, whenever the process dies. The caller holds the folder's lock.
+
+Every new file is first staged and synced in `.flyto/`. Renaming the journal into place is the moment of commit;
+after it only renames remain, which `recover` can finish.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from flyto_memory.core.entry import revision_of
+from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict
+from flyto_memory.core.file import File
+from flyto_memory.core.names import INDEX, STATE, free_path, is_stored
+from flyto_memory.folder import generation
+from flyto_memory.folder.atomic import write_new
+from flyto_memory.folder.generation import JOURNAL
+from flyto_memory.folder.paths import Folder, make_folders, sync_folder
+
+_STAGE = "stage-"
+
+
+class OutsideEdit(RevisionConflict):
+    """Somebody who takes no lock changed a file between the plan and its commit."""
+
+
+class _Step(NamedTuple):
+    """One file. `before` and `after` are revisions, with "" for no file; a `before` of None is not checked."""
+
+    path: str
+    before: str | None
+    after: str
+
+
+class _Batch(NamedTuple):
+    token: str
+    steps: list[_Step]
+
+    def staged(self, folder: Folder, name: object) -> str:
+        return os.path.join(folder.state, f"{_STAGE}{self.token}-{name}")
+
+
+def commit(folder: Folder, writes: Mapping[str, File | None], before: Mapping[str, File | None]) -> None:
+    """Writes or removes each path. Those in `before` must still hold that file. On an error nothing has changed."""
+    batch = _Batch(os.urandom(6).hex(), [])
+    try:
+        for number, (path, file) in enumerate(writes.items()):
+            batch.steps.append(_Step(path, _revision(before[path]) if path in before else None, _revision(file)))
+            _stage(folder, batch, number, file)
+        # What a failure would need is created now, in case the failure is a full disk.
+        generation.advance(folder)
+        os.close(os.open(batch.staged(folder, "marker"), os.O_WRONLY | os.O_CREAT, 0o600))
+        write_new(batch.staged(folder, "journal"), File(json.dumps(batch).encode()))
+        for step in batch.steps:
+            if step.before is not None and _revision_at(folder, step.path) != step.before:
+                raise OutsideEdit(f"{step.path} changed while it was being saved; retry")
+        os.replace(batch.staged(folder, "journal"), folder.join(JOURNAL))
+    except BaseException:
+        # An interrupt can arrive just after the rename, and then the staged files are needed.
+        if not os.path.exists(folder.join(JOURNAL)):
+            _sweep(folder)
+        raise
+    try:
+        sync_folder(folder.state)
+        _roll_forward(folder, batch)
+    except OSError:
+        # The journal stays, to keep readers out; the marker tells a recovery to go back instead of on.
+        os.replace(batch.staged(folder, "marker"), batch.staged(folder, "abandoned"))
+        _roll_back(folder, batch)
+        _finish(folder)
+        raise
+    _finish(folder)
+
+
+def _stage(folder: Folder, batch: _Batch, number: int, file: File | None) -> None:
+    target = _target(folder, batch.steps[number])
+    if file is not None:
+        make_folders(os.path.dirname(target))
+        write_new(batch.staged(folder, number), file)
+    if batch.steps[number].before != "" and os.path.lexists(target):
+        kept = batch.staged(folder, f"{number}.old")
+        try:
+            os.link(target, kept, follow_symlinks=False)
+        except (OSError, NotImplementedError):
+            if old := folder.read(batch.steps[number].path):
+                write_new(kept, old)
+
+
+def recover(folder: Folder) -> list[str]:
+    """Finishes or drops the batch of a writer that died, and returns the paths that may have changed."""
+    found = folder.read(JOURNAL)
+    if found is None:
+        _sweep(folder)
+        return []
+    try:
+        token, steps = json.loads(found.data)
+        batch = _Batch(f"{int(token, 16):012x}", [_Step(*step) for step in steps])
+        if not all(is_stored(step.path) or step.path.startswith(STATE) for step in batch.steps):
+            raise ValueError("not a path of ours")
+        for step in batch.steps:
+            _target(folder, step)
+    except (ValueError, TypeError, AttributeError, FlytoMemoryError):
+        # The journal is synced before it is renamed into place, so this one is not ours.
+        folder.report("journal.dropped", "warning", reason="unreadable")
+        batch = _Batch("", [])
+    if os.path.exists(batch.staged(folder, "abandoned")):
+        _roll_back(folder, batch)
+    else:
+        _roll_forward(folder, batch)
+    _finish(folder)
+    folder.report("journal.recovered", files=len(batch.steps))
+    return [step.path for step in batch.steps]
+
+
+def _roll_forward(folder: Folder, batch: _Batch) -> None:
+    touched = set()
+    for number, step in enumerate(batch.steps):
+        staged, target = batch.staged(folder, number), _target(folder, step)
+        touched.add(os.path.dirname(target))
+        if not os.path.lexists(staged if step.after else target):
+            continue
+        if step.before is not None and _revision_at(folder, step.path) not in (step.before, step.after, ""):
+            # Edited by hand since the commit began. That edit stands, and ours is kept beside it.
+            folder.report("journal.edited", "warning", path=step.path)
+            if not step.after or step.path == INDEX:
+                continue
+            target = free_path(f"{target[:-3]}-recovered.md", os.path.lexists, "-")
+        if step.after:
+            make_folders(os.path.dirname(target))
+            os.replace(staged, target)
+        else:
+            os.unlink(target)
+    for path in filter(os.path.isdir, touched):
+        sync_folder(path)
+
+
+def _roll_back(folder: Folder, batch: _Batch) -> None:
+    sync_folder(folder.state)
+    for number, step in reversed(list(enumerate(batch.steps))):
+        target, kept = _target(folder, step), batch.staged(folder, f"{number}.old")
+        if os.path.lexists(batch.staged(folder, number)) or _revision_at(folder, step.path) != step.after:
+            continue
+        if os.path.lexists(kept):
+            os.replace(kept, target)
+        elif step.after and not step.before:
+            os.unlink(target)
+        else:
+            continue
+        sync_folder(os.path.dirname(target))
+
+
+def _finish(folder: Folder) -> None:
+    # The old copies go first: once the journal is gone nobody would come back for an erased memory's.
+    _sweep(folder, keep="abandoned")
+    generation.advance(folder)
+    os.unlink(folder.join(JOURNAL))
+    _sweep(folder)
+
+
+def _sweep(folder: Folder, keep: str = "/") -> None:
+    for name in os.listdir(folder.state):
+        if name.startswith(_STAGE) and not name.endswith(keep):
+            with contextlib.suppress(OSError):
+                os.unlink(os.path.join(folder.state, name))
+
+
+def _target(folder: Folder, step: _Step) -> str:
+    """A write goes through a link, so that the link is kept. A removal removes the link itself."""
+    real = folder.resolve(step.path)
+    return folder.join(real if step.after or step.path == INDEX else step.path)
+
+
+def _revision(file: File | None) -> str:
+    return "" if file is None else revision_of(file.data)
+
+
+def _revision_at(folder: Folder, path: str) -> str:
+    try:
+        return _revision(folder.read(path))
+    except FlytoMemoryError:
+        return "unreadable"

@@ -1,0 +1,169 @@
+"""Reads inside a memory folder, and nowhere else."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+import sys
+
+from flyto_memory.core.errors import ConfigError, InvalidEntry, UnsafePath
+from flyto_memory.core.events import Reporter
+from flyto_memory.core.file import File
+from flyto_memory.core.names import INDEX, STATE, check_relative, is_memory
+
+_SYSTEM = ("/etc", "/sys", "/proc", "/dev", "/private/etc")
+_LARGEST_READ = 64 * 1024 * 1024
+_NOFOLLOW = getattr(os, "O_NOFOLLOW", 0)
+BINARY = getattr(os, "O_BINARY", 0)
+# Without O_NONBLOCK, opening a FIFO waits for a writer.
+_READ = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | BINARY | _NOFOLLOW
+
+
+class Folder:
+    """A memory folder. Its methods take paths relative to `root`, with forward slashes."""
+
+    def __init__(self, path: str | os.PathLike[str], *, strict: bool = False, report: Reporter | None = None) -> None:
+        given = os.path.expanduser(os.fspath(path))
+        if not given or "\0" in given:
+            raise UnsafePath(f"{given!r} is not a folder's path")
+        if sys.platform != "win32" and given.startswith("\\\\"):
+            raise UnsafePath(f"{given} is a Windows network path; mount it and give the mount point")
+        given = os.path.abspath(given)
+        self.root = os.path.realpath(given)
+        self.strict = strict
+        self.report = report or Reporter()
+        self._followed: set[str] = set()
+        system = any((spelling + "/").startswith(top + "/") for top in _SYSTEM for spelling in (given, self.root))
+        if system or os.path.dirname(self.root) == self.root:
+            raise UnsafePath(f"{given} is a system folder; keep memories in your home or your project")
+        if os.path.exists(self.root) and not os.path.isdir(self.root):
+            raise ConfigError(f"{given} is a file; give the folder that holds the memories")
+        if os.path.islink(given):
+            self._follow(given)
+        self.state = os.path.join(self.root, STATE[:-1])
+
+    def _follow(self, path: str) -> None:
+        if self.strict:
+            raise UnsafePath(f"{path} is a symbolic link, and this store refuses links")
+        if path not in self._followed:
+            self._followed.add(path)
+            self.report("link.followed", path=path)
+
+    def join(self, path: str) -> str:
+        """The absolute path, with no link followed."""
+        return f"{self.root}{os.sep}{path if os.sep == '/' else path.replace('/', os.sep)}"
+
+    def resolve(self, path: str) -> str:
+        """The relative path that `path` really is. Raises UnsafePath when a link leads somewhere that it must not."""
+        check_relative(path)
+        if path == INDEX:
+            path = self.index_name()
+        parts = path.split("/")
+        if not any(_is_link(self.join("/".join(parts[: depth + 1]))) for depth in range(len(parts))):
+            return path
+        real = os.path.realpath(self.join(path))
+        inner = real[len(self.root) + 1 :].replace(os.sep, "/")
+        if not real.startswith(self.root + os.sep):
+            raise UnsafePath(f"{path} is a link that leaves the memory folder; replace it with what it points to")
+        if any((name + "/").startswith(STATE) for name in (path, inner)) or (
+            path[-3:].lower() == ".md" and inner[-3:].lower() != ".md"
+        ):
+            raise UnsafePath(f"{path} is a link to something that is no memory; remove the link")
+        self._follow(path)
+        return inner
+
+    def index_name(self) -> str:
+        """MEMORY.md as this folder spells it. A memory.md that has a header is a memory like any other."""
+        if not os.path.lexists(self.join(INDEX)):
+            for name in ("Memory.md", "memory.md", "MEMORY.MD"):
+                found = os.path.isfile(self.join(name)) and not _is_link(self.join(name)) and self.read(name)
+                if found and b"---" not in found.data[:6]:
+                    return name
+        return INDEX
+
+    def open(self, path: str, limit: int = _LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
+        """A regular file's bytes and its status from before the read; None when there is no such file."""
+        direct = _NOFOLLOW and "/" not in path and path != INDEX
+        try:
+            try:
+                descriptor = os.open(self.join(check_relative(path) if direct else self.resolve(path)), _READ)
+            except OSError as error:
+                if not direct or error.errno not in (errno.ELOOP, errno.EMLINK):
+                    raise
+                descriptor = os.open(self.join(self.resolve(path)), _READ)
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                return None
+            raise InvalidEntry(f"{path} cannot be read: {error.strerror}") from None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise InvalidEntry(f"{path} is not a regular file; move it out of the folder")
+            if status.st_size > limit:
+                raise InvalidEntry(f"{path} is over the limit of 1 MiB for a memory; split it")
+            data = os.read(descriptor, status.st_size + 1)
+            while len(data) != status.st_size and len(data) <= limit and (more := os.read(descriptor, 1 << 16)):
+                data += more
+            return data, status
+        finally:
+            os.close(descriptor)
+
+    def read(self, path: str) -> File | None:
+        found = self.open(path)
+        return found and File(found[0], found[1].st_mtime_ns, stat.S_IMODE(found[1].st_mode))
+
+    def is_listed(self, path: str) -> bool:
+        """Whether a scan lists this path: a link to another memory is that memory, and is not listed twice."""
+        if not is_memory(path) or (path.lower() == "memory.md" and self._is_index(path)):
+            return False
+        real = self.resolve(path)
+        return real == path or not (is_memory(real) or real == INDEX)
+
+    def _is_index(self, name: str) -> bool:
+        try:
+            return os.path.samefile(self.join(name), self.join(self.index_name()))
+        except OSError:
+            return False
+
+    def make_state(self) -> None:
+        """Creates the folder and `.flyto/`, which only this user reads and git ignores."""
+        ignore = self.join(self.resolve(STATE + ".gitignore"))
+        if not os.path.exists(ignore):
+            make_folders(self.root)
+            make_folders(self.state, 0o700)
+            with open(ignore, "w", encoding="ascii") as file:
+                file.write("*\n")
+
+
+def _is_link(path: str) -> bool:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    # A Windows junction is no symbolic link, but leads elsewhere all the same.
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003
+
+
+def make_folders(path: str, mode: int = 0o777) -> None:
+    """Like `os.makedirs`, and each new folder survives a power cut."""
+    if not os.path.isdir(path):
+        parent = os.path.dirname(path)
+        if parent != path:
+            make_folders(parent)
+        os.makedirs(path, mode, exist_ok=True)
+        sync_folder(parent)
+
+
+def sync_folder(path: str) -> None:
+    """Without this, a rename may not survive a power cut. Windows has no such call, and journals its renames."""
+    if sys.platform == "win32":
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)

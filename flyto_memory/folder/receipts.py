@@ -1,0 +1,70 @@
+"""The first receipt of each idempotency key, in `.flyto/keys/`. They are written through the journal."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+
+from flyto_memory.core.changes import Receipt
+from flyto_memory.core.entry import entry_from_json, entry_to_json, revision_of
+from flyto_memory.core.file import File
+from flyto_memory.folder.history import KEPT_BYTES, list_state, prune_state
+from flyto_memory.folder.paths import Folder
+
+_KEYS = ".flyto/keys/"
+KEPT_KEYS = 5000
+
+
+class Receipts:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> tuple[str, Receipt] | None:
+        """The digest of the batch that used this key, and its receipt."""
+        return self._read(_path(key))
+
+    def put(self, key: str, digest: str, receipt: Receipt) -> dict[str, File | None]:
+        return {_path(key): _to_file(digest, receipt)}
+
+    def erase(self, paths: Collection[str]) -> dict[str, File | None]:
+        """The writes that drop these memories from every receipt. Their keys stay used."""
+        writes: dict[str, File | None] = {}
+        for name in list_state(self._folder, _KEYS):
+            found = self._read(_KEYS + name)
+            if found is None:
+                writes[_KEYS + name] = None
+            elif any(entry.path in paths for entry in found[1].entries):
+                writes[_KEYS + name] = _to_file(found[0], without(found[1], paths))
+        return writes
+
+    def prune(self) -> None:
+        prune_state(self._folder, _KEYS, KEPT_KEYS, KEPT_BYTES)
+
+    def _read(self, path: str) -> tuple[str, Receipt] | None:
+        found = self._folder.open(path, 1 << 40)
+        try:
+            values = json.loads(found[0] if found else b"")
+            return values["digest"], Receipt(
+                entries=tuple(map(entry_from_json, values["entries"])),
+                replaced=values["replaced"],
+                warnings=tuple(values["warnings"]),
+                paths=tuple(values["paths"]),
+                batch=values["batch"],
+            )
+        except (ValueError, LookupError, TypeError):
+            return None
+
+
+def without(receipt: Receipt, paths: Collection[str]) -> Receipt:
+    return replace(receipt, entries=tuple(entry for entry in receipt.entries if entry.path not in paths))
+
+
+def _path(key: str) -> str:
+    return _KEYS + revision_of(key.encode(errors="surrogatepass"))[:32]
+
+
+def _to_file(digest: str, receipt: Receipt) -> File:
+    values = {key: getattr(receipt, key) for key in ("replaced", "warnings", "paths", "batch")}
+    entries = [entry_to_json(entry) for entry in receipt.entries]
+    return File(json.dumps({"version": 1, "digest": digest, "entries": entries, **values}).encode(), None, 0o600)

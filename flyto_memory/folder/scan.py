@@ -1,0 +1,103 @@
+"""Lists the markdown files of a folder without opening them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+
+from flyto_memory.core.errors import FlytoMemoryError
+from flyto_memory.core.names import INDEX
+from flyto_memory.folder.paths import Folder
+
+_SUFFIXES = (".md", ".MD", ".Md", ".mD")
+
+
+def signature(status: os.stat_result) -> int:
+    """Changes whenever the file does. A Windows directory listing has no inode."""
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, sys.platform == "win32" or status.st_ino))
+
+
+def _signature_of(entry: os.DirEntry[str]) -> int:
+    return signature(entry.stat())
+
+
+class Listing:
+    """`files` maps each path to its signature, or to its inode when `shallow`. `folders` maps each to its mtime.
+
+    `under` is "" for the live memories, or a dot folder such as ".archive/".
+    """
+
+    def __init__(self, folder: Folder, *, under: str = "", shallow: bool = False) -> None:
+        self.files: dict[str, int] = {}
+        self.folders: dict[str, int] = {}
+        self.skipped: dict[str, str] = {}
+        self._folder = folder
+        self._mark: Callable[[os.DirEntry[str]], int] = os.DirEntry.inode if shallow else _signature_of
+        self._visited: set[str] = set()
+        self._pending = [under]
+        while self._pending:
+            prefix = self._pending.pop()
+            try:
+                self._visit(prefix)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except (OSError, FlytoMemoryError) as error:
+                self._skip(prefix or ".", error)
+
+    def _visit(self, prefix: str) -> None:
+        real = self._folder.resolve(prefix[:-1]) if prefix else ""
+        if real in self._visited:
+            return
+        self._visited.add(real)
+        where = self._folder.join(real)
+        self.folders[prefix] = os.stat(where).st_mtime_ns
+        files, mark = self.files, self._mark
+        # Through a descriptor, each stat looks up one name instead of a whole path.
+        descriptor = os.open(where, os.O_RDONLY) if os.scandir in os.supports_fd else None
+        try:
+            with os.scandir(where if descriptor is None else descriptor) as entries:
+                for entry in entries:
+                    name = entry.name
+                    try:
+                        if name[-3:] == ".md" and name[0] not in ".Mm" and entry.is_file(follow_symlinks=False):
+                            if name.isascii() or self._is_text(prefix + name):
+                                files[prefix + name] = mark(entry)
+                        else:
+                            self._consider(prefix + name, entry)
+                    except FileNotFoundError:
+                        continue
+                    except (OSError, FlytoMemoryError) as error:
+                        self._skip(prefix + name, error)
+        finally:
+            if descriptor is not None:
+                os.close(descriptor)
+
+    def _consider(self, path: str, entry: os.DirEntry[str]) -> None:
+        if entry.name[0] == "." or path == INDEX or not self._is_text(path):
+            return
+        if entry.is_dir():
+            # A link to a folder that is listed anyway would list its memories twice.
+            if not entry.is_symlink() or "/." in "/" + self._folder.resolve(path):
+                self._pending.append(path + "/")
+        elif entry.name.endswith(_SUFFIXES):
+            special = entry.is_symlink() or path.lower() == "memory.md"
+            if special and not (self._folder.resolve(path) if path[0] == "." else self._folder.is_listed(path)):
+                return
+            if entry.is_file():
+                self.files[path] = self._mark(entry)
+            else:
+                self.skipped[path] = f"{path} is not a regular file; move it out of the folder"
+
+    def _is_text(self, path: str) -> bool:
+        try:
+            path.encode()
+        except UnicodeEncodeError:
+            shown = path.encode(errors="replace").decode()
+            self.skipped[shown] = f"{shown} has a name that is not UTF-8; rename it"
+            return False
+        return True
+
+    def _skip(self, path: str, error: Exception) -> None:
+        ours = isinstance(error, FlytoMemoryError)
+        self.skipped[path] = str(error) if ours else f"{path} cannot be read: {getattr(error, 'strerror', '')}"

@@ -1,0 +1,75 @@
+"""Puts memories into the search index and takes them out."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+
+from flyto_memory.core.dates import MONTHS
+from flyto_memory.core.entry import Entry, entry_to_json
+from flyto_memory.core.links import find_links
+from flyto_memory.core.names import fold, lookup_keys
+from flyto_memory.recall.analyser import analyse
+from flyto_memory.recall.index import SearchIndex
+
+
+def terms_of(entry: Entry) -> tuple[list[str], list[str]]:
+    """The terms of the name and description, which count twice, and those of the tags, body and date."""
+    day = entry.updated
+    date = f"{day.day} {MONTHS[day.month - 1]} {day.year}" if day else ""
+    return analyse(f"{entry.name} {entry.description}"), analyse(f"{' '.join(entry.tags)} {entry.content} {date}")
+
+
+def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -> None:
+    """Sets each path to an entry and its mtime, or removes it. The caller holds a transaction."""
+    db, state = index.db, index.state()
+    counts: Counter[str] = Counter()
+    docs, length = state["docs"], state["length"]
+    for number, name, path in sorted(index.rows("id, name, path", entries)):
+        head, body = db.execute("SELECT head, body FROM texts WHERE id = ?", [number]).fetchone()
+        text = f"{head} {head} {body}"
+        db.execute("INSERT INTO postings (postings, rowid, text) VALUES ('delete', ?, ?)", (number, text))
+        for table in ("docs", "texts", "links"):
+            db.execute(f"DELETE FROM {table} WHERE id = ?", [number])
+        db.executemany("DELETE FROM keys WHERE key = ? AND id = ?", [(key, number) for key in lookup_keys(name, path)])
+        terms = text.split()
+        counts.subtract(set(terms))
+        docs, length = docs - 1, length - len(terms)
+
+    (number,) = db.execute("SELECT coalesce(max(id), 0) FROM docs").fetchone()
+    rows, texts = [], []
+    keys: list[tuple[str, int]] = []
+    links: list[tuple[str, int]] = []
+    for path, item in entries.items():
+        if item is None:
+            continue
+        entry, mtime_ns = item
+        number += 1
+        head, body = terms_of(entry)
+        counts.update({*head, *body})
+        docs, length = docs + 1, length + 2 * len(head) + len(body)
+        texts.append((number, " ".join(head), " ".join(body)))
+        rows.append((number, *_columns(entry, mtime_ns)))
+        keys += [(key, number) for key in lookup_keys(entry.name, path)]
+        links += [(fold(link.target), number) for link in find_links(entry.content, path)]
+    db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT INTO texts VALUES (?, ?, ?)", texts)
+    db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
+    db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
+    db.executemany("INSERT INTO postings (rowid, text) VALUES (?, ?)", [(n, f"{h} {h} {b}") for n, h, b in texts])
+    changed = sorted(item for item in counts.items() if item[1])
+    db.executemany("INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET docs = docs + excluded.docs", changed)
+    db.executemany("DELETE FROM terms WHERE term = ? AND docs <= 0", [(term,) for term, n in changed if n < 0])
+    index.set_state(docs=docs, length=length, epoch=state["epoch"] + 1)
+
+
+def _columns(entry: Entry, mtime_ns: int) -> tuple[object, ...]:
+    # The header is enough to rebuild the entry from its file with no parsing: `content` is the body's length.
+    header = {key: value for key, value in entry_to_json(entry).items() if value}
+    header["content"] = len(entry.content)
+    return (
+        *(entry.path, entry.revision, entry.name, entry.description, entry.type, entry.pinned),
+        *(entry.updated and entry.updated.timestamp(), mtime_ns, entry.expires and entry.expires.timestamp()),
+        json.dumps(header),
+    )

@@ -1,0 +1,48 @@
+"""What recall needs of one store, and the filters on what it may return."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, TypeVar
+
+from flyto_memory.core.entry import Entry
+from flyto_memory.recall.index import SearchIndex
+
+T = TypeVar("T")
+Accept = Callable[[Mapping[str, Any]], bool]
+"""Judges a memory by its header: the fields of `Entry` as JSON values, of which empty ones may be missing."""
+
+
+class Source(Protocol):
+    """One store's memories. Each call sees whole batches only."""
+
+    def refresh(self) -> None:
+        """Brings the index up to date with the files."""
+
+    def query(self, action: Callable[[SearchIndex], T]) -> T:
+        """Runs `action` under the index's lock, perhaps twice. It must be quick and call no user code."""
+
+    def load(self, paths: Iterable[str]) -> dict[str, Entry]:
+        """Reads memories from their files, leaving out those that are gone."""
+
+
+def header_filter(type: str | None, tag: str | None, metadata: Mapping[str, Any] | None) -> Accept | None:
+    """Type and tag match in any letter case. A metadata value also matches its spelling as text."""
+    if type is None and tag is None and not metadata:
+        return None
+
+    def accept(header: Mapping[str, Any]) -> bool:
+        held = header.get("metadata", {})
+        return (
+            (type is None or header.get("type") == type.lower())
+            and (tag is None or tag.casefold() in map(str.casefold, header.get("tags", ())))
+            and all(
+                key in held and value in (held[key], _as_text(held[key])) for key, value in (metadata or {}).items()
+            )
+        )
+
+    return accept
+
+
+def _as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
