@@ -1,0 +1,156 @@
+"""Long-term memory for coding agents, kept as a folder of markdown files."""
+
+# Names load on first use: a prompt hook must not pay for what it does not call.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from flyto_memory.core.changes import Add, Archive, Delete, Receipt, Rename, Restore, Supersede, Update
+    from flyto_memory.core.entry import Entry, Match
+    from flyto_memory.core.errors import (
+        AmbiguousName,
+        ConfigError,
+        FlytoMemoryError,
+        GuardRejected,
+        InvalidEntry,
+        LockTimeout,
+        NotFound,
+        ReadOnly,
+        RevisionConflict,
+        SecretDetected,
+        StorageError,
+        SyncConflict,
+        SyncError,
+        UnsafePath,
+    )
+    from flyto_memory.core.events import Event, Observer
+    from flyto_memory.core.guards import Guard
+    from flyto_memory.core.model import Model
+    from flyto_memory.core.store import Store
+    from flyto_memory.core.turn import Turn
+    from flyto_memory.core.types import TypeInfo, TypeRegistry
+    from flyto_memory.stores.file_store import FileStore
+    from flyto_memory.stores.in_memory import InMemoryStore
+    from flyto_memory.stores.options import (
+        Backupper,
+        with_backups,
+        with_clock,
+        with_guard,
+        with_observer,
+        with_project,
+        with_read_only,
+        with_secret_guard,
+        with_strict_symlinks,
+        with_type_registry,
+        with_watcher,
+    )
+    from flyto_memory.sync.result import SyncResult
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "agent.conversation": "Conversation",
+    "agent.provider": "MemoryProvider",
+    "agent.scrubber": "StreamScrubber",
+    "agent.turns": "TurnBuffer TurnMemory",
+    "core.changes": "Add Archive Delete Receipt Rename Restore Supersede Update",
+    "core.entry": "Entry Match",
+    "core.errors": (
+        "AmbiguousName ConfigError FlytoMemoryError GuardRejected InvalidEntry LockTimeout NotFound "
+        "ReadOnly RevisionConflict SecretDetected StorageError SyncConflict SyncError UnsafePath"
+    ),
+    "core.events": "Event Observer",
+    "core.guards": "Guard",
+    "core.model": "Model",
+    "core.store": "Store",
+    "core.turn": "Turn",
+    "core.types": "TypeInfo TypeRegistry",
+    "editor.capturing": "capture",
+    "editor.extractor": "CodingExtractor MemoryExtractor",
+    "editor.models": "AnthropicModel CommandModel OpenAIModel",
+    "editor.tidying": "is_due tidy",
+    "recall.ai_selector": "AIMemorySelector",
+    "recall.embedding_scorer": "EmbeddingScorer",
+    "recall.external_scorer": "ExternalScorer",
+    "recall.scorers": "BM25Scorer CompositeScorer FunctionScorer RelevanceScorer SubstringScorer TextScorer",
+    "recall.selectors": "MemorySelector RecentSelector RelevantSelector SelectorChain TagSelector",
+    "runs.checkpoints": "CheckpointStore",
+    "runs.event_log": "EventLog",
+    "stores.asynchronous": "AsyncStore",
+    "stores.file_store": "FileStore",
+    "stores.in_memory": "InMemoryStore",
+    "stores.layered": "LayeredStore",
+    "stores.namespaces": "Namespaces",
+    "stores.null": "NullStore",
+    "stores.options": (
+        "Backupper with_backups with_clock with_guard with_observer "
+        "with_project with_read_only with_secret_guard with_strict_symlinks with_type_registry with_watcher"
+    ),
+    "stores.recall_options": "with_freshness with_scorer with_selector",
+    "stores.syncing": "with_sync",
+    "sync.adapter": "NoopSyncAdapter SyncAdapter SyncFolder",
+    "sync.git_adapter": "GitSyncAdapter",
+    "sync.policy": "ConflictPolicy PullPolicy SyncConfig",
+    "sync.result": "SyncResult",
+    "sync.s3_adapter": "S3SyncAdapter",
+}
+
+__all__ = [
+    "Add",
+    "AmbiguousName",
+    "Archive",
+    "Backupper",
+    "ConfigError",
+    "Delete",
+    "Entry",
+    "Event",
+    "FileStore",
+    "FlytoMemoryError",
+    "Guard",
+    "GuardRejected",
+    "InMemoryStore",
+    "InvalidEntry",
+    "LockTimeout",
+    "Match",
+    "Model",
+    "NotFound",
+    "Observer",
+    "ReadOnly",
+    "Receipt",
+    "Rename",
+    "Restore",
+    "RevisionConflict",
+    "SecretDetected",
+    "StorageError",
+    "Store",
+    "Supersede",
+    "SyncConflict",
+    "SyncError",
+    "SyncResult",
+    "Turn",
+    "TypeInfo",
+    "TypeRegistry",
+    "UnsafePath",
+    "Update",
+    "with_backups",
+    "with_clock",
+    "with_guard",
+    "with_observer",
+    "with_project",
+    "with_read_only",
+    "with_secret_guard",
+    "with_strict_symlinks",
+    "with_type_registry",
+    "with_watcher",
+]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names.split():
+                value = globals()[name] = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,40 @@
+"""The commands that find memories: `search` and `recall`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from flyto_memory.cli.matches import say_matches
+from flyto_memory.cli.parameters import filter_options, json_option, read_stdin
+from flyto_memory.cli.session import Session
+
+
+def _text(words: tuple[str, ...]) -> str:
+    return read_stdin() if words == ("-",) else " ".join(words)
+
+
+@click.command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most to print.")
+@filter_options
+@click.option("--min-score", type=click.FloatRange(0, 1), default=0.0, help="Drop weaker matches.")
+@json_option
+@click.pass_obj
+def search_command(session: Session, /, query: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Print the best matches for any text, however weak."""
+    say_matches(session, session.existing().store.search(_text(query), **arguments), as_json)
+
+
+@click.command("recall")
+@click.argument("prompt", nargs=-1, required=True)
+@click.option("-n", "--limit", type=click.IntRange(min=1), default=5, show_default=True, help="The most to print.")
+@json_option
+@click.pass_obj
+def recall_command(session: Session, prompt: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Print the memories that matter for a prompt, or nothing.
+
+    A PROMPT of - is read from standard input.
+    """
+    say_matches(session, session.existing().store.find_relevant(_text(prompt), limit=limit), as_json)

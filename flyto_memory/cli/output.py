@@ -1,0 +1,118 @@
+"""Prints results to stdout and everything else to stderr, with no control code from a memory."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from flyto_memory.core.entry import Entry, Match, entry_to_json
+from flyto_memory.core.escaping import printable
+from flyto_memory.core.events import Event
+
+if TYPE_CHECKING:
+    from flyto_memory.core.changes import Receipt
+
+_BOLD, _DIM = "1", "2"
+
+
+def _write(text: str, *, error: bool = False) -> None:
+    stream = sys.stderr if error else sys.stdout
+    stream.write(text.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8"))
+    stream.flush()
+
+
+def say(text: str = "") -> None:
+    _write(printable(text) + "\n")
+
+
+def line(text: str) -> str:
+    """Memory text on one line of a terminal."""
+    return printable(" ".join(text.split()))
+
+
+def complain(kind: str, text: str) -> None:
+    """One line on stderr. `kind` is "error", "warning" or "note"."""
+    _write(f"{kind}: {line(text)}\n", error=True)
+
+
+def say_json(value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    # Escapes keep the text exact for a program, and harmless for a terminal of any encoding.
+    safe = text == printable(text) and (sys.stdout.encoding or "").lower() == "utf-8"
+    _write((text if safe else json.dumps(value, indent=2)) + "\n")
+
+
+def say_table(rows: Iterable[Sequence[str]]) -> None:
+    """Aligned columns. On a terminal the last is cut to fit."""
+    table = [[line(cell) for cell in row] for row in rows]
+    widths = [min(max(map(_width, column)), 48) for column in zip(*table, strict=True)]
+    room = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    for *cells, last in table:
+        text = "".join(
+            cell + " " * max(width - _width(cell), 0) + "  " for cell, width in zip(cells, widths, strict=False)
+        )
+        if room and _width(text + last) > room:
+            while last and _width(text + last) >= room:
+                last = last[: min(len(last) - 1, room)]
+            last += "…" * bool(last)
+        say((text + last).rstrip())
+
+
+def _width(text: str) -> int:
+    from unicodedata import east_asian_width
+
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
+
+
+def _styled(text: str, style: str) -> str:
+    plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return line(text) if plain or sys.platform == "win32" else f"\x1b[{style}m{line(text)}\x1b[0m"
+
+
+def say_match(match: Match, name: str, description: str) -> None:
+    entry = match.entry
+    facts = [entry.path, entry.type, match.layer, f"score {match.score:.2f}"]
+    rows = [f"{_styled(name, _BOLD)}  {_styled('(' + ', '.join(filter(None, facts)) + ')', _DIM)}"]
+    if description and line(description) != match.excerpt:
+        rows.append(f"  {line(description)}")
+    rows += [f"  > {line(match.excerpt)}"] * bool(match.excerpt)
+    rows += [f"  {_styled('! ' + note, _DIM)}" for note in match.notes]
+    _write("\n".join(rows) + "\n")
+
+
+def match_to_json(match: Match) -> dict[str, Any]:
+    return {**entry_to_json(match.entry), **{key: value for key, value in vars(match).items() if key != "entry"}}
+
+
+def say_receipt(text: str, receipt: Receipt) -> None:
+    say(line(text))
+    for warning in receipt.warnings:
+        complain("warning", warning)
+
+
+def day_of(entry: Entry) -> str:
+    return (entry.updated or datetime.now(UTC)).astimezone(UTC).date().isoformat()
+
+
+def show_progress(label: str, done: int, total: int) -> None:
+    """One line that is redrawn on a terminal, and a line for each step elsewhere."""
+    text = f"{label} {done:,} of {total:,}"
+    if sys.stderr.isatty():
+        _write(f"\r{text}" if done < total else f"\r{' ' * len(text)}\r", error=True)
+    else:
+        _write(text + "\n", error=True)
+
+
+def show_event(event: Event) -> None:
+    """The command line's observer."""
+    if event.name == "index.progress":
+        show_progress("Indexing", event.data["done"], event.data["total"])
+    elif event.name == "file.skipped":
+        complain("warning", f"skipped: {event.data['reason']}")
+    elif event.level == "warning":
+        details = "; ".join(str(event.data[key]) for key in ("path", "reason") if event.data.get(key))
+        complain("warning", f"{event.name.replace('.', ' ').replace('_', ' ')}: {details}")

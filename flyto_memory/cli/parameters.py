@@ -1,0 +1,55 @@
+"""Arguments and options that several commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from flyto_memory.config.workspace import Workspace
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.errors import FlytoMemoryError
+from flyto_memory.core.limits import MEMORY_BYTES
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _complete_name(ctx: click.Context, _: click.Parameter, start: str) -> list[str]:
+    try:
+        entries = Workspace(ctx.find_root().params.get("folder")).store.list(archived=ctx.info_name == "restore")
+    except (FlytoMemoryError, OSError):
+        return []
+    # Stems, since a shell would split a name at its spaces.
+    stems = {(entry.path or "").rpartition("/")[2][:-3] for entry in entries}
+    return sorted(stem for stem in stems if stem.startswith(start) and stem.isprintable())
+
+
+def pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value[1:] for value in values):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return {key: value for key, _, value in (text.partition("=") for text in values)}
+
+
+def name_argument(*, required: bool = True) -> Callable[[F], F]:
+    return click.argument("name", required=required, shell_complete=_complete_name)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def filter_options(command: F) -> F:
+    """Adds the arguments `type`, `tag` and `metadata`."""
+    for option in (
+        click.option("--meta", "metadata", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Only with this."),
+        click.option("--tag", help="Only with this tag."),
+        click.option("-t", "--type", help="Only of this type."),
+    ):
+        command = option(command)
+    return command
+
+
+def read_stdin() -> str:
+    """In any encoding that a shell may pipe, and never much more than a memory may hold."""
+    return decode(sys.stdin.buffer.read(4 * MEMORY_BYTES))[0] if sys.stdin else ""

@@ -1,0 +1,71 @@
+"""What one run of a command works on."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+
+from flyto_memory.cli.output import complain, show_event
+from flyto_memory.config.workspace import Workspace
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import NotFound
+from flyto_memory.stores.options import with_observer
+
+
+class Session:
+    """Opens nothing until a command asks, so that `--help` works with a broken config."""
+
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.folder, options=[with_observer(show_event)])
+
+    def existing(self) -> Workspace:
+        """The workspace for a command that reads. A misspelt `--dir` must not pass for an empty store."""
+        workspace = self.workspace
+        if workspace.project is None and not os.path.isdir(workspace.folder):
+            raise NotFound(f"{workspace.folder} does not exist; check --dir, or save a first memory to create it")
+        return workspace
+
+    def entry(self, name: str) -> Entry:
+        store = self.existing().store
+        entry = store.get(name, include_expired=True)
+        if entry is None:
+            near = [f'"{match.entry.name}"' for match in store.search(name, limit=3)]
+            hint = f"did you mean {' or '.join(near)}?" if near else "flyto-memory list shows their names"
+            raise NotFound(f'no memory is named "{name}"; {hint}')
+        return entry
+
+    def hints_if_empty(self) -> list[str]:
+        """Where the memories of an empty project may be."""
+        workspace = self.workspace
+        if workspace.project is None or _has_memories(workspace.folder):
+            return []
+        from flyto_memory.stores.claude_folder import claude_folder
+        from flyto_memory.stores.projects import orphans
+
+        hints = [
+            f"{root} is gone; if this is that project, run: flyto-memory link {folder}"
+            for root, folder in orphans()[:5]
+        ]
+        if _has_memories(claude_folder(workspace.project.checkout.root)):
+            hints.insert(0, "Claude Code has memories of this project; to use them, run: flyto-memory link --claude")
+        return hints
+
+    def note_if_empty(self) -> None:
+        for hint in self.hints_if_empty():
+            complain("note", hint)
+
+    def close(self) -> None:
+        if "workspace" in vars(self):
+            self.workspace.close()
+
+
+def _has_memories(folder: str) -> bool:
+    for _, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        if any(name.lower().endswith(".md") and name != "MEMORY.md" for name in files):
+            return True
+    return False

@@ -1,0 +1,160 @@
+"""The commands that change memories."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from datetime import datetime
+
+import click
+
+from flyto_memory.cli.output import complain, line, say, say_receipt
+from flyto_memory.cli.parameters import name_argument, pairs, read_stdin
+from flyto_memory.cli.session import Session
+from flyto_memory.core.changes import Archive, Delete, Put, Rename, Restore
+from flyto_memory.core.dates import parse_date
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
+from flyto_memory.core.header_writer import open_for_edit
+from flyto_memory.stores.hand_edit import restamped
+
+
+def _date(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        return parse_date(text) if text else None
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+@click.command("save")
+@name_argument()
+@click.argument("body", required=False)
+@click.option("-d", "--description", default="", help="One line that says when the memory matters.")
+@click.option("-t", "--type", "kind", help="user, feedback, project (the default), reference, or one of your own.")
+@click.option("--tag", "tags", multiple=True, help="A tag; repeat it for more.")
+@click.option("--meta", "metadata", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Metadata; repeatable.")
+@click.option("--pin", is_flag=True, help="Always show it to agents.")
+@click.option("--expires", metavar="DATE", callback=_date, help="Hide it from this date on.")
+@click.option("--expect", metavar="REVISION", help="Save only if the memory still has this revision.")
+@click.pass_obj
+def save_command(
+    session: Session,
+    name: str,
+    body: str | None,
+    description: str,
+    kind: str | None,
+    tags: tuple[str, ...],
+    metadata: dict[str, str],
+    pin: bool,
+    expires: datetime | None,
+    expect: str | None,
+) -> None:
+    """Add a memory, or update the one with this name.
+
+    The body is BODY, or else standard input. With neither, an existing memory keeps its body.
+    """
+    store = session.workspace.store
+    if body is None or body == "-":
+        if sys.stdin and sys.stdin.isatty():
+            complain("note", "type the body, then Ctrl-D on a line of its own")
+        body = read_stdin().rstrip("\r\n")
+        if not body:
+            body = next((entry.content for entry in store.list(include_expired=True) if entry.name == name), "")
+    entry = Entry(
+        name,
+        description=description,
+        type=kind,
+        content=body,
+        tags=tags,
+        metadata=metadata,
+        pinned=pin,
+        expires=expires,
+    )
+    receipt = store.save(entry, expect=expect)
+    verb = "Unchanged" if not receipt.paths else "Replaced" if receipt.replaced else "Saved"
+    undo = "; flyto-memory undo brings the old text back" if verb == "Replaced" else ""
+    say_receipt(f'{verb} "{receipt.entry.name}" ({receipt.entry.path}){undo}', receipt)
+
+
+@click.command("edit")
+@name_argument()
+@click.pass_obj
+def edit_command(session: Session, name: str) -> None:
+    """Open a memory in your editor ($VISUAL or $EDITOR)."""
+    entry, store = session.entry(name), session.workspace.holder(name)
+    path = entry.path or ""
+    old = (store.dir / path).read_bytes()
+    open_for_edit(path, old)
+    descriptor, draft = tempfile.mkstemp(".md", "flyto-memory-")
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(old)
+    try:
+        click.edit(filename=draft)
+        with open(draft, "rb") as file:
+            data = file.read()
+        if not data.strip():
+            raise InvalidEntry("the file was left empty, so nothing changed; use archive or delete to remove it")
+        if data == old:
+            say(f'Unchanged "{line(entry.name)}"')
+        else:
+            data = restamped(path, old, data, store._settings.now())
+            receipt = store._write([Put(path, data, expect=entry.revision)], action="edit")
+            say_receipt(f'Saved "{entry.name}" ({path})', receipt)
+    except FlytoMemoryError:
+        complain("note", f"your text is kept in {draft}")
+        raise
+    os.unlink(draft)
+
+
+@click.command("rename")
+@name_argument()
+@click.argument("new_name")
+@click.pass_obj
+def rename_command(session: Session, name: str, new_name: str) -> None:
+    """Rename a memory and its file; links to it follow."""
+    session.entry(name)
+    receipt = session.workspace.store.apply([Rename(name, new_name)])
+    say_receipt(f'Renamed to "{receipt.entry.name}" ({receipt.entry.path})', receipt)
+
+
+@click.command("archive")
+@name_argument()
+@click.option("--reason", help="Why, for whoever finds it later.")
+@click.pass_obj
+def archive_command(session: Session, name: str, reason: str | None) -> None:
+    """Stop recalling a memory, but keep it."""
+    session.entry(name)
+    receipt = session.workspace.store.apply([Archive(name, reason=reason)])
+    say_receipt(f'Archived "{receipt.entry.name}" ({receipt.entry.path})', receipt)
+
+
+@click.command("restore")
+@name_argument()
+@click.pass_obj
+def restore_command(session: Session, name: str) -> None:
+    """Bring back an archived memory."""
+    receipt = session.existing().store.apply([Restore(name)])
+    say_receipt(f'Restored "{receipt.entry.name}" ({receipt.entry.path})', receipt)
+
+
+@click.command("delete")
+@name_argument()
+@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@click.pass_obj
+def delete_command(session: Session, name: str, yes: bool) -> None:
+    """Erase a memory and its history for good."""
+    store = session.existing().store
+    entry = store.get(name, include_expired=True)
+    shown = f'"{entry.name}" ({entry.path})' if entry else f'"{name}"'
+    if not yes:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise InvalidEntry(f"erasing {shown} cannot be undone; pass --yes, or archive it instead")
+        click.confirm(f"Erase {line(shown)} and its history for good?", abort=True, err=True)
+    synced = session.workspace.holder(name)._driver is not None
+    say_receipt(f"Erased {shown}", store.apply([Delete(name, expect=entry.revision if entry else None)]))
+    holders = ["any backup that you made"]
+    if synced:
+        holders.insert(0, "the sync history (git objects) here and on the remote")
+    holders += [other.path or "" for other in store.list(archived=True) if entry and other.name == entry.name]
+    complain("note", f"its text may still be in: {'; '.join(holders)}")

@@ -1,0 +1,76 @@
+"""Reads the user's config.toml. No setting ever comes from a memory folder or a checked-out repository."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.folder.home import flyto_home
+
+FOLDERS = "folders"
+
+
+class Config(dict[str, dict[str, Any]]):
+    """The checked tables that hold for `folder`: its own keys over those for all folders. A missing table is empty."""
+
+    def __init__(self, folder: str | None = None) -> None:
+        super().__init__()
+        self.folder = folder
+        self.own: dict[str, dict[str, Any]] = {}  # only what is set under [folders."…"]
+
+    def __missing__(self, section: str) -> dict[str, Any]:
+        return {}
+
+
+def config_path() -> str:
+    return flyto_home("config.toml")
+
+
+def read_text() -> str:
+    try:
+        with open(config_path(), "rb") as file:
+            return decode(file.read())[0]
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError as error:
+        raise ConfigError(f"cannot read {config_path()}: {error.strerror}") from None
+
+
+def load_config(folder: str | None = None) -> Config:
+    return parse_config(read_text(), folder)
+
+
+def parse_config(text: str, folder: str | None = None) -> Config:
+    """Checks the whole file, so that a slip in another folder's table is not found months later."""
+    config = Config(folder)
+    if not text:
+        return config
+    import tomllib
+
+    from flyto_memory.config.schema import check_sections
+
+    try:
+        tables = tomllib.loads(text)
+        config.update(check_sections(tables, also=[FOLDERS]))
+        folders: object = next((value for key, value in tables.items() if key.lower() == FOLDERS), {})
+        if not isinstance(folders, dict) or not all(isinstance(table, dict) for table in folders.values()):
+            raise ConfigError(f'{FOLDERS} holds one table for each folder, written [{FOLDERS}."/path".section]')
+        for path, table in folders.items():
+            own = check_sections(table, f'{FOLDERS}."{path}".')
+            if not os.path.isabs(os.path.expanduser(path)):
+                raise ConfigError(f'{FOLDERS}."{path}" must be a full path, or start with ~')
+            if folder is not None and same_folder(path, folder):
+                for section, values in own.items():
+                    config.own[section] = {**config.own.get(section, {}), **values}
+                    config[section] = {**config[section], **values}
+    except (tomllib.TOMLDecodeError, ConfigError) as error:
+        hint = "; put a Windows path in 'single quotes'" if "\\" in str(error) or "hex value" in str(error) else ""
+        raise ConfigError(f"{config_path()}: {error}{hint}") from None
+    return config
+
+
+def same_folder(one: str, other: str) -> bool:
+    one, other = (os.path.normcase(os.path.realpath(os.path.expanduser(path))) for path in (one, other))
+    return one == other

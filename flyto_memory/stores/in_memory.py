@@ -1,0 +1,108 @@
+"""`InMemoryStore`: a whole store that touches no disk."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from flyto_memory.core.changes import Receipt
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.core.events import Reporter
+from flyto_memory.core.file import File
+from flyto_memory.folder.receipts import KEPT_KEYS, without
+from flyto_memory.recall import indexer
+from flyto_memory.recall.index import SearchIndex
+from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.gate import Commit
+from flyto_memory.stores.options import Option, Settings, build_settings
+
+T = TypeVar("T")
+
+
+class _Memory:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.report = Reporter(settings.observers)
+        self._mutex = threading.RLock()
+        self._files: dict[str, File] = {}
+        self._entries: dict[str, tuple[Entry, int]] = {}
+        self._receipts: dict[str, tuple[str, Receipt]] = {}
+        self._index: SearchIndex | None = None
+
+    def read(self, path: str) -> File | None:
+        return self._files.get(path)
+
+    def exists(self, path: str) -> bool:
+        return path in self._files
+
+    def paths_under(self, dot_folder: str) -> Sequence[str]:
+        with self._mutex:
+            return sorted(path for path in self._files if path.startswith(dot_folder))
+
+    def refresh(self) -> None:
+        """Nothing changes behind this store's back."""
+
+    def query(self, action: Callable[[SearchIndex], T]) -> T:
+        with self._mutex:
+            if self._index is None:
+                self._index = SearchIndex()
+                with self._index.transaction():
+                    indexer.write(self._index, self._entries)
+            return action(self._index)
+
+    def load(self, paths: Iterable[str]) -> dict[str, Entry]:
+        with self._mutex:
+            return {path: self._entries[path][0] for path in paths if path in self._entries}
+
+    def consistently(self, action: Callable[[], T]) -> T:
+        with self._mutex:
+            return action()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self._mutex:
+            yield
+
+    def replay(self, key: str) -> tuple[str, Receipt] | None:
+        return self._receipts.get(key)
+
+    def commit(self, commit: Commit) -> Receipt:
+        index = self.query(lambda index: index)
+        with index.transaction():
+            indexer.write(index, commit.memories)
+        for path, file in commit.writes.items():
+            self._files.pop(path, None)
+            self._entries.pop(path, None)
+            if file is not None:
+                self._files[path] = file
+            if item := commit.memories.get(path):
+                self._entries[path] = item
+        if commit.key:
+            self._receipts[commit.key] = (commit.digest, commit.receipt)
+            if len(self._receipts) > KEPT_KEYS:
+                del self._receipts[next(iter(self._receipts))]
+        if erased := commit.plan.erased:
+            self._receipts = {key: (digest, without(first, erased)) for key, (digest, first) in self._receipts.items()}
+        return commit.receipt
+
+    def used(self, paths: Iterable[str]) -> None:
+        """Nothing here lives long enough to go stale."""
+
+    def close(self) -> None:
+        with self._mutex:
+            if self._index is not None:
+                self._index.close()
+                self._index = None
+
+
+class InMemoryStore(BaseStore):
+    """Plans, guards and ranks as a `FileStore` does, and forgets everything with the process. It has no history."""
+
+    def __init__(self, *options: Option) -> None:
+        settings = build_settings(options)
+        if settings.sync or settings.backuppers:
+            raise ConfigError("an InMemoryStore has no folder to sync or back up; use a FileStore")
+        super().__init__(_Memory(settings))

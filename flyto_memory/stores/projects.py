@@ -1,0 +1,114 @@
+"""Finds a project's memory folder. `projects/<hash>/project.json` in the home records its root, remote and link."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from typing import NamedTuple
+
+from flyto_memory.core.entry import revision_of
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.folder.checkout import Checkout, find_checkout
+from flyto_memory.folder.home import flyto_home, make_home
+from flyto_memory.stores.options import Settings
+
+_RECORD = "project.json"
+
+
+class Project(NamedTuple):
+    """`key` names the folder under `projects/` that holds the project's default memories and its own state."""
+
+    checkout: Checkout
+    key: str
+    folder: str
+    remote: str | None
+
+    def option(self, settings: Settings) -> Settings:
+        """Tells a store of its project, which is recorded only once something is written."""
+        return settings._replace(project=self.checkout.top, before_write=self.record)
+
+    def record(self) -> None:
+        own = _key(self.checkout.root)
+        values = {"version": 1, "root": self.checkout.root, "remote": self.remote, "key": self.key}
+        if self.folder != _default_folder(self.key):
+            values["folder"] = self.folder
+        if _read(own) != values:
+            from flyto_memory.folder.atomic import replace_file
+
+            make_home()
+            replace_file(flyto_home("projects", own, _RECORD), json.dumps(values, indent=2).encode())
+
+    def link(self, folder: str | None) -> Project:
+        """Ties the project to a folder, or with None to its default one again. No memory is moved."""
+        key = self.key if folder else _key(self.checkout.root)
+        for other, record in _records():
+            # Joining a moved project's folder takes over its state as well.
+            if folder and os.path.realpath(folder) == os.path.realpath(_default_folder(other)):
+                key = record.get("key", other)
+        linked = self._replace(key=key, folder=os.path.abspath(folder) if folder else _default_folder(key))
+        linked.record()
+        return linked
+
+
+def find_project(cwd: str | os.PathLike[str]) -> Project:
+    if not os.path.isdir(cwd):
+        raise ConfigError(f"{os.fspath(cwd)} is not a folder, so it has no project")
+    checkout = find_checkout(cwd)
+    remotes = checkout.remotes()
+    url = remotes.get("origin") or next(iter(remotes.values()), None)
+    remote = _identity(url, checkout.root) if url else None
+    key = _key(checkout.root)
+    record = own = _read(key)
+    if not own and remote and not os.path.isdir(_default_folder(key)):
+        key, record = next((found for found in _records() if found[1].get("remote") == remote), (key, {}))
+    key = record.get("key", key)
+    project = Project(checkout, key, record.get("folder") or _default_folder(key), remote)
+    if own and own.get("remote") != remote:
+        with contextlib.suppress(OSError):
+            project.record()
+    return project
+
+
+def orphans() -> list[tuple[str, str]]:
+    """The (old root, memory folder) of each project whose directory is gone and whose folder nobody has joined."""
+    records = [
+        (record.get("root", ""), record.get("folder") or _default_folder(record.get("key", key)))
+        for key, record in _records()
+    ]
+    joined = {folder for root, folder in records if os.path.isdir(root)}
+    return [(root, folder) for root, folder in records if folder not in joined and os.path.isdir(folder)]
+
+
+def _key(root: str) -> str:
+    return revision_of(os.fsencode(root))[:16]
+
+
+def _default_folder(key: str) -> str:
+    return flyto_home("projects", key, "memory")
+
+
+def _identity(url: str, root: str) -> str:
+    """The same for a repository's HTTPS and SSH addresses, and free of credentials."""
+    scheme, separator, rest = url.partition("://")
+    if scheme == "file" or not (separator or ":" in url[2:].partition("/")[0]):
+        return os.path.realpath(os.path.join(root, rest or url))
+    host, _, path = rest.partition("/") if separator else url.partition(":")
+    return f"{host.rpartition('@')[2].partition(':')[0].lower()}/{path.strip('/').removesuffix('.git')}"
+
+
+def _records() -> list[tuple[str, dict[str, str]]]:
+    try:
+        keys = sorted(os.listdir(flyto_home("projects")))
+    except OSError:
+        return []
+    return [(key, record) for key in keys if (record := _read(key))]
+
+
+def _read(key: str) -> dict[str, str]:
+    try:
+        with open(flyto_home("projects", key, _RECORD), "rb") as file:
+            record = json.load(file)
+    except (OSError, ValueError):
+        return {}
+    return record if isinstance(record, dict) else {}
