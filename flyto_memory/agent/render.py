@@ -1,0 +1,106 @@
+"""One memory as a model sees it. Our own markup is all tags that start with `memory`, which no memory can forge."""
+
+from __future__ import annotations
+
+from flyto_memory.agent.access import Mask
+from flyto_memory.core.entry import Entry, Match
+from flyto_memory.core.escaping import as_data, one_line, printable
+
+_CUT = "<memory-cut/>"
+_POINTER_CHARS = 150
+
+
+def size(text: str) -> int:
+    """Budgets count UTF-8 bytes: that bounds characters too, and follows tokens across scripts."""
+    return len(text.encode())
+
+
+def clip(text: str, room: int) -> str:
+    """The start of `text` within `room` bytes, ending on a line or a word when one ends nearby."""
+    data = text.encode()
+    if len(data) <= room:
+        return text
+    head = data[: max(room, 0)].decode(errors="ignore")
+    for gap, reach in (("\n", 80), (" ", 30)):
+        if (end := head.rfind(gap, max(len(head) - reach, len(head) // 2))) > 0:
+            return head[:end].rstrip()
+    return head
+
+
+def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> str:
+    """Says which memory follows, where it is from and what to be wary of."""
+    entry = match.entry
+    attributes = (
+        ("name", entry.name, 200),
+        ("path", entry.path, 500),
+        ("type", entry.type, 64),
+        ("layer", match.layer, 64),
+        ("source", entry.source, 80),
+        ("updated", entry.updated and entry.updated.date().isoformat(), 10),
+        ("description", entry.description, description_chars),
+        ("note", " ".join(match.notes), 600),
+    )
+    pairs = (f'{key}="{_quoted(one_line(mask(value), limit))}"' for key, value, limit in attributes if value)
+    return f"<memory {' '.join(pairs)}>"
+
+
+def _quoted(line: str) -> str:
+    return line.replace('"', "&quot;")
+
+
+def pointer(entry: Entry, mask: Mask) -> str:
+    """One line with enough to decide on reading the memory, and to read it."""
+    line = f"- {entry.name}"
+    if entry.path and entry.path != f"{entry.name}.md":
+        line += f" ({entry.path})"
+    description = one_line(mask(entry.description), _POINTER_CHARS)
+    return one_line(mask(line)) + (f": {description}" if description else "")
+
+
+def as_fenced(text: str, mask: Mask) -> str:
+    """Text that is about to go between our tags."""
+    return as_data(mask(printable(text))).strip()
+
+
+class Card:
+    """A memory that can be shown whole, or cut to a size."""
+
+    def __init__(self, match: Match, mask: Mask) -> None:
+        self.entry = match.entry
+        self._tag = opening_tag(match, mask)
+        self._body = as_fenced(match.entry.content, mask)
+        self._excerpt = match.excerpt.strip("… ")
+        self._frame = size(self._around("")) + 1
+        self.whole = size(self._around(self._body))
+
+    def least(self, body_bytes: int) -> int:
+        """The size with no more of the body than this."""
+        return min(self.whole, self._frame + body_bytes)
+
+    def render(self, room: int) -> str:
+        """A long memory keeps its start, which states the point, and the stretch that matched."""
+        if self.whole <= room:
+            return self._around(self._body)
+        room -= self._frame + len(_CUT) + 1
+        head = clip(self._body, room)
+        excerpt = self._excerpt
+        # Looking it up in the masked body also shows that another store's excerpt is safe.
+        if excerpt not in " ".join(head.split()) and excerpt in " ".join(self._body.split()):
+            excerpt = clip(excerpt, room - len(_CUT) - 2)
+            head = f"{clip(self._body, room - size(excerpt) - len(_CUT) - 2)}\n{_CUT}\n{excerpt}".lstrip()
+        return self._around(f"{head}\n{_CUT}")
+
+    def _around(self, body: str) -> str:
+        return f"{self._tag}\n{body}\n</memory>\n" if body else f"{self._tag}\n</memory>\n"
+
+
+def share_out(cards: list[Card], room: int, body_bytes: int) -> str:
+    """All the cards in `room`, which holds each at its least. The earlier ones get most of what is spare."""
+    wants = [card.whole - card.least(body_bytes) for card in cards]
+    spare = room - sum(card.least(body_bytes) for card in cards)
+    parts = []
+    for position, card in enumerate(cards):
+        extra = max(spare * 2 // 3, spare - sum(wants[position + 1 :]))
+        parts.append(card.render(card.least(body_bytes) + extra))
+        spare -= size(parts[-1]) - card.least(body_bytes)
+    return "".join(parts)
