@@ -1,0 +1,56 @@
+"""What the merge engine needs of a remote: objects that never change, and one tip that moves by compare-and-swap.
+
+The engine writes every object itself, in git's format but without git, so a remote only carries bytes. An object is
+`b"<kind> <size>\\0" + data`, and its id is the SHA-1 of that in hex. A tip is the id of a commit.
+"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
+
+from flyto_memory.core.errors import SyncError
+
+
+class Remote(Protocol):
+    """A connection for one sync, used by one thread. Each failure is a `SyncError` that names cause and next step."""
+
+    remote_reads: bool
+    """Whether `load` uses the network. If so, the engine keeps what it loads, and asks for each object once."""
+
+    def fetch(self) -> str | None:
+        """The tip; None when nothing has been pushed."""
+
+    def load(self, ids: Sequence[str]) -> Iterable[tuple[str, bytes]]:
+        """The id and bytes of these objects, in any order, less those that do not exist."""
+
+    def push(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
+        """Stores `objects`, then moves the tip to `head` if it is still what `fetch` last gave. False if it is not.
+
+        After a lost race the engine fetches, merges and calls again, and `objects` repeats those of the last call.
+        """
+
+    def close(self) -> None: ...
+
+
+class Deadline:
+    """The time that one whole sync may spend waiting."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return max(self._end - time.monotonic(), 0.0)
+
+    def missed(self, remote: str) -> SyncError:
+        return SyncError(f"{remote} did not answer within {self.seconds:g} s; retry later, or set a longer deadline")
+
+
+def without_credentials(text: str) -> str:
+    """`text` with the login and query of each URL in it removed. An ssh user name is no secret, and stays."""
+    text = re.sub(r"(?<!ssh)://[^/\s]*@|://[^/\s:]*:[^\s]*@", "://", text)
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", text)

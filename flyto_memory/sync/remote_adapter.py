@@ -1,0 +1,64 @@
+"""`RemoteAdapter`: a `SyncAdapter` made of the merge engine and a `Remote`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.sync.adapter import SyncFolder
+from flyto_memory.sync.policy import ConflictPolicy, member, seconds
+from flyto_memory.sync.remote import Deadline, Remote
+from flyto_memory.sync.result import SyncResult
+
+if TYPE_CHECKING:
+    from flyto_memory.sync.engine import Engine
+
+DEADLINE_SECONDS = 30.0
+
+
+class RemoteAdapter(ABC):
+    """A subclass supplies `is_available` and `_connect`. One adapter may serve many folders and threads.
+
+    `name` identifies the remote in messages and in this machine's state, so it holds no credentials.
+    """
+
+    def __init__(self, name: str, *, shared: bool = False, deadline: float = DEADLINE_SECONDS) -> None:
+        self._name = name
+        self._shared = bool(shared)
+        self._deadline = min(seconds("deadline", deadline), 1e6)
+        if not self._deadline:
+            raise ConfigError("deadline must be more than 0 seconds")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._name!r})"
+
+    @abstractmethod
+    def is_available(self) -> bool:
+        """Whether this machine has what the adapter needs. It uses no network."""
+
+    @abstractmethod
+    def _connect(self, directory: str, deadline: Deadline) -> Remote:
+        """Uses no network. `directory` exists, is this folder's and remote's alone, and is locked until `close`.
+
+        The engine keeps `objects/`, `state.json` and `status.json` there.
+        """
+
+    def _check_folder(self, root: str, deadline: Deadline) -> None:  # noqa: B027
+        """Raises SyncError for a folder that this kind of remote must not carry."""
+
+    def pull(self, folder: SyncFolder, policy: ConflictPolicy = ConflictPolicy.MERGE) -> SyncResult:
+        """Merges the remote's changes into the folder, and sends nothing."""
+        return self._engine(folder, policy).sync(push=False)
+
+    def push(self, folder: SyncFolder, policy: ConflictPolicy = ConflictPolicy.MERGE) -> SyncResult:
+        """A whole sync: what is sent must first be merged with what the remote has."""
+        return self._engine(folder, policy).sync(push=True)
+
+    def _engine(self, folder: SyncFolder, policy: ConflictPolicy, deadline: float | None = None) -> Engine:
+        from flyto_memory.sync.engine import Engine
+        from flyto_memory.sync.local import LocalFolder
+
+        if not isinstance(folder, LocalFolder):
+            raise ConfigError("this adapter syncs a store's folder; pass it to with_sync and call store.sync()")
+        return Engine(self, folder, member(ConflictPolicy, policy), Deadline(deadline or self._deadline))
