@@ -22,8 +22,10 @@ from flyto_memory.stores.options import Option, Settings, build_settings
 T = TypeVar("T")
 
 
-class _Memory:
+class MemoryBackend:
     def __init__(self, settings: Settings) -> None:
+        if settings.sync or settings.backuppers:
+            raise ConfigError("this store has no folder to sync or back up; use a FileStore")
         self.settings = settings
         self.report = Reporter(settings.observers)
         self._mutex = threading.RLock()
@@ -102,7 +104,4 @@ class InMemoryStore(BaseStore):
     """Plans, guards and ranks as a `FileStore` does, and forgets everything with the process. It has no history."""
 
     def __init__(self, *options: Option) -> None:
-        settings = build_settings(options)
-        if settings.sync or settings.backuppers:
-            raise ConfigError("an InMemoryStore has no folder to sync or back up; use a FileStore")
-        super().__init__(_Memory(settings))
+        super().__init__(MemoryBackend(build_settings(options)))

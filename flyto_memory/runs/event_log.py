@@ -1,0 +1,128 @@
+"""`EventLog`: a run's events, appended durably to a JSON Lines file."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterator, Mapping
+from io import FileIO
+from typing import Any, BinaryIO
+
+from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, StorageError, UnsafePath
+from flyto_memory.folder import lock
+from flyto_memory.folder.paths import make_folders, sync_folder
+from flyto_memory.runs.encoding import to_json
+
+_LOCK_SECONDS = 30.0
+_CHUNK = 4096
+
+
+class EventLog:
+    """Each line is one of the caller's JSON objects and nothing else. Safe across threads and processes."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        given = os.path.expanduser(os.fspath(path))
+        if not given or "\0" in given or (os.path.exists(given) and not os.path.isfile(given)):
+            raise UnsafePath(f"{given!r} is not a regular file; give a path such as runs/42.jsonl")
+        if given.lower().endswith(".md"):
+            raise UnsafePath(f"{given} could be taken for a memory, and recalled; end its name in .jsonl")
+        self._path = os.path.realpath(given)
+
+    def append(self, event: Mapping[str, Any]) -> None:
+        """Returns once the event is on the disk. On an error, the events in the file are as they were."""
+        if not isinstance(event, Mapping):
+            raise InvalidEntry(f"an event is a mapping, not {type(event).__name__}; nothing was written")
+        line = to_json(event, "the event") + b"\n"
+        with self._reporting("append to"):
+            make_folders(os.path.dirname(self._path), 0o700)
+            with (
+                lock.exclusive(self._path + ".lock", _LOCK_SECONDS),
+                FileIO(self._path, "a+", opener=lambda path, flags: os.open(path, flags, 0o600)) as file,
+            ):
+                if sys.platform != "win32" and stat.S_IMODE(os.fstat(file.fileno()).st_mode) != 0o600:
+                    os.fchmod(file.fileno(), 0o600)
+                self._append(file, line)
+
+    def _append(self, file: FileIO, line: bytes) -> None:
+        end, tail = _split(file)
+        if _is_torn(tail):
+            file.truncate(end)
+        elif tail:
+            end, line = end + len(tail), b"\n" + line
+        try:
+            rest = memoryview(line)
+            while rest:
+                rest = rest[file.write(rest) :]
+            os.fsync(file.fileno())
+            if not end:
+                sync_folder(os.path.dirname(self._path))
+        except OSError:
+            with contextlib.suppress(OSError):
+                file.truncate(end)
+            raise
+
+    def read(self, *, skip_damaged: bool = False) -> list[dict[str, Any]]:
+        """The events, oldest first. A torn last line is left out; any other bad line is an error, unless skipped."""
+        return list(self._events(skip_damaged))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Like `read`, one event at a time."""
+        return self._events(False)
+
+    def _events(self, skip_damaged: bool) -> Iterator[dict[str, Any]]:
+        for number, line in enumerate(self._lines(), 1):
+            if (event := _parse(line)) is not None:
+                yield event
+            elif line.strip() and not skip_damaged:
+                raise StorageError(
+                    f"line {number} of {self._path} is not a JSON object; repair it, or read with skip_damaged=True"
+                )
+
+    def _lines(self) -> Iterator[bytes]:
+        with self._reporting("read"), contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
+            # A writer may cut the tail while we read, but never what comes before it, so no lock is needed.
+            end, tail = _split(file)
+            file.seek(0)
+            while file.tell() < end and (line := file.readline()):
+                yield line
+            if not _is_torn(tail):
+                yield tail
+
+    @contextlib.contextmanager
+    def _reporting(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except FlytoMemoryError:
+            raise
+        except OSError as error:
+            raise StorageError(f"cannot {action} {self._path}: {error.strerror or error}; no event was lost") from error
+
+
+def _split(file: BinaryIO) -> tuple[int, bytes]:
+    """Where the last whole line ends, and what follows it."""
+    position, pieces = file.seek(0, os.SEEK_END), list[bytes]()
+    while position:
+        size = min(position, _CHUNK)
+        position = file.seek(position - size)
+        before, newline, after = file.read(size).rpartition(b"\n")
+        pieces.append(after)
+        if newline:
+            position += len(before) + 1
+            break
+    return position, b"".join(reversed(pieces))
+
+
+def _is_torn(tail: bytes) -> bool:
+    """Whether an append that never returned left this: an event's start, or the zeros of a power cut."""
+    return tail.startswith((b"{", b"\0")) and _parse(tail) is None
+
+
+def _parse(line: bytes) -> dict[str, Any] | None:
+    try:
+        event = json.loads(line.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        return None
+    return event if isinstance(event, dict) else None
