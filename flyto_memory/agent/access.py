@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from flyto_memory.core.entry import Entry, revision_of
+from flyto_memory.core.errors import RevisionConflict
 
 if TYPE_CHECKING:
+    from flyto_memory.core.changes import Receipt
     from flyto_memory.core.store import Store
     from flyto_memory.core.types import TypeRegistry
 
 Mask = Callable[[str], str]
 # Tidy ages only what a model wrote, and knows it by its source.
 SOURCE = "agent"
+_RETRIES = 8
 
 
 def mask_of(store: Store) -> Mask:
@@ -46,3 +49,13 @@ def version_of(entry: Entry) -> str:
 def address_of(entry: Entry) -> str:
     """What `get` and the changes take for this very memory."""
     return entry.path or entry.name
+
+
+def retrying(attempt: Callable[[], Receipt]) -> Receipt:
+    """Runs a read, change and compare-and-swap again when another writer got in between."""
+    for _ in range(_RETRIES):
+        try:
+            return attempt()
+        except RevisionConflict:
+            continue
+    return attempt()

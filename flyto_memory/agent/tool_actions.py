@@ -1,0 +1,172 @@
+"""What each of the model's tools does to a store, and what it tells the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from flyto_memory.agent.access import SOURCE, address_of, mark_used, mask_of, retrying, version_of
+from flyto_memory.agent.masked_text import MaskedText
+from flyto_memory.agent.render import Card, opening_tag, pointer
+from flyto_memory.core.changes import Add, Archive, Change, Receipt, Update
+from flyto_memory.core.entry import Entry, Match
+from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
+from flyto_memory.core.escaping import one_line
+from flyto_memory.core.names import fold, same_name
+from flyto_memory.core.store import Store
+from flyto_memory.recall.analyser import analyse
+from flyto_memory.stores.base import BaseStore
+
+PAGE_CHARS = 12_000
+_REPLACED_BYTES = 4000
+_ALIKE = 0.6
+
+OnWrite = Callable[[str, Entry], None]
+
+
+class ToolActions:
+    """One method for each tool. It remembers what the model has read, so that it overwrites no later change."""
+
+    def __init__(self, store: Store, on_write: OnWrite | None = None) -> None:
+        self._store = store
+        self._mask = mask_of(store)
+        self._on_write = on_write
+        self._seen: dict[str, str] = {}
+
+    def memory_search(self, query: str, limit: int = 5) -> str:
+        if query.strip():
+            matches = self._store.search(query, limit=limit)
+        else:
+            matches = [Match(entry, 0.0) for entry in self._store.list()[:limit]]
+        found = (f"{opening_tag(m, self._mask)}{one_line(self._mask(m.excerpt), 400)}</memory>" for m in matches)
+        return "\n".join(found) or "No memory matches. Other words may find one."
+
+    def memory_read(self, name: str, offset: int = 0) -> str:
+        entry = self._find(name)
+        text = MaskedText(entry.content, self._mask).shown
+        if offset > len(text):
+            raise InvalidEntry(f"offset is past the end; the memory has {len(text)} characters")
+        end = offset + PAGE_CHARS
+        more = f"\n{len(text) - end} more characters; read on with offset {end}." if end < len(text) else ""
+        tag = opening_tag(self._with_notes(entry), self._mask, description_chars=2000)
+        self._seen[address_of(entry)] = version_of(entry)
+        mark_used(self._store, [entry])
+        return f"{tag}\n{text[offset:end].rstrip(chr(10))}\n</memory>{more}"
+
+    def memory_save(
+        self, name: str, description: str, content: str, type: str | None = None, tags: Sequence[str] = ()
+    ) -> str:
+        if not content.strip():
+            raise InvalidEntry("content is empty; give the fact to keep, or use memory_archive to retire a memory")
+        new = Entry(name.strip(), description=description, content=content, type=type, tags=tags, source=SOURCE)
+        old = self._namesake(new.name)
+        if old is None:
+            try:
+                receipt = self._apply("save", Add(new))
+            except RevisionConflict:
+                raise RevisionConflict(f'"{name}" was just saved by somebody else; read it and retry') from None
+            return self._report("Saved", receipt) + self._close_ones(receipt.entry)
+
+        had_read = self._check_unchanged(old)
+        merged = replace(
+            old,
+            description=description or old.description,
+            content=content,
+            type=type or old.type,
+            tags=tags or old.tags,
+            expires=old.expires if self._store.get(address_of(old)) else None,
+        )
+        receipt = self._apply("save", Update(merged, expect=old.revision))
+        text = self._report("Replaced the existing memory", receipt)
+        if had_read or old.content.strip() in content:
+            return text
+        before = Card(Match(old, 1.0), self._mask).render(_REPLACED_BYTES)
+        return f"{text}\nThis is what it held; memory_edit can put back anything that still matters.\n{before}".rstrip()
+
+    def memory_edit(self, name: str, old_string: str, new_string: str) -> str:
+        def attempt() -> Receipt:
+            entry = self._find(name)
+            body, description = (MaskedText(text, self._mask) for text in (entry.content, entry.description))
+            old = old_string.replace("\r\n", "\n")
+            text = description if old not in body.shown and old in description.shown else body
+            start = text.locate(old)
+            edited = text.spliced(start, start + len(old), new_string)
+            changed = replace(entry, content=edited) if text is body else replace(entry, description=edited)
+            return self._apply("edit", Update(changed, expect=entry.revision), base=entry)
+
+        return self._report("Edited", retrying(attempt))
+
+    def memory_archive(self, name: str, reason: str | None = None) -> str:
+        entry = self._find(name)
+        self._check_unchanged(entry)
+        self._apply("archive", Archive(address_of(entry), reason=reason, expect=entry.revision), base=entry)
+        self._seen.pop(address_of(entry), None)
+        return f"Archived {self._title(entry)}. The user can restore it."
+
+    def _apply(self, action: str, change: Change, base: Entry | None = None) -> Receipt:
+        """`base` is the version that the change builds on, which the model may not have read."""
+        receipt = self._store.apply([change])
+        if base is None or self._seen.get(address_of(base)) == version_of(base):
+            self._seen[address_of(receipt.entry)] = version_of(receipt.entry)
+        if self._on_write:
+            self._on_write(action, receipt.entry)
+        return receipt
+
+    def _check_unchanged(self, entry: Entry) -> bool:
+        """Whether the model knows this version. Raises RevisionConflict if it knows an older one."""
+        seen = self._seen.get(address_of(entry))
+        if seen not in (None, version_of(entry)):
+            raise RevisionConflict(f'"{entry.name}" changed since you read it; read it again and retry')
+        return seen is not None
+
+    def _find(self, name: str) -> Entry:
+        entry = self._store.get(name) or self._store.get(name.strip().replace("&quot;", '"'))
+        if entry is None:
+            near = " or ".join(f'"{match.entry.name}"' for match in self._store.search(name, limit=3))
+            hint = f"did you mean {near}?" if near else "memory_search finds memories by their words"
+            raise NotFound(f'no memory is named "{one_line(self._mask(name), 200)}"; {hint}')
+        return entry
+
+    def _namesake(self, name: str) -> Entry | None:
+        """The memory that a save would replace. A stem or another letter case is no reason to overwrite."""
+        store = self._store
+        try:
+            entry = store.get(name, include_expired=True) if isinstance(store, BaseStore) else store.get(name)
+        except AmbiguousName as error:
+            if any(same_name(other.name, name) for other in filter(None, map(store.get, error.candidates))):
+                raise
+            return None
+        return entry if entry and (same_name(entry.name, name) or entry.path == name) else None
+
+    def _with_notes(self, entry: Entry) -> Match:
+        """A store gives freshness notes and the layer only with a match."""
+        matches = self._store.search(f"{entry.name} {entry.description}", limit=5)
+        return next((m for m in matches if m.entry == entry), Match(entry, 1.0))
+
+    def _close_ones(self, entry: Entry) -> str:
+        matches = self._store.search(f"{entry.name} {entry.description} {entry.content[:1000]}", limit=4)
+        close = [m.entry for m in matches if version_of(m.entry) != version_of(entry) and _is_alike(entry, m.entry)]
+        lines = "".join(f"\n{pointer(other, self._mask)}" for other in close)
+        return (
+            lines
+            and f"\nIt is close to an existing memory. If it is the same fact, edit one and archive the other.{lines}"
+        )
+
+    def _report(self, verb: str, receipt: Receipt) -> str:
+        warnings = (f"Warning: {one_line(self._mask(warning))}" for warning in receipt.warnings)
+        return "\n".join([f"{verb} {self._title(receipt.entry)}.", *warnings])
+
+    def _title(self, entry: Entry) -> str:
+        return one_line(self._mask(f'"{entry.name}" ({entry.path})' if entry.path else f'"{entry.name}"'))
+
+
+def _is_alike(new: Entry, old: Entry) -> bool:
+    """Whether the two headers share most of their words, or the old memory already holds most of the new one's."""
+    heads = [set(analyse(f"{entry.name} {entry.description}")) for entry in (new, old)]
+    bodies = [set(analyse(entry.content[:5000])) for entry in (new, old)]
+    words = heads[0] | bodies[0]
+    return (
+        fold(new.name) == fold(old.name)
+        or any(2 * len(one & other) > _ALIKE * (len(one) + len(other)) for one, other in (heads, bodies))
+        or len(words & (heads[1] | bodies[1])) > 0.8 * len(words)
+    )

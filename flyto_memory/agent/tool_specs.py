@@ -1,0 +1,143 @@
+"""The one definition of the model's tools, and the check of a call's arguments against it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from flyto_memory.core.errors import InvalidEntry
+
+MOST_RESULTS = 20
+
+
+class ToolSpec(NamedTuple):
+    """`parameters` is a JSON schema."""
+
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    writes: bool = False
+
+    def schema(self, key: str = "parameters") -> dict[str, Any]:
+        """A copy that the caller may change, with the parameters under the `key` that its API wants."""
+        return {"name": self.name, "description": self.description, key: json.loads(json.dumps(self.parameters))}
+
+
+def _takes(*required: str, **properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _text(description: str) -> dict[str, Any]:
+    return {"type": "string", "description": description}
+
+
+_NAME = _text("The memory's name or path.")
+SPECS = (
+    ToolSpec(
+        "memory_search",
+        "Search the long-term memory: notes from earlier conversations about the user, their preferences and this "
+        "project. Returns names, descriptions and excerpts, best first.",
+        _takes(
+            "query",
+            query=_text("Words that the note is likely to hold. Empty lists the newest notes."),
+            limit={"type": "integer", "minimum": 1, "maximum": MOST_RESULTS, "description": "Default 5."},
+        ),
+    ),
+    ToolSpec(
+        "memory_read",
+        "Read one memory in full.",
+        _takes(
+            "name",
+            name=_NAME,
+            offset={"type": "integer", "minimum": 0, "description": "Where to go on in a long memory."},
+        ),
+    ),
+    ToolSpec(
+        "memory_save",
+        "Save one lasting fact for later conversations: a preference, a correction, a decision and its reason. Not "
+        "for task progress, what the code already shows, or secrets. An existing name replaces that memory, so use "
+        "memory_edit to change part of one.",
+        _takes(
+            "name",
+            "description",
+            "content",
+            name=_text("A short, specific title."),
+            description=_text("One line that says what it holds and when it matters."),
+            content=_text("The fact, in markdown, with why it is so and how to apply it."),
+            type=_text("user, feedback, project (the default), reference, or a custom type."),
+            tags={"type": "array", "items": {"type": "string"}, "description": "A few labels."},
+        ),
+        writes=True,
+    ),
+    ToolSpec(
+        "memory_edit",
+        "Change part of a memory's content, or of its description, by replacing text that occurs exactly once.",
+        _takes(
+            "name",
+            "old_string",
+            "new_string",
+            name=_NAME,
+            old_string=_text("The exact text to replace."),
+            new_string=_text("What takes its place; empty to remove it."),
+        ),
+        writes=True,
+    ),
+    ToolSpec(
+        "memory_archive",
+        "Retire a memory that is wrong or no longer holds. It is kept, and the user can restore it.",
+        _takes("name", name=_NAME, reason=_text("Why it no longer holds.")),
+        writes=True,
+    ),
+)
+
+
+def offered(read_only: bool) -> list[ToolSpec]:
+    return [spec for spec in SPECS if not (read_only and spec.writes)]
+
+
+def parsed(arguments: object) -> dict[str, Any]:
+    """Arguments as a mapping. OpenAI's API gives them as JSON text."""
+    if isinstance(arguments, str | bytes):
+        try:
+            arguments = json.loads(arguments.strip() or "{}")
+        except (ValueError, RecursionError):
+            raise InvalidEntry("the arguments are not valid JSON; send one JSON object") from None
+    if not isinstance(arguments, Mapping | None):
+        raise InvalidEntry("the arguments must be one JSON object")
+    return dict(arguments or {})
+
+
+def checked(spec: ToolSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises InvalidEntry with every fault at once, so that one retry is enough. A null counts as absent."""
+    properties, required = spec.parameters["properties"], spec.parameters["required"]
+    given = {key: value for key, value in arguments.items() if value is not None}
+    faults = [f"{key} is missing" for key in required if key not in given]
+    faults += [f"{str(key)[:40]} is not an argument" for key in given if key not in properties][:5]
+    for key, schema in properties.items():
+        if key in given:
+            try:
+                given[key] = _value(given[key], schema)
+            except ValueError as error:
+                faults.append(f"{key} must be {error}")
+    if faults:
+        usage = ", ".join(key if key in required else f"{key} (optional)" for key in properties)
+        raise InvalidEntry(f"{'; '.join(faults)}. {spec.name} takes {usage}")
+    return given
+
+
+def _value(value: Any, schema: Mapping[str, Any]) -> Any:
+    """Takes "5" for 5, and caps a number that is too large: the meaning is plain, and a retry costs a turn."""
+    if schema["type"] == "integer":
+        whole = isinstance(value, float) and value.is_integer()
+        if whole or (isinstance(value, str) and value.isdecimal() and len(value) < 10):
+            value = int(value)
+        if type(value) is not int or value < schema["minimum"]:
+            raise ValueError(f"a whole number from {schema['minimum']} up")
+        return min(value, schema.get("maximum", value))
+    if schema["type"] == "array":
+        if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+            raise ValueError("a list of strings")
+    elif not isinstance(value, str):
+        raise ValueError("a string")
+    return value

@@ -1,0 +1,64 @@
+"""The model's tools in each API's shape, and the one `call` that runs them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from flyto_memory.agent.access import mask_of
+from flyto_memory.agent.tool_actions import OnWrite, ToolActions
+from flyto_memory.agent.tool_specs import SPECS, ToolSpec, checked, offered, parsed
+from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
+from flyto_memory.core.escaping import one_line
+from flyto_memory.core.store import Store
+
+
+class ToolResult(NamedTuple):
+    """What to send back to the model. The text of an error says how to put the call right."""
+
+    text: str
+    is_error: bool = False
+
+
+class Tools:
+    """The same schemas whatever the store holds, so that they never break a prompt cache."""
+
+    def __init__(self, store: Store, *, read_only: bool = False, on_write: OnWrite | None = None) -> None:
+        self._mask = mask_of(store)
+        self._actions = ToolActions(store, on_write)
+        self._specs = {spec.name: spec for spec in offered(read_only)}
+        self._external: dict[str, Callable[[str, dict[str, Any]], str]] = {}
+
+    def __contains__(self, name: object) -> bool:
+        """Whether a call is ours to answer, for an agent that has other tools too."""
+        return isinstance(name, str) and name in self._specs
+
+    def anthropic(self) -> list[dict[str, Any]]:
+        """For the Messages API."""
+        return [spec.schema("input_schema") for spec in self._specs.values()]
+
+    def openai(self) -> list[dict[str, Any]]:
+        """For the Chat Completions API."""
+        return [{"type": "function", "function": spec.schema()} for spec in self._specs.values()]
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
+        """Takes the arguments as a mapping or as JSON text. A bad call or a refusal is a result, not an exception."""
+        try:
+            return ToolResult(self._run(name, arguments))
+        except (FlytoMemoryError, OSError) as error:
+            return ToolResult(f"Error: {one_line(self._mask(str(error)), 1500)}", True)
+
+    def _run(self, name: str, arguments: object) -> str:
+        if name not in self:
+            if any(spec.name == name for spec in SPECS):
+                raise ReadOnly("the memory is read-only here; nothing was changed")
+            raise NotFound(f"there is no tool {name!r}; choose from {', '.join(self._specs)}")
+        if name in self._external:
+            return self._external[name](name, parsed(arguments))
+        text: str = getattr(self._actions, name)(**checked(self._specs[name], parsed(arguments)))
+        return text
+
+    def _extend(self, specs: Iterable[ToolSpec], run: Callable[[str, dict[str, Any]], str]) -> None:
+        for spec in specs:
+            self._specs[spec.name] = spec
+            self._external[spec.name] = run

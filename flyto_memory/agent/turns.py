@@ -1,0 +1,93 @@
+"""Memory of the turns themselves: the last few in a buffer, or all of them in a store."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import deque
+from datetime import UTC, datetime
+
+from flyto_memory.agent.access import mask_of
+from flyto_memory.agent.scrubber import scrubbed
+from flyto_memory.core.changes import Add
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import ConfigError, InvalidEntry
+from flyto_memory.core.escaping import one_line
+from flyto_memory.core.store import Store
+from flyto_memory.core.turn import Turn
+
+_KEY, _FORMAT = "turn_format", 1
+_USER, _ASSISTANT = "## User\n", "\n## Assistant\n"
+
+
+class TurnBuffer:
+    """The last `size` turns, in this process only."""
+
+    def __init__(self, size: int = 10) -> None:
+        if type(size) is not int or size < 1:
+            raise ConfigError("a buffer's size is a whole number from 1 up")
+        self._turns: deque[Turn] = deque(maxlen=size)
+
+    def remember(self, turn: Turn) -> None:
+        self._turns.append(checked_turn(turn))
+
+    def recall(self, query: str = "", *, limit: int | None = None) -> list[Turn]:
+        """The newest turns, oldest first. The query is ignored; it lets this stand in for a `TurnMemory`."""
+        turns = list(self._turns)
+        return turns if limit is None else turns[max(len(turns) - _checked_limit(limit), 0) :]
+
+
+class TurnMemory:
+    """Keeps each turn as one memory of any store. The default `type` is private, so no shared remote gets them."""
+
+    def __init__(self, store: Store, *, type: str = "user") -> None:
+        self._store = store
+        self._type = type
+        self._mask = mask_of(store)
+
+    def remember(self, turn: Turn) -> None:
+        """Secrets are masked, since a refusal would lose the turn. Recalled memory is not stored again."""
+        user, assistant = (self._mask(scrubbed(text)) for text in checked_turn(turn))
+        # A backslash keeps a heading in the user's own text from reading as ours.
+        quoted = re.sub(r"(?m)^(?=\\*## Assistant\r*$)", r"\\", user)
+        entry = Entry(
+            f"Turn {datetime.now(UTC):%Y-%m-%d %H%M%S} {os.urandom(4).hex()}",
+            description=self._mask(one_line(user, 120)),
+            type=self._type,
+            content=_USER + quoted + _ASSISTANT + assistant,
+            source="conversation",
+            metadata={_KEY: _FORMAT},
+        )
+        self._store.apply([Add(entry)])
+
+    def recall(self, query: str = "", *, limit: int = 5) -> list[Turn]:
+        """The turns that best match `query`, best first. With no query, the newest, oldest first."""
+        count = _checked_limit(limit)
+        if not query.strip():
+            return self._turns(self._store.list(), limit)[::-1]
+        while True:
+            # The store may hold other memories, and the protocol's search has no filter.
+            count *= 4
+            matches = self._store.search(query, limit=count)
+            turns = self._turns([match.entry for match in matches], limit)
+            if len(turns) == limit or len(matches) < count:
+                return turns
+
+    def _turns(self, entries: list[Entry], limit: int) -> list[Turn]:
+        turns = []
+        for entry in [entry for entry in entries if _KEY in entry.metadata][:limit]:
+            user, _, assistant = self._mask(entry.content).partition(_ASSISTANT)
+            turns.append(Turn(re.sub(r"(?m)^\\(?=\\*## Assistant$)", "", user.removeprefix(_USER)), assistant))
+        return turns
+
+
+def checked_turn(turn: Turn) -> Turn:
+    if not (isinstance(turn, tuple) and len(turn) == 2 and all(isinstance(text, str) for text in turn)):
+        raise InvalidEntry("a turn is Turn(user, assistant), and both are text")
+    return Turn(*turn)
+
+
+def _checked_limit(limit: int) -> int:
+    if type(limit) is not int or limit < 0:
+        raise InvalidEntry("a limit is a whole number from 0 up")
+    return limit

@@ -1,0 +1,43 @@
+"""Describes the tools, types, formats and limits as JSON, for a program that integrates with us."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from flyto_memory import __version__
+from flyto_memory.agent import context
+from flyto_memory.agent.access import types_of
+from flyto_memory.agent.tool_actions import PAGE_CHARS
+from flyto_memory.agent.tool_specs import MOST_RESULTS, SPECS
+from flyto_memory.core import limits, names
+from flyto_memory.core.migrations import current_version
+from flyto_memory.core.store import Store
+
+
+def manifest(store: Store) -> dict[str, Any]:
+    """Keys are only ever added while `manifest_version` stays the same."""
+    return {
+        "manifest_version": 1,
+        "name": "flyto-memory",
+        "version": __version__,
+        "tools": [{**spec.schema("input_schema"), "read_only": not spec.writes} for spec in SPECS],
+        "types": json.loads(types_of(store).render(format="json")),
+        "formats": {
+            "memory": {"version": current_version(), "extension": ".md", "header": "yaml", "encoding": "utf-8"},
+            "folder": {"index": names.INDEX, "archive": names.ARCHIVE, "types": names.TYPES, "local": names.STATE},
+            "context": {"open": context.OPEN, "close": context.CLOSE},
+        },
+        "limits": {
+            "memory_bytes": limits.MEMORY_BYTES,
+            "header_bytes": limits.HEADER_BYTES,
+            "name_characters": limits.NAME_CHARS,
+            "description_characters": limits.DESCRIPTION_CHARS,
+            "batch_changes": limits.BATCH_CHANGES,
+            "index_lines": limits.INDEX_LINES,
+            "index_bytes": limits.INDEX_BYTES,
+            "default_context_bytes": context.BUDGET,
+            "search_results": MOST_RESULTS,
+            "read_characters": PAGE_CHARS,
+        },
+    }

@@ -1,0 +1,93 @@
+"""Serves the model's tools, and the index as a resource, over the Model Context Protocol."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from flyto_memory import __version__
+from flyto_memory.agent.system_block import tool_guide
+from flyto_memory.agent.tool_specs import offered
+from flyto_memory.agent.tools import Tools
+from flyto_memory.core.errors import FlytoMemoryError, missing_extra
+from flyto_memory.core.store import Store
+
+if TYPE_CHECKING:
+    from mcp.server import Server
+
+    from flyto_memory.config.workspace import Workspace
+
+INDEX_URI = "memory://index"
+
+
+def serve(workspace: Workspace, *, read_only: bool = False) -> None:
+    """Answers on standard input and output until the client closes them."""
+    server = build_server(workspace.store, read_only=read_only)
+    from mcp.server.stdio import stdio_server
+
+    async def run() -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    asyncio.run(run())
+
+
+def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
+    """The SDK's low-level server takes our schemas as they are; its other one would derive a second set."""
+    try:
+        from mcp import MCPError, types
+        from mcp.server import Server
+    except ImportError:
+        raise missing_extra("mcp", "the MCP server") from None
+    tools = Tools(store, read_only=read_only)
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        listed = [
+            types.Tool(
+                **spec.schema("input_schema"),
+                # Every write can be undone, so none is destructive.
+                annotations=types.ToolAnnotations(
+                    title=f"{spec.name.removeprefix('memory_').capitalize()} memory",
+                    read_only_hint=not spec.writes,
+                    destructive_hint=False,
+                    idempotent_hint=spec.name != "memory_edit",
+                    open_world_hint=False,
+                ),
+            )
+            for spec in offered(read_only)
+        ]
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        result = await asyncio.to_thread(tools.call, params.name, params.arguments)
+        return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
+
+    async def list_resources(context: object, params: object) -> types.ListResourcesResult:
+        description = "The index of the long-term memory: one line for each note."
+        index = types.Resource(uri=INDEX_URI, name="index", description=description, mime_type="text/markdown")
+        return types.ListResourcesResult(resources=[index])
+
+    async def list_templates(context: object, params: object) -> types.ListResourceTemplatesResult:
+        # Clients ask any server that has resources, and some show "method not found" as a failure.
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
+    async def read_resource(context: object, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        if params.uri != INDEX_URI:
+            raise MCPError(types.INVALID_PARAMS, f"the only resource is {INDEX_URI}; memory_read opens a memory")
+        try:
+            text = await asyncio.to_thread(store.index_text)
+        except FlytoMemoryError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+        contents = types.TextResourceContents(uri=INDEX_URI, mime_type="text/markdown", text=text)
+        return types.ReadResourceResult(contents=[contents])
+
+    return Server(
+        "flyto-memory",
+        version=__version__,
+        instructions=tool_guide(read_only=read_only),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
+    )
