@@ -6,37 +6,52 @@ from typing import Any
 
 import click
 
+from flyto_memory.cli.layer_option import layer_option, located
 from flyto_memory.cli.output import day_of, line, say, say_json, say_table
 from flyto_memory.cli.parameters import filter_options, json_option, name_argument
 from flyto_memory.cli.session import Session
-from flyto_memory.core.entry import entry_to_json
+from flyto_memory.core.entry import Entry, entry_to_json
+
+
+def _values(session: Session, layer: str, entry: Entry) -> dict[str, Any]:
+    """A lone folder is no layer, here as in the results of a search."""
+    return {**entry_to_json(entry), "layer": layer if session.workspace.project else None}
 
 
 @click.command("list")
 @filter_options
 @click.option("--archived", is_flag=True, help="List the archive instead.")
 @click.option("--expired", "include_expired", is_flag=True, help="Include expired memories.")
+@layer_option
 @json_option
 @click.pass_obj
-def list_command(session: Session, /, as_json: bool, **filters: Any) -> None:
+def list_command(session: Session, /, as_json: bool, layer: str | None, **filters: Any) -> None:
     """List the memories, newest first."""
-    store = session.existing().store
-    entries = store.list(**filters)
-    if as_json:
-        say_json([{key: value for key, value in entry_to_json(entry).items() if key != "content"} for entry in entries])
+    workspace = session.existing()
+    if layer:
+        listed = [(layer, entry) for entry in workspace.layer(layer).list(**filters)]
     else:
-        say_table((day_of(e), e.type or "-", store._mask(e.name), store._mask(e.description)) for e in entries)
-    if not entries:
+        listed = workspace.layered._listed(**filters)
+    if as_json:
+        rows = (_values(session, *item) for item in listed)
+        say_json([{key: value for key, value in row.items() if key != "content"} for row in rows])
+    else:
+        mask, layered = workspace.store._mask, any(name != "project" for name, _ in listed)
+        say_table(
+            (day_of(e), *[name] * layered, e.type or "-", mask(e.name), mask(e.description)) for name, e in listed
+        )
+    if not listed:
         session.note_if_empty()
 
 
 @click.command("show")
 @name_argument()
+@layer_option
 @json_option
 @click.pass_obj
-def show_command(session: Session, name: str, as_json: bool) -> None:
+def show_command(session: Session, name: str, layer: str | None, as_json: bool) -> None:
     """Print one memory, found by name, path or file stem."""
-    values = entry_to_json(session.entry(name))
+    values = _values(session, *located(session, name, layer))
     if as_json:
         say_json(values)
         return

@@ -9,6 +9,7 @@ from datetime import datetime
 
 import click
 
+from flyto_memory.cli.layer_option import changeable, layer_option, store_for, where
 from flyto_memory.cli.output import complain, line, say, say_receipt
 from flyto_memory.cli.parameters import name_argument, pairs, read_stdin
 from flyto_memory.cli.session import Session
@@ -37,6 +38,7 @@ def _date(_: click.Context, __: click.Parameter, text: str | None) -> datetime |
 @click.option("--pin", is_flag=True, help="Always show it to agents.")
 @click.option("--expires", metavar="DATE", callback=_date, help="Hide it from this date on.")
 @click.option("--expect", metavar="REVISION", help="Save only if the memory still has this revision.")
+@layer_option
 @click.pass_obj
 def save_command(
     session: Session,
@@ -49,12 +51,13 @@ def save_command(
     pin: bool,
     expires: datetime | None,
     expect: str | None,
+    layer: str | None,
 ) -> None:
     """Add a memory, or update the one with this name.
 
     The body is BODY, or else standard input. With neither, an existing memory keeps its body.
     """
-    store = session.workspace.store
+    store = session.workspace.layer(layer) if layer else session.workspace.store
     if body is None or body == "-":
         if sys.stdin and sys.stdin.isatty():
             complain("note", "type the body, then Ctrl-D on a line of its own")
@@ -74,16 +77,18 @@ def save_command(
     receipt = store.save(entry, expect=expect)
     verb = "Unchanged" if not receipt.paths else "Replaced" if receipt.replaced else "Saved"
     undo = "; flyto-memory undo brings the old text back" if verb == "Replaced" else ""
-    say_receipt(f'{verb} "{receipt.entry.name}" ({receipt.entry.path}){undo}', receipt)
+    layer = layer or session.workspace.layered.layer_of(receipt.entry)
+    say_receipt(f"{verb} {where(receipt.entry, layer)}{undo}", receipt)
 
 
 @click.command("edit")
 @name_argument()
+@layer_option
 @click.pass_obj
-def edit_command(session: Session, name: str) -> None:
+def edit_command(session: Session, name: str, layer: str | None) -> None:
     """Open a memory in your editor ($VISUAL or $EDITOR)."""
-    entry, store = session.entry(name), session.workspace.holder(name)
-    path = entry.path or ""
+    layer, entry = changeable(session, name, layer)
+    store, path = session.workspace.layer(layer), entry.path or ""
     old = (store.dir / path).read_bytes()
     open_for_edit(path, old)
     descriptor, draft = tempfile.mkstemp(".md", "flyto-memory-")
@@ -100,7 +105,7 @@ def edit_command(session: Session, name: str) -> None:
         else:
             data = restamped(path, old, data, store._settings.now())
             receipt = store._write([Put(path, data, expect=entry.revision)], action="edit")
-            say_receipt(f'Saved "{entry.name}" ({path})', receipt)
+            say_receipt(f"Saved {where(entry, layer)}", receipt)
     except FlytoMemoryError:
         complain("note", f"your text is kept in {draft}")
         raise
@@ -110,48 +115,55 @@ def edit_command(session: Session, name: str) -> None:
 @click.command("rename")
 @name_argument()
 @click.argument("new_name")
+@layer_option
 @click.pass_obj
-def rename_command(session: Session, name: str, new_name: str) -> None:
+def rename_command(session: Session, name: str, new_name: str, layer: str | None) -> None:
     """Rename a memory and its file; links to it follow."""
-    session.entry(name)
-    receipt = session.workspace.store.apply([Rename(name, new_name)])
-    say_receipt(f'Renamed to "{receipt.entry.name}" ({receipt.entry.path})', receipt)
+    holder, entry = changeable(session, name, layer)
+    receipt = store_for(session, layer).apply([Rename(name, new_name, expect=entry.revision)])
+    say_receipt(f"Renamed to {where(receipt.entry, holder)}", receipt)
 
 
 @click.command("archive")
 @name_argument()
 @click.option("--reason", help="Why, for whoever finds it later.")
+@layer_option
 @click.pass_obj
-def archive_command(session: Session, name: str, reason: str | None) -> None:
+def archive_command(session: Session, name: str, reason: str | None, layer: str | None) -> None:
     """Stop recalling a memory, but keep it."""
-    session.entry(name)
-    receipt = session.workspace.store.apply([Archive(name, reason=reason)])
-    say_receipt(f'Archived "{receipt.entry.name}" ({receipt.entry.path})', receipt)
+    layer, _ = changeable(session, name, layer)
+    receipt = session.workspace.layer(layer).apply([Archive(name, reason=reason)])
+    say_receipt(f"Archived {where(receipt.entry, layer)}", receipt)
 
 
 @click.command("restore")
 @name_argument()
+@layer_option
 @click.pass_obj
-def restore_command(session: Session, name: str) -> None:
+def restore_command(session: Session, name: str, layer: str | None) -> None:
     """Bring back an archived memory."""
-    receipt = session.existing().store.apply([Restore(name)])
-    say_receipt(f'Restored "{receipt.entry.name}" ({receipt.entry.path})', receipt)
+    receipt = store_for(session, layer).apply([Restore(name)])
+    layer = layer or session.workspace.layered.layer_of(receipt.entry)
+    say_receipt(f"Restored {where(receipt.entry, layer)}", receipt)
 
 
 @click.command("delete")
 @name_argument()
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+@layer_option
 @click.pass_obj
-def delete_command(session: Session, name: str, yes: bool) -> None:
+def delete_command(session: Session, name: str, yes: bool, layer: str | None) -> None:
     """Erase a memory and its history for good."""
-    store = session.existing().store
+    store = store_for(session, layer)
     entry = store.get(name, include_expired=True)
-    shown = f'"{entry.name}" ({entry.path})' if entry else f'"{name}"'
+    layer = changeable(session, name, layer)[0] if entry else layer
+    shown = where(entry, layer) if entry else f'"{name}"'
     if not yes:
         if not (sys.stdin and sys.stdin.isatty()):
             raise InvalidEntry(f"erasing {shown} cannot be undone; pass --yes, or archive it instead")
         click.confirm(f"Erase {line(shown)} and its history for good?", abort=True, err=True)
-    synced = session.workspace.holder(name)._driver is not None
+    workspace = session.workspace
+    synced = any(held._driver for held in ([workspace.layer(layer)] if layer else workspace.layers().values()))
     say_receipt(f"Erased {shown}", store.apply([Delete(name, expect=entry.revision if entry else None)]))
     holders = ["any backup that you made"]
     if synced:

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
-from flyto_memory.config.file import Config, load_config
+from flyto_memory.config.file import Config, load_config, same_folder
+from flyto_memory.core.errors import NotFound
+from flyto_memory.folder.home import flyto_home, make_home
+from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.file_store import FileStore
-from flyto_memory.stores.options import Option
+from flyto_memory.stores.layered import LayeredStore
+from flyto_memory.stores.layered_stack import LAYERS, Stack, nearest
+from flyto_memory.stores.options import Option, Settings
 from flyto_memory.stores.projects import Project, find_project
 
 
@@ -25,37 +31,78 @@ class Workspace:
         self.folder = self.project.folder if self.project else os.path.abspath(os.path.expanduser(dir or ""))
         self._options = options
         self._opened: dict[str, FileStore] = {}
+        self._mutex = threading.RLock()
 
     @cached_property
     def config(self) -> Config:
         return load_config(self.folder)
 
+    def config_of(self, folder: str) -> Config:
+        return self.config if folder == self.folder else load_config(folder)
+
+    @cached_property
+    def folders(self) -> dict[str, str]:
+        """Each layer's folder by its name, nearest first, whether or not it exists yet."""
+        folders = {"project": self.folder}
+        chosen = {"user": flyto_home("memory"), **self.config["layers"]} if self.project else {}
+        for name in LAYERS:
+            if chosen.get(name) and not any(same_folder(chosen[name], other) for other in folders.values()):
+                folders[name] = os.path.abspath(os.path.expanduser(chosen[name]))
+        return folders
+
+    @cached_property
+    def _stack(self) -> Stack[FileStore]:
+        return Stack(self._open_layer, self.folders)
+
+    def _open_layer(self, name: str) -> FileStore:
+        def in_stack(settings: Settings) -> Settings:
+            settings = settings._replace(types=partial(self._stack.inherited, name))
+            if name != "project":
+                return settings._replace(before_write=make_home)
+            return self.project.option(settings) if self.project else settings
+
+        return self.open(self.folders[name], in_stack)
+
     @property
     def own(self) -> FileStore:
         """The project's own folder, without its layers."""
-        return self.open(self.folder, *([self.project.option] if self.project else []))
+        return self._open_layer("project")
 
     @property
-    def store(self) -> FileStore:
+    def store(self) -> BaseStore:
         """What reads and writes go through: every layer as one store."""
-        return self.own
+        return self.layered if self.project else self.own
+
+    @cached_property
+    def layered(self) -> LayeredStore:
+        """Like `store`, but a `LayeredStore` even for one folder."""
+        return LayeredStore._over(self._stack)
 
     def layers(self) -> dict[str, FileStore]:
-        """Each layer's own store by its name, nearest first."""
-        return {"project": self.own}
+        """The project's store and that of each other layer whose folder exists, by name, nearest first."""
+        return self._stack.present()
+
+    def layer(self, name: str) -> FileStore:
+        """One layer's own store, even before its folder exists."""
+        if self.project is None and name != "project":
+            raise NotFound(f"--dir and FLYTO_MEMORY_DIR mean one folder, with no {name} layer; leave them out")
+        return self._stack.layer(name)
 
     def holder(self, name: str) -> FileStore:
-        """The nearest layer with a memory of this name, and else the project's own."""
-        return next((store for store in self.layers().values() if store.get(name, include_expired=True)), self.own)
+        """The layer whose memory `store.get` gives for this name, expired or not, and else the project's own."""
+        layers = self.layers()
+        found = nearest(name, ((layer, store.get(name, include_expired=True)) for layer, store in layers.items()))
+        return layers[found[0] if found else "project"]
 
     def open(self, folder: str, *options: Option) -> FileStore:
         """A folder's store with that folder's settings. It is opened once, and closed with the workspace."""
-        if folder not in self._opened:
-            config = self.config if folder == self.folder else load_config(folder)
-            self._opened[folder] = FileStore(folder, *options, *_configured(config), *self._options)
-        return self._opened[folder]
+        with self._mutex:
+            if folder not in self._opened:
+                self._opened[folder] = FileStore(folder, *options, *_configured(self.config_of(folder)), *self._options)
+            return self._opened[folder]
 
     def close(self) -> None:
+        vars(self).pop("layered", None)
         while self._opened:
             self._opened.popitem()[1].close()
 

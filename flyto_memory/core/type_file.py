@@ -4,31 +4,84 @@ from __future__ import annotations
 
 from flyto_memory.core.document import Document
 from flyto_memory.core.errors import InvalidEntry
+from flyto_memory.core.header import read_metadata
+from flyto_memory.core.header_writer import open_for_edit
 from flyto_memory.core.names import stem_of
 from flyto_memory.core.scalars import read_list, read_text, read_word, write_value
-from flyto_memory.core.types import GUIDANCE, TypeInfo
+from flyto_memory.core.types import GUIDANCE, SCOPES, TypeInfo
+
+_KEYS = ("name", "scope", *GUIDANCE, "examples", "sort_order")
 
 
-def read_type(path: str, data: bytes) -> TypeInfo:
-    """Raises InvalidEntry for a file that defines no valid type. The body stands in for a missing description."""
-    document = Document(data)
-    guidance = {key: read_text(document.raw(key)) for key in GUIDANCE}
+def stays_here(info: TypeInfo) -> bool:
+    """Whether this type's memories are kept off every shared remote."""
+    return info.scope in ("private", "local")
+
+
+def read_type(path: str, data: bytes, problems: list[str] | None = None) -> TypeInfo:
+    """Raises InvalidEntry for a file with no valid name. A value that cannot be read is added to `problems`.
+
+    The body stands in for a missing description.
+    """
+    document, faults = Document(data), [] if problems is None else problems
+    guidance = {key: read_text(_raw(document, key)) for key in GUIDANCE}
     guidance["description"] = guidance["description"] or document.content.strip()
+    scope = _scope(document)
+    if scope not in SCOPES:
+        # A slip in "private" must not publish the type's memories.
+        faults.append(f"{path}: its scope must be one of {', '.join(SCOPES)}; until it is, the type counts as local")
+        scope = "local"
+    examples: tuple[str, ...] = ()
+    sort_order = 100
     try:
-        return TypeInfo(
-            read_text(document.raw("name")) or stem_of(path),
-            scope=(read_word(document.raw("scope")) or "team").lower(),
-            examples=read_list(document.raw("examples")),
-            sort_order=int(read_word(document.raw("sort_order")) or 100),
-            **guidance,
-        )
+        raw = _raw(document, "examples")
+        # Examples are sentences, so a comma does not start another.
+        examples = read_list(raw) if raw.strip()[:1] in "[-#" else (read_text(raw),)
     except ValueError:
-        raise InvalidEntry(f"{path}: examples must be a list, and sort_order a whole number") from None
+        faults.append(f"{path}: examples is ignored because it is not a list")
+    try:
+        sort_order = int(read_word(_raw(document, "sort_order")) or sort_order)
+    except ValueError:
+        faults.append(f"{path}: sort_order is ignored because it is not a whole number")
+    try:
+        name = read_word(document.raw("name")) or stem_of(path)
+        return TypeInfo(name, scope=scope, examples=examples, sort_order=sort_order, **guidance)
     except InvalidEntry as error:
         raise InvalidEntry(f"{path}: {error}") from None
 
 
+def _scope(document: Document) -> str:
+    if "scope" in document.fields:
+        return (read_word(document.raw("scope")) or "").lower()
+    try:
+        nested = {key.lower(): value for key, value in read_metadata(document).items()}
+    except ValueError:
+        nested = {}
+    # A scope outside the header is one that its writer meant and we cannot place.
+    astray = any(line.strip().lower().startswith("scope:") for line in (*document.head, *document.body.split("\n")))
+    return str(nested.get("scope", "" if astray else "team")).lower()
+
+
+def _spelling(document: Document, key: str) -> str:
+    return next((other for other in document.fields if other.replace("-", "_").replace(" ", "_") == key), key)
+
+
+def _raw(document: Document, key: str) -> str:
+    return document.raw(_spelling(document, key))
+
+
 def write_type(info: TypeInfo) -> bytes:
-    values = {key: getattr(info, key) for key in ("name", "scope", *GUIDANCE, "examples", "sort_order")}
-    lines = [f"{key}: {write_value(value)}" for key, value in {**values, "version": 1}.items() if value not in ("", ())]
+    values = {**{key: getattr(info, key) for key in _KEYS}, "version": 1}
+    lines = [f"{key}: {write_value(value)}" for key, value in values.items() if value not in ("", ())]
     return "\n".join(["---", *lines, "---", ""]).encode()
+
+
+def edit_type(path: str, data: bytes, info: TypeInfo) -> bytes:
+    """`data` edited so that it defines `info`, with only the lines that differ changed."""
+    faults: list[str] = []
+    old, document = read_type(path, data, faults), open_for_edit(path, data)
+    for key in _KEYS:
+        value = getattr(info, key)
+        if value != getattr(old, key) or faults or not document.head:
+            document.set(_spelling(document, key), None if value in ("", ()) else write_value(value))
+    return document.to_bytes()
