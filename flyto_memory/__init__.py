@@ -3,6 +3,10 @@
 # Names load on first use: a prompt hook must not pay for what it does not call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flyto_memory.agent.provider import MemoryProvider
+    from flyto_memory.agent.scrubber import StreamScrubber
+    from flyto_memory.agent.tools import ToolResult
+    from flyto_memory.agent.turns import TurnBuffer, TurnMemory
     from flyto_memory.core.changes import Add, Archive, Delete, Receipt, Rename, Restore, Supersede, Update
     from flyto_memory.core.entry import Entry, Match
     from flyto_memory.core.errors import (
@@ -27,8 +31,19 @@ if TYPE_CHECKING:
     from flyto_memory.core.store import Store
     from flyto_memory.core.turn import Turn
     from flyto_memory.core.types import TypeInfo, TypeRegistry
+    from flyto_memory.editor.capture_prompt import CapturePrompt
+    from flyto_memory.editor.capturing import CaptureResult, capture
+    from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor
+    from flyto_memory.editor.models import AnthropicModel, CommandModel, OpenAIModel
+    from flyto_memory.runs.checkpoints import CheckpointStore
+    from flyto_memory.runs.event_log import EventLog
+    from flyto_memory.stores.asynchronous import AsyncStore
     from flyto_memory.stores.file_store import FileStore
+    from flyto_memory.stores.freshness_option import with_freshness
     from flyto_memory.stores.in_memory import InMemoryStore
+    from flyto_memory.stores.layered import LayeredStore
+    from flyto_memory.stores.namespaces import Namespaces
+    from flyto_memory.stores.null import NullStore
     from flyto_memory.stores.options import (
         Backupper,
         with_backups,
@@ -42,6 +57,8 @@ if TYPE_CHECKING:
         with_type_registry,
         with_watcher,
     )
+    from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncFolder
+    from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
     from flyto_memory.sync.result import SyncResult
 
 __version__ = "0.1.0"
@@ -50,6 +67,7 @@ _MODULES = {
     "agent.conversation": "Conversation",
     "agent.provider": "MemoryProvider",
     "agent.scrubber": "StreamScrubber",
+    "agent.tools": "ToolResult",
     "agent.turns": "TurnBuffer TurnMemory",
     "core.changes": "Add Archive Delete Receipt Rename Restore Supersede Update",
     "core.entry": "Entry Match",
@@ -63,10 +81,11 @@ _MODULES = {
     "core.store": "Store",
     "core.turn": "Turn",
     "core.types": "TypeInfo TypeRegistry",
-    "editor.capturing": "capture",
+    "editor.capture_prompt": "CapturePrompt",
+    "editor.capturing": "CaptureResult capture",
     "editor.extractor": "CodingExtractor MemoryExtractor",
     "editor.models": "AnthropicModel CommandModel OpenAIModel",
-    "editor.tidying": "is_due tidy",
+    "editor.tidying": "TidyPlan is_due tidy",
     "recall.ai_selector": "AIMemorySelector",
     "recall.embedding_scorer": "EmbeddingScorer",
     "recall.external_scorer": "ExternalScorer",
@@ -76,6 +95,7 @@ _MODULES = {
     "runs.event_log": "EventLog",
     "stores.asynchronous": "AsyncStore",
     "stores.file_store": "FileStore",
+    "stores.freshness_option": "with_freshness",
     "stores.in_memory": "InMemoryStore",
     "stores.layered": "LayeredStore",
     "stores.namespaces": "Namespaces",
@@ -84,7 +104,7 @@ _MODULES = {
         "Backupper with_backups with_clock with_guard with_observer "
         "with_project with_read_only with_secret_guard with_strict_symlinks with_type_registry with_watcher"
     ),
-    "stores.recall_options": "with_freshness with_scorer with_selector",
+    "stores.recall_options": "with_scorer with_selector",
     "stores.syncing": "with_sync",
     "sync.adapter": "NoopSyncAdapter SyncAdapter SyncFolder",
     "sync.git_adapter": "GitSyncAdapter",
@@ -96,23 +116,40 @@ _MODULES = {
 __all__ = [
     "Add",
     "AmbiguousName",
+    "AnthropicModel",
     "Archive",
+    "AsyncStore",
     "Backupper",
+    "CapturePrompt",
+    "CaptureResult",
+    "CheckpointStore",
+    "CodingExtractor",
+    "CommandModel",
     "ConfigError",
+    "ConflictPolicy",
     "Delete",
     "Entry",
     "Event",
+    "EventLog",
     "FileStore",
     "FlytoMemoryError",
     "Guard",
     "GuardRejected",
     "InMemoryStore",
     "InvalidEntry",
+    "LayeredStore",
     "LockTimeout",
     "Match",
+    "MemoryExtractor",
+    "MemoryProvider",
     "Model",
+    "Namespaces",
+    "NoopSyncAdapter",
     "NotFound",
+    "NullStore",
     "Observer",
+    "OpenAIModel",
+    "PullPolicy",
     "ReadOnly",
     "Receipt",
     "Rename",
@@ -121,17 +158,26 @@ __all__ = [
     "SecretDetected",
     "StorageError",
     "Store",
+    "StreamScrubber",
     "Supersede",
+    "SyncAdapter",
+    "SyncConfig",
     "SyncConflict",
     "SyncError",
+    "SyncFolder",
     "SyncResult",
+    "ToolResult",
     "Turn",
+    "TurnBuffer",
+    "TurnMemory",
     "TypeInfo",
     "TypeRegistry",
     "UnsafePath",
     "Update",
+    "capture",
     "with_backups",
     "with_clock",
+    "with_freshness",
     "with_guard",
     "with_observer",
     "with_project",

@@ -49,11 +49,12 @@ def parse_config(text: str, folder: str | None = None) -> Config:
         return config
     import tomllib
 
-    from flyto_memory.config.schema import check_sections
+    from flyto_memory.config.schema import check_for_all_folders, check_sections
 
     try:
         tables = tomllib.loads(text)
         config.update(check_sections(tables, also=[FOLDERS]))
+        check_for_all_folders(config)
         folders: object = next((value for key, value in tables.items() if key.lower() == FOLDERS), {})
         if not isinstance(folders, dict) or not all(isinstance(table, dict) for table in folders.values()):
             raise ConfigError(f'{FOLDERS} holds one table for each folder, written [{FOLDERS}."/path".section]')

@@ -64,6 +64,13 @@ def check_sections(tables: Mapping[str, Any], where: str = "", also: Collection[
     return checked
 
 
+def check_for_all_folders(tables: Mapping[str, Mapping[str, Any]]) -> None:
+    """Refuses the keys that a table's module lists in FOLDER_ONLY."""
+    for section, values in tables.items():
+        for key in values.keys() & getattr(section_module(section), "FOLDER_ONLY", ()):
+            raise ConfigError(f'{section}.{key} belongs to one folder; put it under [folders."/its/path".{section}]')
+
+
 def spelt(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 

@@ -61,7 +61,7 @@ def _decode_legacy(data: bytes) -> tuple[str, str]:
 
 def encode(text: str, form: Form) -> bytes:
     """The inverse of `decode`. A legacy file moves to UTF-8 when its encoding cannot hold the new text."""
-    if form.newline == "\r":
+    if form.newline == "\r" and "\r" not in text:
         text = text.replace("\n", "\r")
     if form.encoding.startswith("utf"):
         return form.mark + text.encode(form.encoding)

@@ -98,7 +98,9 @@ class Plan:
 
     def _find_archived(self, name: str) -> str | None:
         found = self._draft.named(name, archived=True)
-        return names.choose(names.ARCHIVE + name, found) or names.choose(name, found)
+        homes = {path.removeprefix(names.ARCHIVE): other for other, path in found}
+        home = names.choose(name.removeprefix(names.ARCHIVE), ((other, path) for path, other in homes.items()))
+        return home and names.ARCHIVE + home
 
     def _expect(self, path: str | None, expect: str | None, name: str) -> None:
         if expect is None:

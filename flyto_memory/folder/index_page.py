@@ -23,6 +23,16 @@ _TYPE_ORDER = {"user": 0, "feedback": 1, "project": 2, "reference": 3, None: 5}
 _RESERVED_LINES, _RESERVED_BYTES, _CHECKSUM_BYTES = 3, 280, 4
 
 
+class Room(NamedTuple):
+    """The lines and bytes that an index may take: less than all, when layers share them."""
+
+    lines: int
+    size: int
+
+
+WHOLE = Room(INDEX_LINES, INDEX_BYTES)
+
+
 class Row(NamedTuple):
     """One memory in the block. Rows sort with the most deserving last."""
 
@@ -68,11 +78,16 @@ def hand_bytes(data: bytes) -> bytes:
 
 
 def block_lines(
-    hand: str, rows: Iterable[Row], total: int, mask: Callable[[str], str], suffix: Callable[[Row], str] | None = None
+    hand: str,
+    rows: Iterable[Row],
+    total: int,
+    mask: Callable[[str], str],
+    suffix: Callable[[Row], str] | None = None,
+    room: Room = WHOLE,
 ) -> tuple[list[str], int]:
     """The lines that fit below `hand`, for `rows` given best first, and how many of the `total` were left out."""
-    lines_left = INDEX_LINES - _RESERVED_LINES - len(split_lines(hand))
-    bytes_left = INDEX_BYTES - _RESERVED_BYTES - len(hand.encode())
+    lines_left = room.lines - _RESERVED_LINES - len(split_lines(hand))
+    bytes_left = room.size - _RESERVED_BYTES - len(hand.encode())
     groups: dict[str | None, list[str]] = {}
     for row in rows:
         new = [_line(row, mask) + (suffix(row) if suffix else "")]
@@ -103,18 +118,18 @@ def compose(hand: bytes, like: bytes, lines: Sequence[str]) -> bytes:
     return encode(text + "".join(line + form.eol for line in block), form)
 
 
-def fits(text: str) -> bool:
-    return len(split_lines(text)) <= INDEX_LINES and len(text.encode()) <= INDEX_BYTES
+def fits(text: str, room: Room = WHOLE) -> bool:
+    return len(split_lines(text)) <= room.lines and len(text.encode()) <= room.size
 
 
-def cut(text: str) -> str:
+def cut(text: str, room: Room = WHOLE) -> str:
     """`text` within the limits, cut on a line, with a warning when anything is missing."""
-    if fits(text):
+    if fits(text, room):
         return text
-    lines, room, kept = split_lines(text), INDEX_BYTES - _RESERVED_BYTES, []
-    for line in lines[: INDEX_LINES - 1]:
-        room -= len(line.encode())
-        if room < 0:
+    lines, size, kept = split_lines(text), room.size - _RESERVED_BYTES, []
+    for line in lines[: room.lines - 1]:
+        size -= len(line.encode())
+        if size < 0:
             break
         kept.append(line)
     left = len(lines) - len(kept)

@@ -17,7 +17,7 @@ from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict
 from flyto_memory.core.file import File
 from flyto_memory.core.names import INDEX, STATE, free_path, is_stored
 from flyto_memory.folder import generation
-from flyto_memory.folder.atomic import write_new
+from flyto_memory.folder.atomic import replace_file, write_new
 from flyto_memory.folder.generation import JOURNAL
 from flyto_memory.folder.paths import Folder, make_folders, sync_folder
 
@@ -39,14 +39,21 @@ class _Step(NamedTuple):
 class _Batch(NamedTuple):
     token: str
     steps: list[_Step]
+    notes: str = ""
 
     def staged(self, folder: Folder, name: object) -> str:
         return os.path.join(folder.state, f"{_STAGE}{self.token}-{name}")
 
 
-def commit(folder: Folder, writes: Mapping[str, File | None], before: Mapping[str, File | None]) -> None:
-    """Writes or removes each path. Those in `before` must still hold that file. On an error nothing has changed."""
-    batch = _Batch(os.urandom(6).hex(), [])
+def commit(
+    folder: Folder, writes: Mapping[str, File | None], before: Mapping[str, File | None], notes: str = ""
+) -> None:
+    """Writes or removes each path. Those in `before` must still hold that file. On an error nothing has changed.
+
+    A file edited by hand after the moment of commit stands, and ours is put beside it. A caller that has the bytes
+    elsewhere gets a note of the path instead, in the state folder `notes`.
+    """
+    batch = _Batch(os.urandom(6).hex(), [], notes)
     try:
         for number, (path, file) in enumerate(writes.items()):
             batch.steps.append(_Step(path, _revision(before[path]) if path in before else None, _revision(file)))
@@ -73,7 +80,9 @@ def commit(folder: Folder, writes: Mapping[str, File | None], before: Mapping[st
         _roll_back(folder, batch)
         _finish(folder)
         raise
-    _finish(folder)
+    # The batch is on the disk. What cannot be tidied now is tidied by the next to take the lock.
+    with contextlib.suppress(OSError):
+        _finish(folder)
 
 
 def _stage(folder: Folder, batch: _Batch, number: int, file: File | None) -> None:
@@ -97,8 +106,10 @@ def recover(folder: Folder) -> list[str]:
         _sweep(folder)
         return []
     try:
-        token, steps = json.loads(found.data)
-        batch = _Batch(f"{int(token, 16):012x}", [_Step(*step) for step in steps])
+        token, steps, notes = json.loads(found.data)
+        batch = _Batch(f"{int(token, 16):012x}", [_Step(*step) for step in steps], notes)
+        if notes and not folder.resolve(notes + "note").startswith(STATE):
+            raise ValueError("not a state folder")
         if not all(is_stored(step.path) or step.path.startswith(STATE) for step in batch.steps):
             raise ValueError("not a path of ours")
         for step in batch.steps:
@@ -124,9 +135,11 @@ def _roll_forward(folder: Folder, batch: _Batch) -> None:
         if not os.path.lexists(staged if step.after else target):
             continue
         if step.before is not None and _revision_at(folder, step.path) not in (step.before, step.after, ""):
-            # Edited by hand since the commit began. That edit stands, and ours is kept beside it.
             folder.report("journal.edited", "warning", path=step.path)
-            if not step.after or step.path == INDEX:
+            if batch.notes:
+                note = folder.join(folder.resolve(f"{batch.notes}{batch.token}-{number}"))
+                replace_file(note, json.dumps({"skipped": [step.path]}).encode())
+            if batch.notes or not step.after or step.path == INDEX:
                 continue
             target = free_path(f"{target[:-3]}-recovered.md", os.path.lexists, "-")
         if step.after:

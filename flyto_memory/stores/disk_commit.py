@@ -22,7 +22,9 @@ from flyto_memory.stores.disk import Disk
 from flyto_memory.stores.gate import Commit
 
 # Once a sync has made this folder, each batch that removes files leaves a note in it: {"removed", "erased"}.
+# A sync's own batch leaves {"skipped"} for a file that it did not replace after all.
 SYNC_NOTES = ".flyto/removals/"
+TIDY_REPLIES = ".flyto/tidy-replies"  # a cache that holds memory text
 _PRUNE_EVERY = 32
 _PRUNE_AFTER_BYTES = 256 * 1024
 
@@ -41,7 +43,7 @@ def commit_to_disk(disk: Disk, commit: Commit) -> Receipt:
         if erased:
             state.update(history.erase(record, erased, _erased_names(commit)))
             state.update(receipts.erase(erased))
-            state[SCRUB] = File(b"")
+            state.update({TIDY_REPLIES: None, SCRUB: File(b"")})
         else:
             state[record.path] = record.to_file()
     if commit.key:
@@ -53,7 +55,9 @@ def commit_to_disk(disk: Disk, commit: Commit) -> Receipt:
     if not commit.writes and not state:
         return receipt
 
-    journal.commit(folder, {**commit.writes, **state}, commit.before)
+    journal.commit(folder, {**commit.writes, **state}, commit.before, SYNC_NOTES if commit.action == "sync" else "")
+    if receipt.batch == 1:
+        disk.used(())  # starts the clock for ageing
 
     # A memory with no date in its header takes one from the mtime, which only the file knows.
     written = {path: item[0] for path, item in commit.memories.items() if item and item[0].created}

@@ -70,20 +70,21 @@ def apply_batch(
     key: str | None = None,
     action: str | None = None,
     moves: Iterable[tuple[str, str]] = (),
+    digest: str | None = None,
 ) -> Receipt:
-    """`action` names the batch in the history. `moves` tells it which removals and additions are one memory."""
-    if key is not None and not (isinstance(key, str) and key):
-        raise InvalidEntry("an idempotency key is text, and not empty")
+    """`action` names the batch in the history. `moves` tells it which removals and additions are one memory.
+
+    `digest` is kept with `key`, for a caller whose own batch was not these changes.
+    """
     started = time.perf_counter()
-    digest = revision_of(ascii(list(changes)).encode()) if key else ""
-    action = action or ", ".join(dict.fromkeys(map(_verb, changes)))
+    digest = digest or digest_of(changes, key)
+    action = action or action_of(changes)
     attempts = _ATTEMPTS
     while True:
         try:
             with backend.writing():
                 if key and (first := backend.replay(key)):
-                    if first[0] != digest:
-                        raise RevisionConflict("this idempotency key was used for another batch; give each its own key")
+                    check_replay(first[0], digest)
                     return replace(first[1], replayed=True)
                 commit = _prepare(backend, changes, action, key, digest)
                 commit.plan.moves.extend(moves)
@@ -97,6 +98,27 @@ def apply_batch(
     seconds = time.perf_counter() - started
     backend.report("batch.applied", action=action, batch=receipt.batch, paths=receipt.paths, seconds=seconds)
     return receipt
+
+
+def rehearse(backend: Backend, changes: Sequence[Change | Put]) -> Plan:
+    """Plans, or raises what `apply_batch` would, and writes nothing. The caller has refreshed the index."""
+    return _prepare(backend, changes, "", None, "").plan
+
+
+def digest_of(changes: Sequence[Change | Put], key: str | None) -> str:
+    """What tells a replay of a batch from another batch with the same key."""
+    if key is not None and not (isinstance(key, str) and key):
+        raise InvalidEntry("an idempotency key is text, and not empty")
+    return revision_of(ascii(list(changes)).encode()) if key else ""
+
+
+def check_replay(first_digest: str, digest: str) -> None:
+    if first_digest != digest:
+        raise RevisionConflict("this idempotency key was used for another batch; give each its own key")
+
+
+def action_of(changes: Iterable[Change | Put]) -> str:
+    return ", ".join(dict.fromkeys(map(_verb, changes)))
 
 
 def _verb(change: object) -> str:

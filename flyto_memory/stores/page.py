@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry, is_expired
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.escaping import as_data
+from flyto_memory.core.index_lines import take_lines
 from flyto_memory.core.limits import INDEX_LINES
 from flyto_memory.core.links import find_links
 from flyto_memory.core.names import INDEX, fold, lookup_keys
-from flyto_memory.folder.index_page import Row, block_lines, cut, hand_text
+from flyto_memory.folder.index_page import WHOLE, Room, Row, block_lines, cut, hand_text
 from flyto_memory.recall.index import SearchIndex
 from flyto_memory.stores.backend import Backend
 
@@ -23,6 +24,7 @@ def generated_lines(
     hand: str,
     pending: Mapping[str, tuple[Entry, int] | None],
     suffix: Callable[[Row], str] | None = None,
+    room: Room = WHOLE,
 ) -> tuple[list[str], int]:
     """The block's lines once the `pending` writes have landed, and the count of memories that did not fit."""
     now = backend.settings.now()
@@ -40,11 +42,11 @@ def generated_lines(
             updated = (entry.updated or now).timestamp()
             rows.append(Row(entry.pinned, updated, item[1], path, entry.name, entry.description, entry.type))
             total += 1
-    return block_lines(hand, sorted(rows, reverse=True), total, backend.settings.mask, suffix)
+    return block_lines(hand, sorted(rows, reverse=True), total, backend.settings.mask, suffix, room)
 
 
-def index_text(backend: Backend) -> str:
-    """Always current, even when the file's own block is not."""
+def index_text(backend: Backend, *, hidden: Collection[str] = (), room: Room = WHOLE) -> str:
+    """Always current, even when the file's own block is not. The memories at the `hidden` paths are left out."""
     settings = backend.settings
     try:
         file = backend.read(INDEX)
@@ -52,9 +54,12 @@ def index_text(backend: Backend) -> str:
         file = None
     hand = as_data(settings.mask(hand_text(decode(file.data)[0]))) if file else ""
     hand += "\n" * (hand[-1:] not in "\n")
+    if hidden:
+        hand = take_lines(hand, lambda link: link.target in hidden)[0]
+    gone = dict.fromkeys(hidden)
     age, now = settings.recall.age_suffix, settings.now()
     if age is None:
-        return cut(hand + "".join(line + "\n" for line in generated_lines(backend, hand, {})[0]))
+        return cut(hand + "".join(line + "\n" for line in generated_lines(backend, hand, gone, None, room)[0]), room)
 
     def with_age(line: str) -> str:
         keys = {fold(link.target) for link in find_links(line)}
@@ -64,5 +69,5 @@ def index_text(backend: Backend) -> str:
         return line + age(rows[0][0], rows[0][1], now) if len(rows) == 1 else line
 
     hand = "\n".join(with_age(line) if at < INDEX_LINES else line for at, line in enumerate(hand.split("\n")))
-    lines, _ = generated_lines(backend, hand, {}, lambda row: age(row.type, row.updated, now))
-    return cut(hand + "".join(line + "\n" for line in lines))
+    lines, _ = generated_lines(backend, hand, gone, lambda row: age(row.type, row.updated, now), room)
+    return cut(hand + "".join(line + "\n" for line in lines), room)
