@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from flyto_memory import Add, AsyncStore, Entry, FileStore, InMemoryStore, Namespaces, NullStore
+from flyto_memory import Add, AsyncStore, Entry, FileStore, InMemoryStore, LayeredStore, Namespaces, NullStore
 from flyto_memory.testing import StoreContract
 from flyto_memory.testing.contract import EmptyStoreContract
 
@@ -52,6 +52,14 @@ class TestNamespace(StoreContract):
         with Namespaces(tmp_path / "root", max_open=1) as namespaces:
             namespaces.store("acme/user-4/2").save(Entry("Queue order", content="A neighbour's refunds."))
             yield namespaces.store("acme/user-4")
+
+
+class TestLayeredStore(StoreContract):
+    @pytest.fixture
+    def store(self, tmp_path):
+        layers = {name: FileStore(tmp_path / name) for name in ("user", "team", "org")}
+        with LayeredStore(FileStore(tmp_path / "project"), **layers) as store:
+            yield store
 
 
 class OneByOne(InMemoryStore):
