@@ -105,7 +105,8 @@ class ClaudeMemory:
         def run() -> None:
             store = self._workspace.own if target == self._ours else self._workspace.open(target)
             for start in range(0, len(union.changes), BATCH_CHANGES):
-                store._write(union.changes[start : start + BATCH_CHANGES], action="copy")
+                receipt = store._write(union.changes[start : start + BATCH_CHANGES], action="copy")
+                self._plan.warnings.extend(receipt.warnings)
 
         if union.changes:
             what = {0: "notes", 1: "1 memory"}.get(union.count, f"{union.count:,} memories")

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 Keys = Sequence[str | int]
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# A string, or a comma with nothing before it, which is left for the parser to refuse.
+_KEPT = r'"(?:[^"\\\n]++|\\.)*+"|[\[{]\s*+,'
 _SPACE = " \t\r\n"
 
 
@@ -24,7 +25,7 @@ class _Member(NamedTuple):
 
 def _blanked(text: str, pattern: str) -> str:
     """`text` with spaces over `pattern`, outside strings. Offsets and line numbers hold for both."""
-    return re.sub(f"{_STRING}|({pattern})", lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text)
+    return re.sub(f"{_KEPT}|({pattern})", lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text)
 
 
 class JsonText:
