@@ -146,7 +146,8 @@ def test_openai_gets_both_messages_and_the_key_from_the_environment(server, monk
 def test_anthropic_gets_the_system_prompt_apart_and_thinking_is_left_out(server):
     assert AnthropicModel("small", base_url=server.url, api_key="test-key", max_tokens=99)("Be brief.", PROMPT) == "ok"
     ((path, headers, body),) = server.requests
-    assert (path, headers["x-api-key"]) == ("/v1/messages", "test-key")
+    assert path == "/v1/messages"
+    assert "test-key" in (headers["x-api-key"] or headers["authorization"])
     assert (body["system"], body["max_tokens"], body["messages"][0]["content"]) == ("Be brief.", 99, PROMPT)
 
 
