@@ -117,7 +117,14 @@ def _split(file: BinaryIO) -> tuple[int, bytes]:
 
 def _is_torn(tail: bytes) -> bool:
     """Whether an append that never returned left this: an event's start, or the zeros of a power cut."""
-    return tail.startswith((b"{", b"\0")) and _parse(tail) is None
+    if not tail.startswith((b"{", b"\0")):
+        return False
+    try:
+        # What begins with a whole event is somebody's edit, and may hold more of them.
+        json.JSONDecoder().raw_decode(tail.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return True
+    return tail.endswith(b"\0")
 
 
 def _parse(line: bytes) -> dict[str, Any] | None:

@@ -39,9 +39,9 @@ class S3Remote:
         where = f"{self._bucket.name}/{_MANIFEST}"
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             manifest = json.loads(data)
-            if re.fullmatch(r"[0-9a-f]{40,64}", manifest["tip"]):
-                if manifest["version"] > _VERSION:
-                    raise SyncError(f"{where} was written by a newer flyto-memory; upgrade to sync with it")
+            if manifest["version"] > _VERSION:
+                raise SyncError(f"{where} was written by a newer flyto-memory; upgrade to sync with it")
+            if re.fullmatch(r"[0-9a-f]{40}", manifest["tip"]):
                 return str(manifest["tip"])
         raise SyncError(f"{where} is damaged or is another program's; restore it, or choose an empty prefix")
 

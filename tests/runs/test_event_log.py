@@ -60,7 +60,7 @@ def test_an_event_that_is_not_json_leaves_the_file_alone(path):
 
 
 @pytest.mark.parametrize("whole", [b"", b'{"n":1}\n'])
-@pytest.mark.parametrize("torn", [b"{", b'{"n":"\xe5\xba', b"\0" * 5000, b'{"n":"' + b"x" * 9000], ids=len)
+@pytest.mark.parametrize("torn", [b"{", b"{}\0", b'{"n":"\xe5\xba', b"\0" * 5000, b'{"n":"' + b"x" * 9000], ids=len)
 def test_a_torn_last_line_is_ignored_and_then_replaced(path, whole, torn):
     path.write_bytes(whole + torn)
     assert EventLog(path).read() == ([{"n": 1}] if whole else [])
@@ -77,11 +77,12 @@ def test_a_log_saved_by_an_editor_keeps_every_event(path):
     assert log.read() == [{"n": 1}, {"n": 2}, {"n": 3}]
 
 
-def test_text_that_is_no_event_is_kept_and_reported(path):
-    path.write_bytes(b'{"n":1}\na note')
+@pytest.mark.parametrize("tail", [b"a note", b'{"n":8}\r{"n":9}\r'])
+def test_a_last_line_that_no_crash_left_is_kept_and_reported(path, tail):
+    path.write_bytes(b'{"n":1}\n' + tail)
     log = EventLog(path)
     log.append({"n": 2})
-    assert b"a note\n" in path.read_bytes()
+    assert tail in path.read_bytes()
     with pytest.raises(StorageError, match="line 2 of"):
         log.read()
     assert log.read(skip_damaged=True) == [{"n": 1}, {"n": 2}]
