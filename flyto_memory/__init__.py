@@ -3,6 +3,7 @@
 # Names load on first use: a prompt hook must not pay for what it does not call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from flyto_memory.agent.conversation import Conversation
     from flyto_memory.agent.provider import MemoryProvider
     from flyto_memory.agent.scrubber import StreamScrubber
     from flyto_memory.agent.tools import ToolResult
@@ -35,7 +36,8 @@ if TYPE_CHECKING:
     from flyto_memory.editor.capturing import CaptureResult, capture
     from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor
     from flyto_memory.editor.models import AnthropicModel, CommandModel, OpenAIModel
-    from flyto_memory.runs.checkpoints import CheckpointStore
+    from flyto_memory.editor.tidying import TidyPlan, is_due, tidy
+    from flyto_memory.runs.checkpoints import Checkpoint, CheckpointStore
     from flyto_memory.runs.event_log import EventLog
     from flyto_memory.stores.asynchronous import AsyncStore
     from flyto_memory.stores.file_store import FileStore
@@ -60,6 +62,7 @@ if TYPE_CHECKING:
     from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncFolder
     from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
     from flyto_memory.sync.result import SyncResult
+    from flyto_memory.sync.s3_adapter import S3SyncAdapter
 
 __version__ = "0.1.0"
 
@@ -91,7 +94,7 @@ _MODULES = {
     "recall.external_scorer": "ExternalScorer",
     "recall.scorers": "BM25Scorer CompositeScorer FunctionScorer RelevanceScorer SubstringScorer TextScorer",
     "recall.selectors": "MemorySelector RecentSelector RelevantSelector SelectorChain TagSelector",
-    "runs.checkpoints": "CheckpointStore",
+    "runs.checkpoints": "Checkpoint CheckpointStore",
     "runs.event_log": "EventLog",
     "stores.asynchronous": "AsyncStore",
     "stores.file_store": "FileStore",
@@ -122,11 +125,13 @@ __all__ = [
     "Backupper",
     "CapturePrompt",
     "CaptureResult",
+    "Checkpoint",
     "CheckpointStore",
     "CodingExtractor",
     "CommandModel",
     "ConfigError",
     "ConflictPolicy",
+    "Conversation",
     "Delete",
     "Entry",
     "Event",
@@ -155,6 +160,7 @@ __all__ = [
     "Rename",
     "Restore",
     "RevisionConflict",
+    "S3SyncAdapter",
     "SecretDetected",
     "StorageError",
     "Store",
@@ -166,6 +172,7 @@ __all__ = [
     "SyncError",
     "SyncFolder",
     "SyncResult",
+    "TidyPlan",
     "ToolResult",
     "Turn",
     "TurnBuffer",
@@ -175,6 +182,8 @@ __all__ = [
     "UnsafePath",
     "Update",
     "capture",
+    "is_due",
+    "tidy",
     "with_backups",
     "with_clock",
     "with_freshness",

@@ -19,7 +19,21 @@ def home(tmp_path_factory, monkeypatch):
     """Gives every test a home folder, a git identity and a working directory of its own."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("FLYTO_", "GIT_", "CLAUDE_", "CODEX_", "XDG_", "AWS_", "ANTHROPIC_", "OPENAI_", "HERMES_")):
+        if name.startswith(
+            (
+                "FLYTO_",
+                "GIT_",
+                "CLAUDE_",
+                "CODEX_",
+                "XDG_",
+                "AWS_",
+                "ANTHROPIC_",
+                "OPENAI_",
+                "HERMES_",
+                "GEMINI_",
+                "CURSOR_",
+            )
+        ):
             monkeypatch.delenv(name)
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"

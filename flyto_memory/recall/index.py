@@ -16,6 +16,7 @@ _SCHEMA = f"""
 CREATE TABLE state (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (path TEXT PRIMARY KEY, signature INTEGER, inode INTEGER, problem TEXT) WITHOUT ROWID;
 CREATE INDEX files_with_problems ON files (path) WHERE problem IS NOT NULL;
+CREATE INDEX files_unsure ON files (path) WHERE signature = 0;
 CREATE TABLE docs (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, revision TEXT, name TEXT, description TEXT, type TEXT,
     pinned INTEGER, updated REAL, mtime INTEGER, expires REAL, header TEXT
@@ -28,8 +29,12 @@ CREATE TABLE links (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE INDEX links_by_source ON links (id);
 CREATE TABLE terms (term TEXT PRIMARY KEY, docs INTEGER) WITHOUT ROWID;
 CREATE VIRTUAL TABLE postings USING fts5 (text, content='', tokenize="ascii tokenchars '{analyser.JOINERS}'");
+INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432);
 INSERT INTO state VALUES ('docs', 0), ('length', 0), ('epoch', 0);
 PRAGMA user_version = {_VERSION}
+"""
+_PRAGMAS = """
+PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cache_size = -32000
 """
 _IN = "IN (SELECT value FROM json_each(?))"
 LIVE = "(expires IS NULL OR expires > ?)"
@@ -56,7 +61,7 @@ class SearchIndex:
     def __init__(self, path: str = ":memory:", timeout: float = 30) -> None:
         self.db = sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
         try:
-            self.db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF")
+            self.db.executescript(_PRAGMAS)
             if self._version() != _VERSION:
                 self._create()
         except BaseException:
@@ -85,7 +90,7 @@ class SearchIndex:
             yield
 
     def state(self) -> dict[str, Any]:
-        """`docs` and `length` count memories and terms; `epoch` counts writes; the rest is the owner's."""
+        """`docs` and `length` count memories and terms; the rest is the owner's."""
         state = dict(self.db.execute("SELECT key, value FROM state"))
         if not state.keys() >= {"docs", "length", "epoch"}:
             raise StaleSchema("the index has lost its counts")

@@ -58,10 +58,10 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
     db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
     db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
     db.executemany("INSERT INTO postings (rowid, text) VALUES (?, ?)", [(n, f"{h} {h} {b}") for n, h, b in texts])
-    changed = sorted(item for item in counts.items() if item[1])
+    changed = [(term, counts[term]) for term in sorted(counts) if counts[term]]
     db.executemany("INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET docs = docs + excluded.docs", changed)
     db.executemany("DELETE FROM terms WHERE term = ? AND docs <= 0", [(term,) for term, n in changed if n < 0])
-    index.set_state(docs=docs, length=length, epoch=state["epoch"] + 1)
+    index.set_state(docs=docs, length=length)
 
 
 def _columns(entry: Entry, mtime_ns: int) -> tuple[object, ...]:

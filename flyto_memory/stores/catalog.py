@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import operator
 import os
 import time
 import zlib
@@ -21,8 +22,18 @@ from flyto_memory.recall.index import SearchIndex
 # Above this many files a read looks only at the folders' mtimes, and stats every file at most once in SWEEP_SECONDS.
 LARGE = 20_000
 SWEEP_SECONDS = 60.0
-_CHUNK = 2000
+_CHUNK = 5000
+_CHUNK_BYTES = 16 * 1024 * 1024
 _HURRIED_CHUNK = 250
+_WORTH_PROGRESS = 2000
+_MODULUS = 2**61 - 1
+# A file read too soon after its last change has the signature 0, which matches nothing.
+_UNSURE = "SELECT path FROM files WHERE signature = 0 LIMIT ?"
+
+
+def _digest(marks: Mapping[str, int]) -> int:
+    """A sum, so that it is the same in any order and one file can be added to it or taken out."""
+    return int(sum(map(operator.mul, map(zlib.crc32, map(str.encode, marks)), marks.values())) % _MODULUS)
 
 
 def _is_recent(time_ns: int, now_ns: int) -> bool:
@@ -70,15 +81,15 @@ class Catalog:
 
     def _compare(self, state: dict[str, Any], *, shallow: bool, hurried: bool) -> None:
         started, started_ns = time.monotonic(), time.time_ns()
+        if unsure := [path for (path,) in self.index.db.execute(_UNSURE, [_HURRIED_CHUNK])]:
+            self.update(unsure)
+            state = self.index.state()
         listing = Listing(self._folder, shallow=shallow)
-        files = listing.files
         self._warn(listing.skipped.items())
-        large = len(files) > LARGE
-        digest = f"{zlib.crc32('/'.join(files).encode())} {hash(tuple(files.values()))}"
-        epoch, settled = state["epoch"], True
-        if shallow or digest != state.get("digest"):
-            known = dict(self.index.db.execute(f"SELECT path, {'inode' if shallow else 'signature'} FROM files"))
-            changed = [path for path, mark in files.items() if known.pop(path, None) != mark]
+        column, epoch = "inode" if shallow else "signature", state["epoch"]
+        if _digest(listing.files) != state.get(column, 0):
+            known = dict(self.index.db.execute(f"SELECT path, {column} FROM files"))
+            changed = [path for path, mark in listing.files.items() if known.pop(path, None) != mark]
             changed += known
             deadline = started + self._budget if hurried and self._budget is not None else None
             size = _CHUNK if deadline is None else _HURRIED_CHUNK
@@ -86,44 +97,43 @@ class Catalog:
                 if done and deadline is not None and time.monotonic() > deadline:
                     self.behind = True
                     return
-                if len(changed) > size:
+                if len(changed) > _WORTH_PROGRESS:
                     self._folder.report("index.progress", "debug", done=done, total=len(changed))
-                marks = self.update(changed[done : done + size])
-                settled = settled and all(mark == files.get(path) for path, mark in marks.items())
+                self.update(changed[done : done + size])
                 epoch += 1
-            if len(changed) > size:
+            if len(changed) > _WORTH_PROGRESS:
                 self._folder.report("index.progress", "debug", done=len(changed), total=len(changed))
-        elif not large:
-            self._warn_of_skipped_files()
-            return
-        learnt: dict[str, object] = {}
-        if not shallow:
-            learnt.update(digest=digest if settled else None, swept=started_ns / 1e9)
-        if large:
+        if len(listing.files) > LARGE:
             quiet = not any(_is_recent(mtime, started_ns) for mtime in listing.folders.values())
-            learnt.update(written=json.dumps(listing.folders), folders=json.dumps(listing.folders) if quiet else None)
-        with self.index.transaction():
-            # If another process wrote the index meanwhile, its rows are not the ones that were compared.
-            if self.index.state()["epoch"] == epoch:
-                self.index.set_state(**learnt)
-        self._warn_of_skipped_files()
+            mtimes = json.dumps(listing.folders)
+            with self.index.transaction():
+                # If another process wrote the index meanwhile, its rows are not the ones that were compared.
+                if self.index.state()["epoch"] == epoch:
+                    self.index.set_state(written=mtimes, folders=mtimes if quiet else None)
+                    if not shallow:
+                        self.index.set_state(swept=started_ns / 1e9)
+        self._warn(self.index.db.execute("SELECT path, problem FROM files WHERE problem IS NOT NULL").fetchall())
 
-    def update(self, paths: Collection[str], written: Mapping[str, Entry] | None = None) -> dict[str, int | None]:
-        """Indexes these paths as they are now, and returns their signatures. `written` spares parsing our own files."""
+    def update(self, paths: Collection[str], written: Mapping[str, Entry] | None = None) -> None:
+        """Indexes these paths as they are now. `written` spares parsing our own files."""
         from flyto_memory.core.header import read_entry
         from flyto_memory.recall import indexer
 
-        index, now_ns = self.index, time.time_ns()
+        index, now_ns, held = self.index, time.time_ns(), 0
         entries: dict[str, tuple[Entry, int] | None] = {}
         rows: list[tuple[str, int, int, str | None]] = []
         with index.transaction():
             known = {path: (revision, mtime) for path, revision, mtime in index.rows("path, revision, mtime", paths)}
             for path in paths:
+                if held > _CHUNK_BYTES:
+                    indexer.write(index, entries)
+                    entries, held = {}, 0
                 entries[path] = problem = status = None
                 try:
                     if (found := self._folder.open(path, MEMORY_BYTES)) is None:
                         continue
                     data, status = found
+                    held += len(data)
                     if path in known and known[path] == (revision_of(data), status.st_mtime_ns):
                         del entries[path]
                     else:
@@ -140,13 +150,20 @@ class Catalog:
                 assert status is not None
                 recent = _is_recent(status.st_ctime_ns, now_ns) or _is_recent(status.st_mtime_ns, now_ns)
                 rows.append((path, 0 if recent else signature(status), status.st_ino & (2**63 - 1), problem))
-            marks: dict[str, int | None] = {**dict.fromkeys(paths), **{row[0]: row[1] for row in rows}}
-            index.db.executemany("DELETE FROM files WHERE path = ?", [(p,) for p in paths if marks[p] is None])
-            index.db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", rows)
+            self._record(paths, rows)
             indexer.write(index, entries)
-            index.set_state(digest=None)
+            index.set_state(epoch=index.state()["epoch"] + 1)
         self._warn((row[0], row[3]) for row in rows if row[3])
-        return marks
+
+    def _record(self, paths: Collection[str], rows: list[tuple[str, int, int, str | None]]) -> None:
+        """Replaces what is known of these files, and moves both digests by the difference."""
+        index = self.index
+        old, state = index.rows("path, signature, inode", paths, "files"), index.state()
+        index.db.executemany("DELETE FROM files WHERE path = ?", [row[:1] for row in old])
+        index.db.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", rows)
+        for position, column in enumerate(("signature", "inode"), 1):
+            added, removed = (_digest({row[0]: row[position] for row in group}) for group in (rows, old))
+            index.set_state(**{column: (state.get(column, 0) + added - removed) % _MODULUS})
 
     def wrote(self, paths: Collection[str], written: Mapping[str, Entry]) -> None:
         """Indexes our own batch, which began with a refresh and still holds the folder's lock."""
@@ -176,9 +193,6 @@ class Catalog:
                 values["content"] = text[len(text) - values["content"] :]
                 entries[path] = entry_from_json(values)
         return entries
-
-    def _warn_of_skipped_files(self) -> None:
-        self._warn(self.index.db.execute("SELECT path, problem FROM files WHERE problem IS NOT NULL").fetchall())
 
     def _warn(self, problems: Iterable[tuple[str, str]]) -> None:
         for path, reason in problems:

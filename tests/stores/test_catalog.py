@@ -148,6 +148,7 @@ def test_a_lost_or_damaged_index_changes_no_answer(store, folder, damage):
 
 def test_a_long_first_index_reports_progress(folder, monkeypatch):
     monkeypatch.setattr(catalog, "_CHUNK", 2)
+    monkeypatch.setattr(catalog, "_WORTH_PROGRESS", 2)
     for number in range(5):
         (folder / f"{number}.md").write_text("x")
     events = []
