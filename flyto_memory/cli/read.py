@@ -14,8 +14,8 @@ from flyto_memory.core.entry import Entry, entry_to_json
 
 
 def _values(session: Session, layer: str, entry: Entry) -> dict[str, Any]:
-    """A lone folder is no layer, here as in the results of a search."""
-    return {**entry_to_json(entry), "layer": layer if session.workspace.project else None}
+    """The one folder of `--dir` is no layer."""
+    return {**entry_to_json(entry), **({"layer": layer} if session.workspace.project else {})}
 
 
 @click.command("list")
