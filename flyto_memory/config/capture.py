@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory.config.schema import COUNT, FLAG, TEXT, Kind
+from flyto_memory.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from flyto_memory.config.file import Config
@@ -55,4 +56,7 @@ def status_facts(workspace: Workspace) -> dict[str, Any]:
     from flyto_memory.config.capture_state import calls_today
 
     config = workspace.config
-    return {"enabled": is_on(config), "calls_today": calls_today(), "daily_calls": daily_cap(config)}
+    try:
+        return {"capture": {"calls_today": calls_today(), "daily_calls": daily_cap(config)} if is_on(config) else None}
+    except ConfigError as error:
+        return {"capture": str(error)}

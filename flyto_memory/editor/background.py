@@ -14,7 +14,7 @@ from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor
 from flyto_memory.editor.shown import is_own_prompt
 from flyto_memory.editor.windows import shortened
 
-ATTEMPTS = 5
+_ATTEMPTS = 5
 _WAITING_WINDOWS = 50
 _CLOSE_SECONDS = 120.0
 
@@ -46,6 +46,7 @@ class BackgroundCapture:
         self._thread: threading.Thread | None = None
         self._wanted = False
         self._closed = False
+        self._overdue: threading.Thread | None = None
 
     def observe(self, turn: Turn, *, saved: bool = False) -> None:
         """Notes a finished turn, and never waits. `saved` says that the agent wrote a memory itself during it."""
@@ -72,14 +73,15 @@ class BackgroundCapture:
             return False
         if thread := self._start():
             thread.join(timeout)
+            self._overdue = thread if thread.is_alive() else None
         return not self._waiting
 
     def close(self) -> None:
-        """Flushes, waiting two minutes at most, and ignores later turns."""
+        """Flushes and ignores later turns. It waits two minutes at most, and not for work that a flush gave up on."""
         with self._mutex:
             closed, self._closed = self._closed, True
         if not closed:
-            self.flush(_CLOSE_SECONDS)
+            self.flush(0 if self._overdue and self._overdue.is_alive() else _CLOSE_SECONDS)
 
     def _start(self) -> threading.Thread | None:
         with self._mutex:
@@ -110,7 +112,7 @@ class BackgroundCapture:
                 window, self._wanted = self._waiting[0], False
             done = self._attempt(window)
             self._failures = 0 if done else self._failures + 1
-            if self._failures in (0, ATTEMPTS):
+            if self._failures in (0, _ATTEMPTS):
                 self._failures = 0
                 self._waiting.popleft()
 

@@ -12,6 +12,7 @@ from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.paths import BINARY, Folder
 
 _USAGE = ".flyto/usage"
+_HEAD = b'{"version": 1}'
 _COMPACT_BYTES = 1 << 20
 
 
@@ -21,30 +22,39 @@ def record(folder: Folder, paths: Iterable[str], now: datetime) -> None:
         path = folder.join(folder.resolve(_USAGE))
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY, 0o600)
         try:
-            line = _line(now.timestamp(), paths)
-            os.write(descriptor, line)
             size = os.fstat(descriptor).st_size
+            # The newline comes first, so that a torn line cannot swallow the next.
+            written = os.write(descriptor, (b"" if size else _HEAD) + _line(now.timestamp(), paths))
         finally:
             os.close(descriptor)
-        if size // _COMPACT_BYTES > (size - len(line)) // _COMPACT_BYTES:
+        if (size + written) // _COMPACT_BYTES > size // _COMPACT_BYTES:
             from flyto_memory.folder.atomic import replace_file
 
             since, used = read(folder)
-            lines = [_line(since or 0, ()), *(_line(moment, [name]) for name, moment in used.items())]
-            replace_file(path, b"".join(lines))
+            if since is not None:
+                lines = (_line(moment, [name]) for name, moment in used.items() if moment > since)
+                replace_file(path, b"".join([_HEAD, _line(since, ()), *lines]))
 
 
 def read(folder: Folder) -> tuple[float | None, dict[str, float]]:
-    """When recording began (None if it has not), and each path's last use, as POSIX times."""
+    """Since when the record is whole (None if it has not begun), and each path's last use, as POSIX times."""
     found = folder.read(_USAGE)
     since, used = None, dict[str, float]()
     for line in found.data.splitlines() if found else ():
-        with contextlib.suppress(ValueError, TypeError):
-            moment, *paths = json.loads(line)
-            since = min(float(moment), since or float(moment))
-            used.update({path: max(moment, used.get(path, 0)) for path in paths})
+        try:
+            match json.loads(line):
+                case [int(moment), *paths]:
+                    since = moment if since is None else since
+                    used.update({path: max(moment, used.get(path, 0)) for path in paths})
+                case {"version": 1}:
+                    pass
+                case _:
+                    since = None
+        except (ValueError, TypeError, RecursionError):
+            # Any memory may have been used in what is lost, so the clock starts again at the next line.
+            since = None
     return since, used
 
 
 def _line(moment: float, paths: Iterable[str]) -> bytes:
-    return json.dumps([int(moment), *paths]).encode() + b"\n"
+    return b"\n" + json.dumps([int(moment), *paths]).encode()

@@ -1,0 +1,66 @@
+"""The `tidy` command."""
+
+from __future__ import annotations
+
+import click
+
+from flyto_memory.cli.capture import model_option
+from flyto_memory.cli.output import complain, line, say, say_receipt
+from flyto_memory.cli.session import Session
+from flyto_memory.config.model import build_model
+from flyto_memory.config.tidy import is_shared
+from flyto_memory.core.errors import GuardRejected
+from flyto_memory.editor.kept_replies import KeptReplies, forget_replies
+from flyto_memory.editor.tidying import Step, is_due, tidy
+
+_WORDS = {
+    "archive": "archive {path}",
+    "stale": "mark {path} stale",
+    "revive": "revive {path}",
+    "merge": 'merge {path} into "{by}"',
+    "supersede": 'supersede {path} by "{by}"',
+}
+
+
+def _describe(step: Step) -> str:
+    return line(f"{_WORDS[step.action].format(path=step.path, by=step.by)}: {step.reason}")
+
+
+@click.command("tidy")
+@click.option("--apply", is_flag=True, help="Make the changes, as one batch that undo reverts.")
+@model_option
+@click.option("--no-model", is_flag=True, help="Only expire and age, even if a model is configured.")
+@click.option("--if-due", is_flag=True, help="Do nothing before 7 days or 10 new memories since the last tidy.")
+@click.pass_obj
+def tidy_command(session: Session, apply: bool, model_cmd: str | None, no_model: bool, if_due: bool) -> None:
+    """Archive expired and long unused memories, and merge duplicates.
+
+    It shows its plan as a diff, and changes nothing without --apply. Merging needs a model.
+    """
+    if no_model and model_cmd is not None:
+        raise click.UsageError("give --model-cmd or --no-model, not both")
+    workspace = session.existing()
+    store, config = workspace.own, workspace.config
+    if if_due and not is_due(store):
+        say("Tidy is not due")
+        return
+    wanted = model_cmd is not None or (not no_model and config["tidy"].get("use_model", True))
+    model = build_model(config, command=model_cmd) if wanted else None
+    replies = KeptReplies(store._disk.folder, model, repr(model_cmd or config["model"]), reuse=apply) if model else None
+    plan = tidy(store, model=replies, shared=is_shared(workspace))
+    for reason in plan.rejected:
+        complain("warning", f"refused: {reason}")
+    if plan.steps:
+        say("\n".join([plan.diff, *map(_describe, plan.steps)]))
+    if plan.refusal:
+        raise GuardRejected(plan.refusal)
+    if plan.steps and not apply:
+        if replies:
+            replies.keep()
+        say("Nothing was changed; flyto-memory tidy --apply carries out this plan")
+        return
+    # An empty plan counts as a run, or status would go on asking for one.
+    receipt = plan.apply()
+    forget_replies(store._disk.folder)
+    done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"
+    say_receipt(done, receipt)

@@ -1,0 +1,33 @@
+"""The [tidy] table, and what tidy needs to know from the user's config."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from flyto_memory.config.file import FOLDERS, load_config, read_text, same_folder
+from flyto_memory.config.schema import FLAG
+
+if TYPE_CHECKING:
+    from flyto_memory.config.workspace import Workspace
+
+KEYS = {"use_model": FLAG, "shared": FLAG}
+
+
+def is_shared(workspace: Workspace) -> bool:
+    """Whether the folder is said to be a team's, or is the team or org layer of any project."""
+    import tomllib
+
+    if workspace.config["tidy"].get("shared"):
+        return True
+    tables: dict[str, Any] = next(
+        (value for key, value in tomllib.loads(read_text()).items() if key.lower() == FOLDERS), {}
+    )
+    layers = (load_config(folder)["layers"] for folder in [None, *tables])
+    folders = (table.get(name) for table in layers for name in ("team", "org"))
+    return any(folder and same_folder(folder, workspace.folder) for folder in folders)
+
+
+def status_facts(workspace: Workspace) -> dict[str, Any]:
+    from flyto_memory.editor.tidying import is_due
+
+    return {"tidy_due": is_due(workspace.own)}
