@@ -57,9 +57,10 @@ def _scope(document: Document) -> str:
         nested = {key.lower(): value for key, value in read_metadata(document).items()}
     except ValueError:
         nested = {}
-    # A scope outside the header is one that its writer meant and we cannot place.
-    astray = any(line.strip().lower().startswith("scope:") for line in (*document.head, *document.body.split("\n")))
-    return str(nested.get("scope", "" if astray else "team")).lower()
+    # An empty file may have lost its scope, and one outside the header is meant but cannot be placed.
+    text = "".join([*document.head, document.body]).lower()
+    doubtful = not text.strip() or any(line.strip().startswith("scope:") for line in text.split("\n"))
+    return str(nested.get("scope", "" if doubtful else "team")).lower()
 
 
 def _spelling(document: Document, key: str) -> str:

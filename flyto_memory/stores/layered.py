@@ -107,6 +107,11 @@ class LayeredStore(BaseStore):
         self._before_use()
         return apply_layered(self._stack, [*changes], key=key, action=action, moves=[*moves])
 
+    def _was_applied(self, key: str) -> bool:
+        from flyto_memory.stores.layered_batch import first_use
+
+        return first_use(self._stack, key) is not None
+
     def promote(self, name: str, *, to: str, replace: bool = False) -> Receipt:
         """Moves a memory to a farther layer, through that layer's guards. The nearer copy is archived.
 

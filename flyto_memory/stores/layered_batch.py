@@ -66,7 +66,7 @@ def _apply(
         ((layer, store),) = stores.items()
         if store._settings.read_only:
             raise ReadOnly(f"the {layer} layer is read-only; nothing was changed")
-        key = _key_in(stack, layer, key)
+        key = key and _key_in(stack, layer, key)
         receipt = apply_batch(store._backend, parts[layer], key=key, action=action, moves=moves, digest=digest)
         return store._after_write(receipt)
 
@@ -89,7 +89,7 @@ def _span(
     if any(isinstance(change, Delete) for change in parts["user"]):
         raise InvalidEntry("a delete from the user layer cannot be taken back, so it needs a batch of its own")
     _settle(project, user)
-    if key and (project._backend.replay(key) or user._backend.replay(_key_in(stack, "user", key) or "")):
+    if key and first_use(stack, key):
         raise RevisionConflict("this idempotency key was used meanwhile")
     rehearse(user._backend, parts["user"])
     rehearse(project._backend, parts["project"])
@@ -141,28 +141,35 @@ def _settle(project: BaseStore, user: BaseStore) -> None:
     os.unlink(project._disk.folder.join(SPANNING))
 
 
-def _key_in(stack: Stack[BaseStore], layer: str, key: str | None) -> str | None:
+def _key_in(stack: Stack[BaseStore], layer: str, key: str) -> str:
     """Every project shares the user's folder, and each may count its keys from one."""
-    return key and (key if layer == "project" else f"{getattr(stack.layer('project'), 'dir', '')}\0{key}")
+    return key if layer == "project" else f"{getattr(stack.layer('project'), 'dir', '')}\0{key}"
 
 
-def _replay(stack: Stack[BaseStore], key: str | None, digest: str) -> Receipt | None:
-    layers = stack.present() if key else {}
+def first_use(stack: Stack[BaseStore], key: str) -> tuple[str, Receipt] | None:
+    """The digest of the batch that used this key, in whichever layers it landed, and its receipt."""
+    layers = stack.present()
 
-    def first(layer: str, key: str | None) -> tuple[str, Receipt] | None:
-        if layer not in layers or key is None:
+    def look(layer: str, key: str) -> tuple[str, Receipt] | None:
+        if layer not in layers:
             return None
         backend = layers[layer]._backend
         return backend.consistently(lambda: backend.replay(key))
 
-    found = first("project", key) or first("user", _key_in(stack, "user", key))
+    found = look("project", key) or look("user", _key_in(stack, "user", key))
     if found is None:
         return None
-    (first_digest, *spanned), receipt = found[0].split(" "), found[1]
-    check_replay(first_digest, digest)
-    if spanned and (other := first("user", spanned[0])):
+    (digest, *spanned), receipt = found[0].split(" "), found[1]
+    if spanned and (other := look("user", spanned[0])):
         receipt = _joined({"user": other[1], "project": receipt}, spanned[1])
-    return replace(receipt, replayed=True)
+    return digest, receipt
+
+
+def _replay(stack: Stack[BaseStore], key: str | None, digest: str) -> Receipt | None:
+    if key is None or (first := first_use(stack, key)) is None:
+        return None
+    check_replay(first[0], digest)
+    return replace(first[1], replayed=True)
 
 
 def _joined(receipts: Mapping[str, Receipt], order: str) -> Receipt:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from unicodedata import normalize
 
 from flyto_memory.folder.index_page import WHOLE, Room
@@ -10,7 +10,8 @@ from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.page import index_text
 
 
-def layered_index_text(layers: Mapping[str, BaseStore]) -> str:
+def layered_index_text(layers: Mapping[str, BaseStore], *, without: Collection[str] = ()) -> str:
+    """The layers in `without` are not listed, but still hide their namesakes."""
     hidden = _hidden(layers)
 
     def read(name: str, room: Room) -> str:
@@ -22,7 +23,7 @@ def layered_index_text(layers: Mapping[str, BaseStore]) -> str:
 
         return backend.consistently(text)
 
-    texts = {name: text for name in layers if (text := read(name, WHOLE)).strip()}
+    texts = {name: text for name in layers if name not in without and (text := read(name, WHOLE)).strip()}
     if texts.keys() <= {"project"}:
         return texts.get("project", "")
     headings = {name: f"# From the {name} layer\n" for name in texts}

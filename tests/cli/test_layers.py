@@ -82,7 +82,7 @@ def test_every_reading_command_names_the_layer(one, team):
 def test_the_prompt_hook_sees_the_layers(one, team, run):
     prompt = "do releases go out on Tuesdays?"
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(one.project), "prompt": prompt}
-    assert "Never Friday" in run("hook", "claude", input=json.dumps(event)).stdout
+    assert "Never Friday" in run("hook", "claude-code", input=json.dumps(event)).stdout
 
 
 def test_a_layer_with_no_folder_is_not_opened_until_another_process_makes_it(one):

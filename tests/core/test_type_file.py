@@ -22,7 +22,7 @@ def test_a_scope_is_read_however_it_is_written(header):
     assert read_type(".types/diary.md", f"---\n{header}\n---\n".encode()).scope == "private"
 
 
-@pytest.mark.parametrize("text", ["---\nscope: privat\n---\n", "---\nscope:\n---\n", "# Diary\n\nscope: private\n"])
+@pytest.mark.parametrize("text", ["---\nscope: privat\n---\n", "---\nscope:\n---\n", "# Diary\n\nscope: private\n", ""])
 def test_a_scope_that_cannot_be_read_counts_as_local_and_is_reported(text):
     problems = []
     assert read_type(".types/diary.md", text.encode(), problems).scope == "local"
