@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from flyto_memory.agent.access import Mask
 from flyto_memory.core.errors import GuardRejected, InvalidEntry
 from flyto_memory.core.escaping import as_data
 from flyto_memory.core.secrets import MASK_PREFIX, find_secrets
+from flyto_memory.stores.access import Mask
 
 _ESCAPED = "&lt;"
 _AROUND = "edit the text around the hidden secret, or keep its whole mask as it is"

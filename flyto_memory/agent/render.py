@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from flyto_memory.agent.access import Mask
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.escaping import as_data, one_line, printable
+from flyto_memory.stores.access import Mask
 
 _CUT = "<memory-cut/>"
 _POINTER_CHARS = 150

@@ -6,9 +6,10 @@ import sys
 from collections.abc import MutableSet
 from typing import TYPE_CHECKING
 
-from flyto_memory.agent.access import Mask, mask_of, types_of, version_of
 from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size
+from flyto_memory.agent.versions import version_of
 from flyto_memory.core.entry import Entry, Match
+from flyto_memory.stores.access import Mask, mask_of, types_of
 
 if TYPE_CHECKING:
     from flyto_memory.core.store import Store
@@ -44,12 +45,15 @@ def render_system_block(
     store: Store,
     *,
     shown: MutableSet[str] | None = None,
-    index: bool = True,
+    index: bool | str = True,
     budget: int | None = None,
     model: str | None = None,
     read_only: bool = False,
 ) -> str:
-    """At most `budget` bytes. Pinned memories that it holds whole go into `shown`. `model` picks the types' format."""
+    """At most `budget` bytes. Pinned memories that it holds whole go into `shown`.
+
+    `index` may be the listing itself, for an agent that loads a part of it on its own. `model` picks the types' format.
+    """
     mask = mask_of(store)
     room = sys.maxsize if budget is None else budget
     guide = tool_guide(read_only=read_only)
@@ -58,7 +62,7 @@ def render_system_block(
     if not read_only:
         guide += _type_guide(store, model, mask, (room - size(guide)) // 2)
     room -= size(guide)
-    listing = as_fenced(store.index_text(), mask) if index else ""
+    listing = as_fenced(store.index_text() if index is True else index or "", mask)
     share = max(room // 2, room - size(_INDEX.format(listing)) - 1) if listing else room
     pinned = _pinned([entry for entry in store.list() if entry.pinned], shown, mask, min(share, _PINNED_BYTES))
     lines = _first_lines(listing.splitlines(), room - size(pinned) - len(_INDEX))

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from flyto_memory.agent.access import SOURCE, address_of, mark_used, mask_of, retrying, version_of
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.render import Card, opening_tag, pointer
-from flyto_memory.core.changes import Add, Archive, Change, Receipt, Update
+from flyto_memory.agent.versions import SOURCE, address_of, retrying, version_of
+from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.guards import fields_of, guard_secrets
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.store import Store
 from flyto_memory.recall.analyser import analyse
+from flyto_memory.stores.access import mark_used, mask_of
 from flyto_memory.stores.base import BaseStore
 
 PAGE_CHARS = 12_000
@@ -31,7 +33,7 @@ class ToolActions:
         self._store = store
         self._mask = mask_of(store)
         self._on_write = on_write
-        self._seen: dict[str, str] = {}
+        self._seen: dict[tuple[str, str | None], str] = {}
 
     def memory_search(self, query: str, limit: int = 5) -> str:
         if query.strip():
@@ -49,9 +51,10 @@ class ToolActions:
         end = offset + PAGE_CHARS
         more = f"\n{len(text) - end} more characters; read on with offset {end}." if end < len(text) else ""
         tag = opening_tag(self._with_notes(entry), self._mask, description_chars=2000)
-        self._seen[address_of(entry)] = version_of(entry)
+        self._seen[entry.name, entry.path] = version_of(entry)
         mark_used(self._store, [entry])
-        return f"{tag}\n{text[offset:end].rstrip(chr(10))}\n</memory>{more}"
+        page = text[offset:end].removesuffix("\n")
+        return f"{tag}\n{page}\n</memory>{more}"
 
     def memory_save(
         self, name: str, description: str, content: str, type: str | None = None, tags: Sequence[str] = ()
@@ -76,7 +79,7 @@ class ToolActions:
             tags=tags or old.tags,
             expires=old.expires if self._store.get(address_of(old)) else None,
         )
-        receipt = self._apply("save", Update(merged, expect=old.revision))
+        receipt = self._apply("save", Update(merged, expect=old.revision), old)
         text = self._report("Replaced the existing memory", receipt)
         if had_read or old.content.strip() in content:
             return text
@@ -92,29 +95,32 @@ class ToolActions:
             start = text.locate(old)
             edited = text.spliced(start, start + len(old), new_string)
             changed = replace(entry, content=edited) if text is body else replace(entry, description=edited)
-            return self._apply("edit", Update(changed, expect=entry.revision), base=entry)
+            return self._apply("edit", Update(changed, expect=entry.revision), entry)
 
         return self._report("Edited", retrying(attempt))
 
     def memory_archive(self, name: str, reason: str | None = None) -> str:
         entry = self._find(name)
         self._check_unchanged(entry)
-        self._apply("archive", Archive(address_of(entry), reason=reason, expect=entry.revision), base=entry)
-        self._seen.pop(address_of(entry), None)
+        self._apply("archive", Archive(address_of(entry), reason=reason, expect=entry.revision), entry)
+        self._seen.pop((entry.name, entry.path), None)
         return f"Archived {self._title(entry)}. The user can restore it."
 
-    def _apply(self, action: str, change: Change, base: Entry | None = None) -> Receipt:
-        """`base` is the version that the change builds on, which the model may not have read."""
+    def _apply(self, action: str, change: Add | Update | Archive, old: Entry | None = None) -> Receipt:
+        if not isinstance(self._store, BaseStore) and not isinstance(change, Archive):
+            # Somebody else's store may have no guard, and would write a mask over its secret.
+            guard_secrets(fields_of(change.entry), fields_of(old), ())
         receipt = self._store.apply([change])
-        if base is None or self._seen.get(address_of(base)) == version_of(base):
-            self._seen[address_of(receipt.entry)] = version_of(receipt.entry)
+        # After an edit of a version that it has not read, the model still does not know the whole text.
+        if action == "save" or (old and self._seen.get((old.name, old.path)) == version_of(old)):
+            self._seen[receipt.entry.name, receipt.entry.path] = version_of(receipt.entry)
         if self._on_write:
             self._on_write(action, receipt.entry)
         return receipt
 
     def _check_unchanged(self, entry: Entry) -> bool:
         """Whether the model knows this version. Raises RevisionConflict if it knows an older one."""
-        seen = self._seen.get(address_of(entry))
+        seen = self._seen.get((entry.name, entry.path))
         if seen not in (None, version_of(entry)):
             raise RevisionConflict(f'"{entry.name}" changed since you read it; read it again and retry')
         return seen is not None

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from flyto_memory.agent.access import mask_of
 from flyto_memory.agent.tool_actions import OnWrite, ToolActions
 from flyto_memory.agent.tool_specs import SPECS, ToolSpec, checked, offered, parsed
 from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.store import Store
+from flyto_memory.stores.access import mask_of
 
 
 class ToolResult(NamedTuple):

@@ -7,7 +7,6 @@ import re
 from collections import deque
 from datetime import UTC, datetime
 
-from flyto_memory.agent.access import mask_of
 from flyto_memory.agent.scrubber import scrubbed
 from flyto_memory.core.changes import Add
 from flyto_memory.core.entry import Entry
@@ -15,6 +14,7 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
+from flyto_memory.stores.access import mask_of
 
 _KEY, _FORMAT = "turn_format", 1
 _USER, _ASSISTANT = "## User\n", "\n## Assistant\n"

@@ -7,12 +7,12 @@ from typing import Any
 
 from flyto_memory import __version__
 from flyto_memory.agent import context
-from flyto_memory.agent.access import types_of
 from flyto_memory.agent.tool_actions import PAGE_CHARS
 from flyto_memory.agent.tool_specs import MOST_RESULTS, SPECS
 from flyto_memory.core import limits, names
 from flyto_memory.core.migrations import current_version
 from flyto_memory.core.store import Store
+from flyto_memory.stores.access import types_of
 
 
 def manifest(store: Store) -> dict[str, Any]:

@@ -1,8 +1,8 @@
-"""What our own stores offer beyond the `Store` protocol, with a stand-in for a store that has only the protocol."""
+"""Which memory, and which version of it, a model saw or changes, in any store."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from flyto_memory.core.entry import Entry, revision_of
@@ -10,35 +10,10 @@ from flyto_memory.core.errors import RevisionConflict
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt
-    from flyto_memory.core.store import Store
-    from flyto_memory.core.types import TypeRegistry
 
-Mask = Callable[[str], str]
 # Tidy ages only what a model wrote, and knows it by its source.
 SOURCE = "agent"
 _RETRIES = 8
-
-
-def mask_of(store: Store) -> Mask:
-    """Hides secrets as the store is set up to, and else by the built-in rules."""
-    own: Mask | None = getattr(store, "_mask", None)
-    if own is not None:
-        return own
-    from flyto_memory.core.secrets import mask
-
-    return mask
-
-
-def types_of(store: Store) -> TypeRegistry:
-    from flyto_memory.core.types import TypeRegistry
-
-    types = getattr(store, "types", None)
-    return types if isinstance(types, TypeRegistry) else TypeRegistry()
-
-
-def mark_used(store: Store, entries: Iterable[Entry]) -> None:
-    if used := getattr(store, "_used", None):
-        used(entries)
 
 
 def version_of(entry: Entry) -> str:

@@ -1,0 +1,163 @@
+"""`Conversation`: the memory side of one agent's conversation."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+from flyto_memory.agent.context import BUDGET, gather, lay_out
+from flyto_memory.agent.provider import MemoryProvider, ProviderRunner, name_of
+from flyto_memory.agent.render import as_fenced
+from flyto_memory.agent.scrubber import scrubbed
+from flyto_memory.agent.system_block import render_system_block
+from flyto_memory.agent.tools import Tools
+from flyto_memory.agent.turns import checked_turn
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
+from flyto_memory.core.model import Model
+from flyto_memory.core.store import Store
+from flyto_memory.core.turn import Turn
+from flyto_memory.stores.access import mask_of, reporter_of
+
+if TYPE_CHECKING:
+    from flyto_memory.editor.background import BackgroundCapture
+    from flyto_memory.editor.extractor import MemoryExtractor
+
+
+class Conversation:
+    """Make one for each conversation; many can share a store, which stays open when they close.
+
+    `model` is the model's id, which picks the format of the type guide. With `read_only`, nothing is written.
+    """
+
+    def __init__(self, store: Store, *, model: str | None = None, read_only: bool = False) -> None:
+        if not callable(getattr(store, "find_relevant", None)):
+            raise ConfigError(f"a Conversation takes a store, such as FileStore(folder), not {type(store).__name__}")
+        self._store = store
+        self._model = model
+        self._read_only = read_only
+        self._mask = mask_of(store)
+        self._report = reporter_of(store)
+        self._mutex = threading.Lock()
+        self._block: str | None = None
+        self._in_block: set[str] = set()
+        self._shown: set[str] = set()
+        self._turns = 0
+        self._saved = False
+        self._provider: ProviderRunner | None = None
+        self._provider_seconds = 0.0
+        self._capture: BackgroundCapture | None = None
+        self.tools = Tools(store, read_only=read_only, on_write=self._written)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def system_block(self) -> str:
+        """For the system prompt. The first call fixes it byte for byte, so a prompt cache survives every save."""
+        with self._mutex:
+            if self._block is None:
+                self._block = render_system_block(
+                    self._store, shown=self._in_block, model=self._model, read_only=self._read_only
+                )
+                self._shown |= self._in_block
+            return self._block
+
+    def context(self, prompt: str, *, budget: int = BUDGET, limit: int = 5, recent_tools: Sequence[str] = ()) -> str:
+        """For the user's message: at most `budget` bytes, and often nothing. Keep it in the history: it comes once.
+
+        A store or a provider that fails is reported as an event, and the turn goes on without it.
+        """
+        if not isinstance(prompt, str) or not all(type(number) is int and number >= 0 for number in (budget, limit)):
+            raise InvalidEntry("a prompt is text, and its budget and limit are whole numbers from 0 up")
+        with self._mutex:
+            self._turns += 1
+            provider, deadline = self._provider, time.monotonic() + self._provider_seconds
+            if provider:
+                provider.notify("on_turn_start", self._turns, prompt)
+            pending = provider.start_prefetch(prompt) if provider else None
+            try:
+                matches, near = gather(self._store, prompt, self._shown, limit, recent_tools)
+            except Exception as error:
+                reason = type(error).__name__
+                self._report("provider.failed", "warning", provider="built-in", method="prefetch", reason=reason)
+                matches, near = [], []
+            external = as_fenced(provider.finish_prefetch(pending, deadline), self._mask) if provider else ""
+            return lay_out(matches, near, self._shown, self._mask, budget, external)
+
+    def record(self, turn: Turn) -> None:
+        """Hands a finished turn to capture and to the provider, without any recalled memory in it. It never waits."""
+        turn = Turn(*map(scrubbed, checked_turn(turn)))
+        saved, self._saved = self._saved, False
+        if self._capture:
+            self._capture.observe(turn, saved=saved)
+        if self._provider and not self._read_only:
+            self._provider.notify("record_turn", turn)
+
+    def record_delegation(self, task: str, result: str) -> None:
+        """Tells the provider what a subagent was asked, and what it answered."""
+        if self._provider and not self._read_only:
+            self._provider.notify("on_delegation", task, result)
+
+    def before_compaction(self, *, timeout: float = 30.0) -> None:
+        """Call it when the history is about to be cut or summarised: memories already shown can then come again."""
+        if self._provider:
+            self._provider.notify("on_pre_compaction")
+        if self._capture:
+            self._capture.flush(timeout)
+        with self._mutex:
+            self._shown = set(self._in_block)
+
+    def enable_capture(
+        self,
+        model: Model,
+        *,
+        extractor: MemoryExtractor | None = None,
+        system: str | None = None,
+        locale: str | None = None,
+    ) -> None:
+        """Has `model` look for memories in the recorded turns, in the background. `system` is your own prompt."""
+        from flyto_memory.editor.background import BackgroundCapture
+
+        if self._read_only:
+            raise ReadOnly("a read-only conversation cannot capture memories")
+        if self._capture or not callable(model):
+            raise ConfigError("enable capture once, with a model: a function of (system, user) that returns text")
+        self._capture = BackgroundCapture(self._store, model, extractor=extractor, system=system, locale=locale)
+
+    def add_provider(self, provider: MemoryProvider, *, session_id: str | None = None, timeout: float = 0.5) -> bool:
+        """Adds a memory beside the store; a second is refused. `context` waits `timeout` seconds for it at most."""
+        with self._mutex:
+            if self._provider:
+                name = name_of(provider)
+                self._report("provider.refused", "warning", provider=name, reason="one is already added")
+                message = f"the memory provider {name} was not added: {self._provider.name} is the one allowed"
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+                return False
+            self._provider = ProviderRunner(provider, session_id or os.urandom(8).hex(), self._report)
+            self._provider_seconds = timeout
+            # We cannot tell which of its tools write.
+            if not self._read_only:
+                self.tools._extend(self._provider.tool_specs(), self._provider.call_tool)
+            return True
+
+    def close(self, *, timeout: float = 30.0) -> None:
+        """Waits up to `timeout` seconds for capture and the provider to finish."""
+        deadline = time.monotonic() + timeout
+        capture, provider, self._capture, self._provider = self._capture, self._provider, None, None
+        # Closing flushes again, which would wait anew for a model that hangs.
+        if capture and capture.flush(timeout):
+            capture.close()
+        if provider:
+            provider.close(max(deadline - time.monotonic(), 0))
+
+    def _written(self, action: str, entry: Entry) -> None:
+        self._saved = True
+        if self._provider:
+            self._provider.notify("on_memory_write", action, entry)
