@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from flyto_memory.cli.capture import model_option
+from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, line, say, say_receipt
 from flyto_memory.cli.session import Session
 from flyto_memory.config.model import build_model
@@ -31,8 +32,11 @@ def _describe(step: Step) -> str:
 @model_option
 @click.option("--no-model", is_flag=True, help="Only expire and age, even if a model is configured.")
 @click.option("--if-due", is_flag=True, help="Do nothing before 7 days or 10 new memories since the last tidy.")
+@layer_option
 @click.pass_obj
-def tidy_command(session: Session, apply: bool, model_cmd: str | None, no_model: bool, if_due: bool) -> None:
+def tidy_command(
+    session: Session, apply: bool, model_cmd: str | None, no_model: bool, if_due: bool, layer: str | None
+) -> None:
     """Archive expired and long unused memories, and merge duplicates.
 
     It shows its plan as a diff, and changes nothing without --apply. Merging needs a model.
@@ -40,14 +44,15 @@ def tidy_command(session: Session, apply: bool, model_cmd: str | None, no_model:
     if no_model and model_cmd is not None:
         raise click.UsageError("give --model-cmd or --no-model, not both")
     workspace = session.existing()
-    store, config = workspace.own, workspace.config
+    store = workspace.layer(layer) if layer else workspace.own
+    config = workspace.config_of(str(store.dir)) if layer else workspace.config
     if if_due and not is_due(store):
         say("Tidy is not due")
         return
     wanted = model_cmd is not None or (not no_model and config["tidy"].get("use_model", True))
     model = build_model(config, command=model_cmd) if wanted else None
     replies = KeptReplies(store._disk.folder, model, repr(model_cmd or config["model"]), reuse=apply) if model else None
-    plan = tidy(store, model=replies, shared=is_shared(workspace))
+    plan = tidy(store, model=replies, shared=is_shared(str(store.dir)))
     for reason in plan.rejected:
         complain("warning", f"refused: {reason}")
     if plan.steps:
@@ -57,7 +62,7 @@ def tidy_command(session: Session, apply: bool, model_cmd: str | None, no_model:
     if plan.steps and not apply:
         if replies:
             replies.keep()
-        say("Nothing was changed; flyto-memory tidy --apply carries out this plan")
+        say("Nothing was changed; add --apply to carry out this plan")
         return
     # An empty plan counts as a run, or status would go on asking for one.
     receipt = plan.apply()

@@ -14,11 +14,11 @@ from flyto_memory.config.capture_state import CapReached, Cursor, capped, load_c
 from flyto_memory.config.workspace import Workspace
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.model import Model
-from flyto_memory.editor.access import mask_of
 from flyto_memory.editor.capturing import capture
 from flyto_memory.editor.extractor import CodingExtractor
 from flyto_memory.editor.transcript import Exchange, read_transcript
 from flyto_memory.editor.windows import packed, shortened, size_of
+from flyto_memory.stores.access import mask_of
 
 # The wait after each failed attempt at a window. After the last, the window is given up.
 _WAIT_SECONDS = (0, 600, 3600, 6 * 3600, 0)

@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 KEYS = {"use_model": FLAG, "shared": FLAG}
 
 
-def is_shared(workspace: Workspace) -> bool:
+def is_shared(folder: str) -> bool:
     """Whether the folder is said to be a team's, or is the team or org layer of any project."""
     import tomllib
 
-    if workspace.config["tidy"].get("shared"):
+    if load_config(folder)["tidy"].get("shared"):
         return True
     tables: dict[str, Any] = next(
         (value for key, value in tomllib.loads(read_text()).items() if key.lower() == FOLDERS), {}
     )
-    layers = (load_config(folder)["layers"] for folder in [None, *tables])
-    folders = (table.get(name) for table in layers for name in ("team", "org"))
-    return any(folder and same_folder(folder, workspace.folder) for folder in folders)
+    layers = (load_config(project)["layers"] for project in [None, *tables])
+    others = (table.get(name) for table in layers for name in ("team", "org"))
+    return any(other and same_folder(other, folder) for other in others)
 
 
 def status_facts(workspace: Workspace) -> dict[str, Any]:

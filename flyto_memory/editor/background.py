@@ -8,11 +8,11 @@ from collections import deque
 from flyto_memory.core.model import Model
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.editor import access
 from flyto_memory.editor.capturing import capture
 from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor
 from flyto_memory.editor.shown import is_own_prompt
 from flyto_memory.editor.windows import shortened
+from flyto_memory.stores.access import mask_of, reporter_of
 
 _ATTEMPTS = 5
 _WAITING_WINDOWS = 50
@@ -36,7 +36,7 @@ class BackgroundCapture:
         self._extractor = extractor or CodingExtractor()
         self._system = system
         self._locale = locale
-        self._report = access.reporter_of(store)
+        self._report = reporter_of(store)
         self._mutex = threading.Lock()
         self._turns: list[Turn] = []
         self._saved = False
@@ -118,7 +118,7 @@ class BackgroundCapture:
 
     def _attempt(self, window: list[Turn]) -> bool:
         try:
-            turns = [shortened(turn, access.mask_of(self._store)) for turn in window]
+            turns = [shortened(turn, mask_of(self._store)) for turn in window]
             result = capture(
                 self._store, self._model, turns, extractor=self._extractor, locale=self._locale, system=self._system
             )

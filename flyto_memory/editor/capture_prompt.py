@@ -16,8 +16,9 @@ from flyto_memory.core.types import TypeRegistry
 from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor, policy_named
 from flyto_memory.editor.fields import text_of
 from flyto_memory.editor.reply import Item, Verdict, judge
-from flyto_memory.editor.shown import MODEL_SOURCES, Mask, Shown, block, for_model
+from flyto_memory.editor.shown import MODEL_SOURCES, Shown, block, for_model
 from flyto_memory.editor.windows import prepared
+from flyto_memory.stores.access import Mask
 
 Proposal = Add | Update | Supersede
 
@@ -111,6 +112,10 @@ class CapturePrompt:
     def _target(self, name: object) -> Entry:
         return self._shown.target(name, "target")
 
+    def _known(self, name: str) -> Sequence[Entry]:
+        """The memories that a new one of this name could merely repeat."""
+        return self._shown.entries
+
     def _check_free(self, name: str) -> None:
         if self._shown.find(name):
             raise InvalidEntry("a memory of this name exists; update or supersede it, or choose another name")
@@ -130,7 +135,7 @@ class CapturePrompt:
 
     def _add(self, item: Item) -> Add | None:
         entry = self._new(item)
-        if any(_gist(known.content) == _gist(entry.content) for known in self._shown.entries):
+        if any(_gist(known.content) == _gist(entry.content) for known in self._known(entry.name)):
             return None
         self._check_free(entry.name)
         return Add(entry)

@@ -15,12 +15,14 @@ from flyto_memory.core.model import Model
 from flyto_memory.core.names import fold, lookup_keys
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.editor import access
 from flyto_memory.editor.capture_prompt import CapturePrompt, Proposal, written_by
 from flyto_memory.editor.extractor import MemoryExtractor, policy_named
 from flyto_memory.editor.reply import ask
 from flyto_memory.editor.shown import CONTENT_CHARS, Shown
 from flyto_memory.editor.windows import WINDOW_CHARS, prepared, windows
+from flyto_memory.stores.access import mask_of, reporter_of, types_of
+from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.layered import LayeredStore
 
 _RELATED = 12
 _QUERIES = 60
@@ -59,9 +61,9 @@ def capture(
     """
     policy_named(policy)
     results = []
-    for window in windows(prepared(turns, access.mask_of(store))):
+    for window in windows(prepared(turns, mask_of(store))):
         key = "capture:" + revision_of(json.dumps([policy, window]).encode())
-        if access.is_key_used(store, key):
+        if _was_applied(store, key):
             results.append(CaptureResult(replayed=True))
             continue
         prompt = _StorePrompt(store, window, policy, extractor, locale)
@@ -76,7 +78,7 @@ def capture(
         failed=any(result.failed for result in results),
     )
     counts = {"windows": len(results), "changes": len(total.changes), "rejected": len(total.rejected)}
-    access.reporter_of(store)("capture.finished", **counts, dry_run=dry_run)
+    reporter_of(store)("capture.finished", **counts, dry_run=dry_run)
     return total
 
 
@@ -86,7 +88,7 @@ class _StorePrompt(CapturePrompt):
     def __init__(
         self, store: Store, window: list[Turn], policy: str, extractor: MemoryExtractor | None, locale: str | None
     ) -> None:
-        types, mask = access.types_of(store), access.mask_of(store)
+        types, mask = types_of(store), mask_of(store)
         super().__init__(window, policy=policy, extractor=extractor, locale=locale, types=types, mask=mask)
         self._store = store
         self._matches = _related(store, window)
@@ -104,9 +106,12 @@ class _StorePrompt(CapturePrompt):
             raise InvalidEntry("that memory had not been shown; read it above before you change it")
         return super()._target(name)
 
+    def _known(self, name: str) -> Sequence[Entry]:
+        return [*self._shown.entries, *filter(None, [self._store.get(name)])]
+
     def _check_free(self, name: str) -> None:
         super()._check_free(name)
-        if access.is_name_taken(self._store, name):
+        if _is_name_taken(self._store, name):
             self._bring_up(name)
             raise InvalidEntry("a memory of this name exists; change it if it is shown, or choose another name")
 
@@ -144,7 +149,7 @@ def _applied(store: Store, result: CaptureResult, seen: Sequence[Entry], key: st
     if not changes:
         return result
     try:
-        receipt = access.write(store, list(_allowing_for_links(changes, seen)), key)
+        receipt = _write(store, list(_allowing_for_links(changes, seen)), key)
     except (RevisionConflict, NotFound) as error:
         if not all(_still_fits(store, change, seen) for change in changes):
             return _applied(store, result, seen, key)
@@ -156,6 +161,26 @@ def _applied(store: Store, result: CaptureResult, seen: Sequence[Entry], key: st
     return CaptureResult(replayed=True) if receipt.replayed else replace(result, receipts=(receipt,))
 
 
+def _was_applied(store: Store, key: str) -> bool:
+    """Spares a model call. A store that cannot say still refuses the second batch."""
+    if isinstance(store, LayeredStore):
+        return store._was_applied(key)
+    return isinstance(store, BaseStore) and store._backend.replay(key) is not None
+
+
+def _is_name_taken(store: Store, name: str) -> bool:
+    try:
+        return bool(store.get(name, include_expired=True) if isinstance(store, BaseStore) else store.get(name))
+    except AmbiguousName:
+        return True
+
+
+def _write(store: Store, changes: Sequence[Proposal], key: str) -> Receipt:
+    if isinstance(store, BaseStore):
+        return store._write(changes, key=key, action="capture")
+    return store.apply(changes, key=key)
+
+
 def _target_of(change: Update | Supersede, seen: Sequence[Entry]) -> Entry:
     path = change.entry.path if isinstance(change, Update) else change.name
     return next(entry for entry in seen if (entry.path or entry.name, entry.revision) == (path, change.expect))
@@ -164,10 +189,10 @@ def _target_of(change: Update | Supersede, seen: Sequence[Entry]) -> Entry:
 def _still_fits(store: Store, change: Proposal, seen: Sequence[Entry]) -> bool:
     name = written_by(change).name
     if isinstance(change, Add):
-        return not access.is_name_taken(store, name)
+        return not _is_name_taken(store, name)
     old = _target_of(change, seen)
     # A supersede would overwrite whichever memory has its successor's name.
-    if fold(name) not in _keys(old) and access.is_name_taken(store, name):
+    if fold(name) not in _keys(old) and _is_name_taken(store, name):
         return False
     try:
         return any((now := store.get(key)) and now.revision == old.revision for key in (old.path or old.name, old.name))

@@ -14,7 +14,8 @@ from flyto_memory.editor.ageing import STALE_KEY
 from flyto_memory.editor.fields import text_of
 from flyto_memory.editor.identifiers import missing
 from flyto_memory.editor.reply import Item, Verdict, judge
-from flyto_memory.editor.shown import MODEL_SOURCES, Mask, Shown
+from flyto_memory.editor.shown import MODEL_SOURCES, Shown
+from flyto_memory.stores.access import Mask
 
 SOURCE = "tidy"
 SYSTEM = "You tidy the long-term memory of a coding agent. You propose changes in JSON, and a program checks them."

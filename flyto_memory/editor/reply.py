@@ -21,7 +21,7 @@ _REASONS_SHOWN = 12
 _REASONING = "think|thinking|thought|reasoning|reflection|analysis|scratchpad"
 _CLOSE = re.compile(rf"(?i)</(?:{_REASONING})>")
 _LANDMARK = re.compile(
-    rf"(?im)(?P<open><(?:{_REASONING})>)|(?P<close></(?:{_REASONING})>)|\{{\s*+[\"']|\[\s*+\{{|^\[\s*+\](?=\s*+$)"
+    rf"(?im)(?P<open><(?:{_REASONING})>)|(?P<close></(?:{_REASONING})>)|\{{\s*+[\"']|\[\s*+\{{|^\[\s*+\](?=[ \t\r]*+$)"
 )
 _NOTHING = ("nothing", "none", "noop", "skip")
 

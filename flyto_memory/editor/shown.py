@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import as_data, printable
 from flyto_memory.core.names import choose
+from flyto_memory.stores.access import Mask
 
 MODEL_SOURCES = ("agent", "capture", "tidy")
 CONTENT_CHARS = 8000
 _TAG = "memory-existing"
-
-Mask = Callable[[str], str]
 
 
 def for_model(text: str, mask: Mask) -> str:

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.turn import Turn
-from flyto_memory.editor.shown import Mask, for_model, is_own_prompt
+from flyto_memory.editor.shown import for_model, is_own_prompt
+from flyto_memory.stores.access import Mask
 
 T = TypeVar("T")
 
