@@ -15,11 +15,13 @@ from flyto_memory.editor.windows import spoken
 
 _SPEAKERS = {
     **dict.fromkeys(["user", "human", "me", "you", "用户"], "user"),
-    **dict.fromkeys(["assistant", "ai", "agent", "claude", "codex", "chatgpt", "gemini", "助手"], "assistant"),
+    **dict.fromkeys(["assistant", "ai", "agent", "bot", "claude", "codex", "chatgpt", "gemini", "助手"], "assistant"),
     **dict.fromkeys(["tool", "tool output", "tool result", "function", "system", "developer"], "other"),
 }
 _WHO = "|".join(_SPEAKERS)
-_LABEL = re.compile(rf"(?i) {{0,3}}(?:#{{1,6}} +({_WHO})[:：]?\s*$|(?:\*\*)?({_WHO})(?:\*\*)? ?[:：](?:\*\*)?\s*)")
+_STAMP = r" {0,3}(?:\[[\d :/.TZAPM+-]{4,32}\] *)?"
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,32}m")
+_LABEL = re.compile(rf"(?i){_STAMP}(?:#{{1,6}} +({_WHO})[:：]?\s*$|(?:\*\*)?({_WHO})(?:\*\*)? ?[:：](?:\*\*)?\s*)")
 # Both agents put context of their own into user messages, each piece as one block in a tag of its own.
 _WRAPPED = re.compile(r"(?s)<([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>.*</[A-Za-z][\w-]*+>")
 _NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted", "<local-command-", "<command-")
@@ -52,7 +54,7 @@ class _Said(NamedTuple):
 
 def read_transcript(data: bytes, *, folder: str | None = None) -> Transcript:
     """Tool calls, tool output and injected context are left out. A write into `folder` counts as a save."""
-    text = decode(data)[0]
+    text = _COLOUR.sub("", decode(data)[0])
     if "\0" in text[:4096]:
         raise InvalidEntry("it is not text; give plain text, or a Claude Code or Codex transcript")
     lines = [line.rstrip("\r") for line in text.split("\n")]
@@ -95,12 +97,12 @@ def _read_record(record: dict[str, Any], folder: str | None) -> Iterator[_Said]:
     if any(record.get(flag) for flag in _FLAGS):
         return
     # Codex repeats each message as an event, and both agents have other lines that hold text.
-    kind = record.get("type", "message")
+    kind = str(record.get("type", "message")).strip().lower()
     inner = "payload" if kind == "response_item" else "message" if kind in ("user", "assistant") else None
     message = record.get(inner) if inner else record
     if not isinstance(message, dict):
         return
-    role, content = str(message.get("role", kind)).lower(), message.get("content")
+    role, content = str(message.get("role", kind)).strip().lower(), message.get("content")
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if isinstance(block, dict)] if isinstance(blocks, list) else []
     for block in [message, *blocks]:

@@ -54,6 +54,7 @@ SOURCES = {
     "codex": CODEX,
     "messages": json.dumps([{"Role": role, "Content": words} for role, words in ROLES], indent=1),
     "labels": "User: Use tabs, café\nTool: NO\nNO\nAssistant: Will do\n",
+    "terminal log": "[09:30] \x1b[32mUser:\x1b[0m Use tabs, café\n[09:31] Bot: Will do",
     "bold": "**Human:** Use tabs, café\n\n**CLAUDE**: Will do",
     "headings": "## User\n\nUse tabs, café\n\n## Assistant\n\nWill do\n",
 }
