@@ -30,6 +30,8 @@ def clip(text: str, room: int) -> str:
 def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> str:
     """Says which memory follows, where it is from and what to be wary of."""
     entry = match.entry
+    # A freshness note may come wrapped for a prompt of its own, which inside an attribute is only noise.
+    notes = (note.removeprefix("<system-reminder>").removesuffix("</system-reminder>") for note in match.notes)
     attributes = (
         ("name", entry.name, 200),
         ("path", entry.path, 500),
@@ -38,7 +40,7 @@ def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> st
         ("source", entry.source, 80),
         ("updated", entry.updated and entry.updated.date().isoformat(), 10),
         ("description", entry.description, description_chars),
-        ("note", " ".join(match.notes), 600),
+        ("note", " ".join(notes), 600),
     )
     pairs = (f'{key}="{_quoted(one_line(mask(value), limit))}"' for key, value, limit in attributes if value)
     return f"<memory {' '.join(pairs)}>"
