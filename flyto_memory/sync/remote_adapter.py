@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from flyto_memory.sync.engine import Engine
 
 DEADLINE_SECONDS = 30.0
+AUTHOR = "Flyto Agent <agent@flyto.local>"
 
 
 class RemoteAdapter(ABC):
@@ -22,6 +23,8 @@ class RemoteAdapter(ABC):
 
     `name` identifies the remote in messages and in this machine's state, so it holds no credentials.
     """
+
+    _author = AUTHOR
 
     def __init__(self, name: str, *, shared: bool = False, deadline: float = DEADLINE_SECONDS) -> None:
         self._name = name

@@ -1,0 +1,73 @@
+"""Gives sync a store's lock, guards and write path."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
+
+from flyto_memory.core.changes import Put
+from flyto_memory.core.document import Document
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
+from flyto_memory.core.guards import guard_secrets
+from flyto_memory.core.header import read_entry
+from flyto_memory.core.names import is_memory
+from flyto_memory.core.type_file import stays_here
+from flyto_memory.core.types import TypeRegistry
+from flyto_memory.stores.disk import Disk
+from flyto_memory.stores.folder_types import own_types
+from flyto_memory.stores.gate import apply_batch
+from flyto_memory.sync.local import LocalFolder
+
+
+class StoreFolder(LocalFolder):
+    def __init__(self, disk: Disk) -> None:
+        # Turning the secret guard off lets a secret into the folder, and no further.
+        super().__init__(disk.folder, disk.settings.allow or ())
+        self._disk = disk
+
+    def locked(self) -> AbstractContextManager[None]:
+        if self._disk.settings.before_write:
+            self._disk.settings.before_write()
+        return self._disk.locked()
+
+    def write(self, puts: Sequence[Put], key: str | None = None) -> None:
+        apply_batch(self._disk, puts, key=key, action="sync", moves=list(self._moves(puts)))
+
+    def _moves(self, puts: Sequence[Put]) -> Iterator[tuple[str, str]]:
+        """Pairs each removed file with a new one of the same body, so that history and erasing follow a rename."""
+        removed = {}
+        for put in puts:
+            with contextlib.suppress(FlytoMemoryError):
+                if put.data is None and (file := self._disk.read(put.path)):
+                    removed[Document(file.data).body] = put.path
+        for put in puts if removed else ():
+            body = Document(put.data).body if put.data and not self._disk.exists(put.path) else ""
+            if body.strip() and body in removed:
+                yield removed.pop(body), put.path
+
+    def was_written(self, key: str) -> bool:
+        return self._disk.replay(key) is not None
+
+    def guard(self, path: str, data: bytes, old: bytes | None) -> None:
+        settings = self._disk.settings
+        if settings.allow is not None:
+            guard_secrets({"remote's version": decode(data)[0]}, {"file": decode(old or b"")[0]}, settings.allow)
+        if settings.guards and is_memory(path) and (entry := _readable(path, data)):
+            for guard in settings.guards:
+                guard(entry, _readable(path, old))
+
+    def private_types(self, earlier: Collection[str]) -> frozenset[str]:
+        given = self._disk.settings.types
+        known = [*(given() if given else TypeRegistry()).all(), *own_types(self._disk)]
+        undefined = frozenset(earlier).difference(info.name for info in known)
+        return undefined.union(info.name for info in known if stays_here(info))
+
+
+def _readable(path: str, data: bytes | None) -> Entry | None:
+    try:
+        return None if data is None else read_entry(path, data)
+    except InvalidEntry:
+        return None
