@@ -74,9 +74,10 @@ def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
     from flyto_memory.integrations.hook_call import HookCall
 
     call = HookCall(agent, event, folder)
-    deadline.allow(call.settings.get("seconds", _ANSWER_SECONDS))
+    seconds = call.settings.get("seconds", _ANSWER_SECONDS)
+    deadline.allow(seconds)
     try:
-        if text := call.answer():
+        if text := call.answer(seconds):
             reply = json.dumps(DIALECTS[agent].reply(event["hook_event_name"], text)).encode() + b"\n"
             with deadline.output:
                 while reply:

@@ -43,10 +43,10 @@ class HookCall:
 
             record(f"hook {self._agent}", f"{event.name.replace('.', ' ')}: {event.data.get('reason', 'no reason')}")
 
-    def answer(self) -> str:
-        """The context for the agent, within its cap. It is often empty."""
+    def answer(self, seconds: float) -> str:
+        """The context for the agent, within its cap, and often empty. `seconds` is all the time that there is."""
         if self._kind == START:
-            return self._start()
+            return self._start(seconds)
         if self._kind == PROMPT:
             return self._prompt()
         if self._kind == COMPACT:
@@ -54,29 +54,36 @@ class HookCall:
             self._state.block_owed = self._dialect.forgets_block
         return ""
 
-    def _start(self) -> str:
+    def _start(self, seconds: float) -> str:
         if self._field("source") not in ("resume", "fork"):
             self._state.shown.clear()
-        if seconds := self.settings.get("pull_seconds", _PULL_SECONDS):
+        if wait := min(self.settings.get("pull_seconds", _PULL_SECONDS), seconds / 2):
             from flyto_memory.config.sync import pull_now
 
-            pull_now(self._workspace, seconds)
+            pull_now(self._workspace, wait)
         return self._system_block(self._dialect.cap)
 
     def _system_block(self, room: int) -> str:
         from flyto_memory.agent.system_block import render_system_block
 
-        index = True
-        if self._agent == "claude-code":
-            from flyto_memory.integrations.claude_settings import loads_index
-
-            index = not loads_index(self._workspace.cwd, self._workspace.folder)
         self._state.block_owed = False
         store, model = self._workspace.store, self._field("model") or None
         read_only = bool(self._workspace.config["store"].get("read_only"))
         return render_system_block(
-            store, shown=self._state.shown, index=index, budget=room, model=model, read_only=read_only
+            store, shown=self._state.shown, index=self._index(), budget=room, model=model, read_only=read_only
         )
+
+    def _index(self) -> bool | str:
+        """True for every layer's; else the listing of the layers whose MEMORY.md the agent does not load itself."""
+        if self._agent != "claude-code":
+            return True
+        from flyto_memory.integrations.claude_settings import loads_index
+        from flyto_memory.stores.layered_page import layered_index_text
+
+        workspace = self._workspace
+        if not loads_index(workspace.cwd, workspace.folder):
+            return True
+        return layered_index_text(workspace.layers(), without=["project"])
 
     def _prompt(self) -> str:
         from flyto_memory.agent.context import BUDGET, render_context
