@@ -47,6 +47,9 @@ def main(root):
         "save", "Spare port", "-t", "desk_note", "--layer", "team", "-d", "The test proxy is on 8099", "8080 is taken."
     )
 
+    # Changes are sent in the background. This waits until they are there.
+    first("sync")
+
     # A new teammate types one line for each layer, and then overrides a type for their own site.
     second = machine(root, "second")
     second("layers", "add", "team", team)
@@ -58,5 +61,5 @@ def main(root):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         main(Path(scratch))

@@ -36,14 +36,17 @@ def add(
     """Gives the layer's folder and its first sync. The layer is in the config only once that sync has worked."""
     from flyto_memory.config.edit import update_config
 
-    folder = os.path.abspath(os.path.expanduser(folder)) if folder else _folder_for(name, url or "", branch)
+    remote = _remote(url or "", branch)
+    # Each remote has a folder of its own, so that one team's memories never sync into another's.
+    default = flyto_home("layers", f"{name}-{revision_of(os.fsencode(remote))[:12]}")
+    folder = os.path.abspath(os.path.expanduser(folder or default))
     if not url and not os.path.isdir(folder):
         raise NotFound(f"{folder} does not exist; check --folder, or give the layer's URL")
-    _check_apart(workspace, name, Folder(folder).root)
+    _check_apart(workspace, name, Folder(folder).root, remote)
     current = _setting(workspace, name, here)
     if current and not same_folder(current, folder):
         advice = f"run flyto-memory layers remove {name} --here" if here else "remove it, or add this one with --here"
-        raise ConfigError(f"there is a {name} layer already, in {current}; {advice}")
+        raise ConfigError(f"the {name} layer is already in {current}; {advice}")
     was_read_only = load_config(folder).own.get("store", {}).get("read_only")
     if read_only or was_read_only:
         update_config("store", {"read_only": read_only or None}, folder)
@@ -79,18 +82,19 @@ def _setting(workspace: Workspace, name: str, here: bool) -> str | None:
     return tables.get("layers", {}).get(name)
 
 
-def _folder_for(name: str, url: str, branch: str | None) -> str:
-    """Each remote has a folder of its own, so that one team's memories never sync into another's."""
-    remote = os.path.realpath(url) if os.path.exists(url) else url.rstrip("/")
-    return flyto_home("layers", f"{name}-{revision_of(os.fsencode(f'{remote} {branch}'))[:12]}")
+def _remote(url: str, branch: str | None) -> str:
+    return f"{os.path.realpath(url) if os.path.exists(url) else url.strip().rstrip('/')} {branch or ''}"
 
 
-def _check_apart(workspace: Workspace, name: str, folder: str) -> None:
-    """A folder inside another would be read twice, and sent to the other's remote."""
+def _check_apart(workspace: Workspace, name: str, folder: str, remote: str) -> None:
+    """Two layers that held the same files would turn a promotion into a removal."""
     for other, path in workspace.folders.items():
         one, two = (os.path.join(os.path.realpath(each), "") for each in (path, folder))
         if other != name and (one.startswith(two) or two.startswith(one)):
             raise ConfigError(f"{folder} overlaps the {other} layer's folder; give each layer its own")
+        sync = workspace.config_of(path)["sync"]
+        if other != name and sync.get("url") and _remote(sync["url"], sync.get("branch")) == remote:
+            raise ConfigError(f"the {other} layer syncs with that remote; give this one another, or another --branch")
 
 
 def describe(workspace: Workspace) -> list[dict[str, Any]]:

@@ -59,9 +59,8 @@ class LayeredStore(BaseStore):
 
     def _start(self, stack: Stack[BaseStore]) -> None:
         self._stack = stack
-        self._project = stack.layer("project")
         self._ranked: dict[str, BaseStore] = {}
-        super().__init__(self._project._backend)
+        super().__init__(stack.layer("project")._backend)
 
     def __repr__(self) -> str:
         return f"LayeredStore({', '.join(f'{name}={store!r}' for name, store in self.layers.items())})"
@@ -83,16 +82,19 @@ class LayeredStore(BaseStore):
         layers = self._stack.present()
         for store in layers.values():
             store._before_use()
-        if self._backend.exists(SPANNING):
-            from flyto_memory.stores.layered_batch import recover
-
-            recover(self._stack)
+        self._recover()
         # A store that stays open must see a layer whose folder another process has made.
         if layers != self._ranked:
             ranked = [Layer(store._backend, name, store._settings.project) for name, store in layers.items()]
             settings = self._settings
             self._recall = Recall(ranked, settings.recall, settings.now, settings.mask, self._backend.report)
             self._ranked = layers
+
+    def _recover(self) -> None:
+        if self._backend.exists(SPANNING):
+            from flyto_memory.stores.layered_batch import recover
+
+            recover(self._stack)
 
     def _write(
         self,
@@ -120,12 +122,12 @@ class LayeredStore(BaseStore):
         """
         from flyto_memory.stores.promotion import promote
 
-        self._before_use()
+        self._recover()
         return promote(self._stack, name, to, replace)
 
     def get(self, name: str, *, include_expired: bool = False) -> Entry | None:
         """The nearest memory with this path, name or file stem."""
-        self._before_use()
+        self._recover()
         each = ((layer, store.get(name, include_expired=include_expired)) for layer, store in self.layers.items())
         found = nearest(name, each)
         return found and found[1]
@@ -147,7 +149,7 @@ class LayeredStore(BaseStore):
         self, *, include_expired: bool = False, archived: bool = False, **filters: Any
     ) -> builtins.list[tuple[str, Entry]]:
         """`list`, with each memory's layer."""
-        self._before_use()
+        self._recover()
         accept = header_filter(filters.get("type"), filters.get("tag"), filters.get("metadata"))
         listed: builtins.list[tuple[str, Entry]] = []
         hidden: Collection[str] = ()

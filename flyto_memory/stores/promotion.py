@@ -21,6 +21,7 @@ from flyto_memory.stores.layered_stack import SHARED, Stack, is_nearer, look_up,
 
 def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> Receipt:
     target, layers = stack.layer(to), stack.present()
+    target._before_use()
     found = nearest(name, ((layer, store.get(name, include_expired=True)) for layer, store in layers.items()))
     if found is None:
         raise NotFound(f'no memory is named "{mask(name)}"; list the memories to see their names')

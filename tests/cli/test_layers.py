@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 
 from flyto_memory import Entry, FileStore
 from flyto_memory.cli.main import cli
+from flyto_memory.config import jobs, worker
 from flyto_memory.config.workspace import Workspace
 from tests.faults import stored
 
@@ -37,6 +39,8 @@ class Machine:
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
+    # These tests sync when they mean to, so that what reaches a remote does not depend on a race.
+    monkeypatch.setattr(jobs, "_spawn", lambda queue: None)
     return lambda name, project="shop": Machine(tmp_path / name, monkeypatch, project)
 
 
@@ -194,9 +198,18 @@ def test_a_remote_that_fails_leaves_no_layer_behind(one, tmp_path):
     assert [layer["name"] for layer in one.json("layers")] == ["project", "user"]
 
 
+def test_two_layers_cannot_share_a_remote_branch(one, remote):
+    one("layers", "add", "team", remote)
+    assert "another --branch" in one("layers", "add", "org", f"{remote}/", code=1).stderr
+    one("layers", "add", "org", remote, "--branch", "org")
+
+
 def test_the_example_takes_a_type_and_a_memory_to_a_second_machine(tmp_path, machine):
     code = "import pathlib, runpy, sys; runpy.run_path(sys.argv[1])['main'](pathlib.Path(sys.argv[2]))"
     done = subprocess.run([sys.executable, "-c", code, EXAMPLE, tmp_path], capture_output=True, text=True, timeout=300)
+    deadline = time.monotonic() + 120
+    while any(tmp_path.glob(f"*/home/jobs/*/{jobs.CLAIM}")) and time.monotonic() < deadline:
+        time.sleep(0.1)
     assert done.returncode == 0, done.stdout + done.stderr
     second = machine("second")
     assert second.layers_by_name("list") == {"Refund deadline": "org", "Queue alert": "team"}
@@ -230,9 +243,11 @@ def test_a_private_type_that_the_remote_later_widens_keeps_its_memories_here(one
     one("layers", "add", "team", remote)
     one("types", "add", "review", "--scope", "private", "-d", "About a person", "--layer", "team")
     one("save", "Mine", "-t", "review", "--layer", "team", "kept-on-one")
+    one("sync", "--layer", "team")
     two = machine("two")
     two("layers", "add", "team", remote)
     two("types", "add", "review", "--scope", "team", "-d", "from-two", "--layer", "team")
+    two("sync", "--layer", "team")
     for _ in range(2):
         one("sync", "--layer", "team")
     assert b"from-two" in every_object(remote) and b"kept-on-one" not in every_object(remote)
@@ -244,6 +259,17 @@ def test_a_type_from_a_farther_layer_keeps_a_project_memory_off_its_shared_remot
     one("save", "Port", "-t", "desk", "kept-on-one")
     one("save", "Fact", "sent-to-all")
     one("sync")
+    assert b"sent-to-all" in every_object(remote) and b"kept-on-one" not in every_object(remote)
+
+
+def test_a_background_sync_of_the_team_knows_the_private_types_of_the_org(one, remote, folder):
+    one("layers", "add", "org", "--folder", folder)
+    one("layers", "add", "team", remote)
+    one("types", "add", "review", "--scope", "private", "-d", "About a person", "--layer", "org")
+    one("save", "Mine", "-t", "review", "--layer", "team", "kept-on-one")
+    one("save", "Fact", "--layer", "team", "sent-to-all")
+    for path in one.home.glob("jobs/*/*.json"):
+        worker._run(path)
     assert b"sent-to-all" in every_object(remote) and b"kept-on-one" not in every_object(remote)
 
 
