@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from flyto_memory.config.file import Config
 from flyto_memory.config.schema import COUNT, NUMBER, TEXT, TEXTS, Kind, one_of
@@ -42,7 +43,7 @@ def build_model(config: Config, *, command: str | None = None, timeout: float | 
     key = os.environ.get(table["api_key_env"], "").strip() if "api_key_env" in table else None
     if key == "":
         return _keyless
-    arguments = {"base_url": table.get("base_url"), "api_key": key, "timeout": seconds}
+    arguments: dict[str, Any] = {"base_url": table.get("base_url"), "api_key": key, "timeout": seconds}
     if provider == "openai":
         return OpenAIModel(table["name"], **arguments)
     if "max_tokens" in table:
