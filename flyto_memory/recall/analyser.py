@@ -9,10 +9,10 @@ from collections.abc import Iterable
 
 import Stemmer
 
-from flyto_memory.recall.stop_words import STOP_WORDS
+from flyto_memory.recall.english import STOP_WORDS, VARIANTS
 
 # Raise it with any change to the terms that a text gives; every index is then rebuilt.
-VERSION = 1
+VERSION = 2
 # What a term may hold besides letters and digits. The index must not split on these.
 JOINERS = "._/-+#"
 
@@ -128,4 +128,5 @@ def _spaced_terms(text: str) -> list[str]:
 
 
 def _word_terms(words: list[str]) -> list[str]:
-    return stems(word for word in map(str.casefold, words) if word not in STOP_WORDS and len(word) <= _LONGEST_TERM)
+    kept = (word for word in map(str.casefold, words) if word not in STOP_WORDS and len(word) <= _LONGEST_TERM)
+    return stems(VARIANTS.get(word, word) for word in kept)

@@ -5,21 +5,26 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import InvalidEntry
-from flyto_memory.core.events import Reporter, fingerprint
-from flyto_memory.core.names import fold
+from flyto_memory.core.events import Observer, Reporter, fingerprint
 from flyto_memory.recall.excerpt import excerpt
-from flyto_memory.recall.gate import admitted
+from flyto_memory.recall.inquiry import Inquiry
 from flyto_memory.recall.query import Query
-from flyto_memory.recall.ranking import Hit, rank
+from flyto_memory.recall.ranking import Hit
 from flyto_memory.recall.source import Accept, Source
-from flyto_memory.recall.stop_words import FILLER
+from flyto_memory.recall.verdicts import KEPT, NEAR, Judge, Verdict
+
+if TYPE_CHECKING:
+    from flyto_memory.recall.scorers import RelevanceScorer
+    from flyto_memory.recall.selectors import MemorySelector
 
 CONFLICT_MARKER = "<<<<<<< "
+THRESHOLD = 0.5
 _ATTEMPTS = 3
+_DEPTH_FOR_PARTS = 500  # a scorer or selector may lift a memory from far down the ranking by words
 
 
 class RecallSettings(NamedTuple):
@@ -31,6 +36,10 @@ class RecallSettings(NamedTuple):
     """Gives what follows a line of `index_text()`, from the memory's type, its POSIX time of update, and now."""
     cite: Callable[[Entry, Entry | None, str], Entry] | None = None
     """Adds `refs` to an entry being saved, given the one that it replaces and the project's root."""
+    scorer: RelevanceScorer | None = None
+    threshold: float = THRESHOLD
+    """The score from which the scorer's word alone takes a memory through the gate."""
+    selector: MemorySelector | None = None
 
 
 class Layer(NamedTuple):
@@ -66,72 +75,99 @@ class Recall:
         self._mask = mask
         self._report = report
 
-    def search(self, text: str, *, limit: int, accept: Accept | None = None, min_score: float = 0.0) -> list[Match]:
-        def pick(query: Query, hits: list[Hit]) -> tuple[list[Hit], list[Hit]]:
-            return [hit for hit in hits if hit.score >= min_score][:limit], []
+    def search(
+        self,
+        text: str,
+        *,
+        limit: int,
+        accept: Accept | None = None,
+        min_score: float = 0.0,
+        trace: Observer | None = None,
+    ) -> list[Match]:
+        if not isinstance(min_score, int | float):
+            raise InvalidEntry("min_score is a number from 0 to 1")
+        return self._answer("search", text, limit, accept, trace, lambda judge: judge.search(limit, min_score)).matches
 
-        return self._answer("search", text, limit, (), accept, pick).matches
+    def recollect(
+        self,
+        text: str,
+        *,
+        limit: int,
+        near: int = 0,
+        exclude: Collection[str] = (),
+        recent_tools: Sequence[str] = (),
+        trace: Observer | None = None,
+    ) -> Recollection:
+        """`exclude` holds the paths or revisions of memories already shown. A selector's choice has no near misses."""
+        shown, tools = set(_texts("exclude", exclude)), _texts("recent_tools", recent_tools)
 
-    def recollect(self, text: str, *, limit: int, near: int = 0, exclude: Collection[str] = ()) -> Recollection:
-        """`exclude` holds the paths or revisions of memories already shown."""
+        def decide(judge: Judge) -> list[Verdict]:
+            selector = self._settings.selector
+            selected = None if selector is None else judge.select(selector, limit, shown, tools)
+            return judge.recall(limit, near, shown) if selected is None else selected
 
-        def pick(query: Query, hits: list[Hit]) -> tuple[list[Hit], list[Hit]]:
-            def fresh(hits: list[Hit]) -> list[Hit]:
-                return [h for h in hits if h.candidate.path not in exclude and h.candidate.revision not in exclude]
-
-            # The gate sees the shown ones too, or hiding the best hit would let weak ones through.
-            kept = admitted(query, hits)
-            return fresh(kept)[:limit], fresh([hit for hit in hits if hit not in kept][:near])
-
-        return self._answer("recall", text, limit, FILLER, None, pick)
+        return self._answer("recall", text, limit, None, trace, decide)
 
     def close(self) -> None:
         """Releases what the parts hold open."""
+        for part in (self._settings.scorer, self._settings.selector):
+            if close := getattr(part, "close", None):
+                close()
 
     def _answer(
         self,
         event: str,
         text: str,
         limit: int,
-        ignore: Collection[str],
         accept: Accept | None,
-        pick: Callable[[Query, list[Hit]], tuple[list[Hit], list[Hit]]],
+        trace: Observer | None,
+        decide: Callable[[Judge], list[Verdict]],
     ) -> Recollection:
         if not isinstance(text, str) or not isinstance(limit, int) or limit < 0:
             raise InvalidEntry("a query is text, and its limit a whole number from 0 up")
-        started, now = time.perf_counter(), self._clock()
-        for _ in range(_ATTEMPTS):
+        if trace is not None and not callable(trace):
+            raise InvalidEntry("trace is a function that takes each event, such as events.append")
+        started, now, settings = time.perf_counter(), self._clock(), self._settings
+        has_parts = settings.scorer is not None or settings.selector is not None
+        # A scorer or a model is too dear to ask twice.
+        for _ in range(1 if has_parts else _ATTEMPTS):
             for source in self._sources:
                 source.refresh()
-            query = Query(text, self._sources, ignore)
-            hits = rank(query, self._sources, limit, now.timestamp(), accept)
-            chosen, near = pick(query, [hit for hit in hits if not self._is_shadowed(hit)])
-            entries = self._load(chosen + near)
+            inquiry = Inquiry(
+                Query(text, self._sources, prompt=event == "recall"),
+                self._sources,
+                depth=max(limit, _DEPTH_FOR_PARTS * has_parts),
+                now=now.timestamp(),
+                mask=self._mask,
+                report=self._report,
+                accept=accept,
+            )
+            verdicts = decide(Judge(inquiry, settings.scorer, settings.threshold))
+            wanted = {v.hit.key: v for v in verdicts if v.reason in KEPT or v.reason == NEAR}
+            entries = inquiry.entries(wanted)
             # A file that changed since it was ranked is indexed anew by the load.
-            if all(e and e.revision == h.candidate.revision for h, e in zip(chosen + near, entries, strict=True)):
+            if all(key in entries and entries[key].revision == v.hit.candidate.revision for key, v in wanted.items()):
                 break
-        matches, misses = (
-            [self._match(query, hit, e) for hit, e in zip(group, loaded, strict=False) if e and not is_expired(e, now)]
-            for group, loaded in ((chosen, entries), (near, entries[len(chosen) :]))
-        )
-        seconds = time.perf_counter() - started
-        self._report(event, "debug", query=fingerprint(text), candidates=len(hits), hits=len(matches), seconds=seconds)
-        return Recollection(matches, misses)
+        found = Recollection([], [])
+        for key, entry in entries.items():
+            if not is_expired(entry, now):
+                group = found.near if wanted[key].reason == NEAR else found.matches
+                group.append(self._match(inquiry.query, wanted[key].hit, entry))
+        if trace is not None:
+            self._trace(trace, verdicts + [Verdict(*item) for item in inquiry.left_out()])
+        seconds, hits = time.perf_counter() - started, len(found.matches)
+        self._report(event, "debug", query=fingerprint(text), candidates=len(verdicts), hits=hits, seconds=seconds)
+        return found
 
-    def _is_shadowed(self, hit: Hit) -> bool:
-        key = fold(hit.candidate.name)
-        nearer = (source.query(lambda index: index.named(key)) for source in self._sources[: hit.source])
-        return any(name == hit.candidate.name for found in nearer for name, _ in found)
-
-    def _load(self, hits: list[Hit]) -> list[Entry | None]:
-        loaded = {
-            position: self._sources[position].load([hit.candidate.path for hit in hits if hit.source == position])
-            for position in {hit.source for hit in hits}
-        }
-        return [loaded[hit.source].get(hit.candidate.path) for hit in hits]
+    def _trace(self, trace: Observer, verdicts: list[Verdict]) -> None:
+        report = Reporter([trace])
+        for hit, reason, evidence in verdicts:
+            place = {"path": hit.candidate.path, "layer": self._layers[hit.source].name}
+            figures = {"score": hit.score, "terms": len(hit.overlap.counts), "evidence": evidence}
+            report("candidate", "debug", **place, kept=reason in KEPT, reason=reason, **figures)
 
     def _match(self, query: Query, hit: Hit, entry: Entry) -> Match:
-        weights = {term: query.idf(term) for term in hit.counts}
+        weights = {term: query.weights[term] for term in hit.overlap.counts}
         header = " ".join([entry.description, *entry.tags]).strip() or entry.name
         layer, freshness = self._layers[hit.source], self._settings.notes
         notes = list(freshness(entry, self._clock(), layer.project)) if freshness else []
@@ -139,3 +175,13 @@ class Recall:
             notes.append("This memory holds an unresolved sync conflict: both versions are in its text.")
         text = excerpt(self._mask(entry.content), self._mask(header), weights)
         return Match(entry, hit.score, excerpt=text, notes=tuple(notes), layer=layer.name)
+
+
+def _texts(name: str, values: Collection[str]) -> tuple[str, ...]:
+    try:
+        texts = (values,) if isinstance(values, str) else tuple(values or ())
+        if all(isinstance(value, str) for value in texts):
+            return texts
+    except TypeError:
+        pass
+    raise InvalidEntry(f"{name} is a list of text")

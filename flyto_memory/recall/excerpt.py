@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 
 from flyto_memory.core.escaping import one_line
-from flyto_memory.recall.analyser import is_unspaced
+from flyto_memory.recall.analyser import is_unspaced, stems
+from flyto_memory.recall.english import VARIANTS
 
 _WIDTH = 200
 _PLACES = 8
@@ -35,8 +37,8 @@ def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _
 def _places(text: str, weights: Mapping[str, float]) -> list[tuple[int, str]]:
     """Where each term starts a word. A stem is nearly always a prefix, but for its last letter: "queri", "query"."""
     lower, places = text.lower(), []
-    for term in weights:
-        needle = term[:-1] if len(term) > 3 and term[-1] in "ie" else term
+    needles = [(term[:-1] if len(term) > 3 and term[-1] in "ie" else term, term) for term in weights]
+    for needle, term in needles + [variant for variant in _variants() if variant[1] in weights]:
         at, found = lower.find(needle), 0
         while at >= 0 and found < _PLACES:
             if not at or not lower[at - 1].isalnum() or is_unspaced(needle[0]) or text[at : at + 1].isupper():
@@ -44,3 +46,8 @@ def _places(text: str, weights: Mapping[str, float]) -> list[tuple[int, str]]:
                 found += 1
             at = lower.find(needle, at + len(needle))
     return sorted(places)
+
+
+@cache
+def _variants() -> list[tuple[str, str]]:
+    return list(zip(VARIANTS, stems(VARIANTS.values()), strict=True))

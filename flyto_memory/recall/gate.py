@@ -1,52 +1,91 @@
-"""The silence gate: decides which hits have enough evidence to be put in front of a model unasked."""
+"""The silence gate: weighs whether a hit has enough evidence to be put in front of a model unasked."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 
 from flyto_memory.recall.analyser import is_unspaced
-from flyto_memory.recall.query import Query
-from flyto_memory.recall.ranking import Hit
+from flyto_memory.recall.query import Query, is_vague
+from flyto_memory.recall.ranking import Hit, Key, Overlap
+from flyto_memory.recall.small_talk import is_particle
 
-_ENOUGH_EVIDENCE = 1.3
-_SHARE_OF_TOP = 0.7
-_CLOSE = 3
+ENOUGH = 1.0
+NEARLY = 0.1
 
-
-def admitted(query: Query, hits: Sequence[Hit]) -> list[Hit]:
-    """The hits to keep, in order."""
-    if not hits:
-        return []
-    terms = _units(query)
-    rarest = query.idf("")
-    weights = {term: query.idf(term) / rarest for term in terms}
-    scale = math.sqrt(sum(weights.values())) or 1.0
-    kept = []
-    for hit in hits:
-        if hit.score < _SHARE_OF_TOP * hits[0].score:
-            break
-        in_header = weights.keys() & hit.candidate.head.split()
-        evidence = sum(weights.get(term, 0) for term in hit.counts) + sum(weights[term] for term in in_header)
-        evidence += 0.5 * min(2, _close_pairs(terms, hit))
-        if evidence / scale >= _ENOUGH_EVIDENCE or (in_header and 2 * len(in_header) >= len(weights)):
-            kept.append(hit)
-    return kept
+_BAR = 0.53
+_HEADER, _NAME, _PHRASE = 0.3, 0.6, 0.65
+# Rarity is judged as if the store also held this many memories of other things, or in a store of two a word in
+# both would count for nothing.
+_UNSEEN_MEMORIES = 20
+# A long text holds a word by chance more often, whatever the length of the other memories.
+_USUAL_LENGTH = 180
+_QUESTION_WORDS = ("what", "how", "which", "why", "where", "who", "when", "does", "is", "explain", "describe")
+_UNANSWERED = 1.5
+_HEADER_SHARE, _BODY_SHARE, _RIVAL = 0.5, 0.95, 0.8
+_CHANCE_SIMILARITY, _SURE_SIMILARITY, _WORDS_BESIDE_MEANING = 0.2, 0.5, 0.5
 
 
-def _units(query: Query) -> list[str]:
-    """The query's terms, with unspaced script counted only as pairs that do not overlap."""
-    units: list[str] = []
-    for term in query.terms:
-        overlaps = units and is_unspaced(term[0]) and units[-1][-1] == term[0]
-        if not is_unspaced(term[0]) or (len(term) == 2 and not overlaps and query.frequency[term]):
-            units.append(term)
-    return units
+def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) -> dict[Key, float]:
+    """Each hit's evidence, where `ENOUGH` passes. `similarity` has the embeddings' verdict, for those that have one."""
+    scales = _Scales(query)
+    evidence = {hit.key: scales.evidence(hit.overlap) for hit in hits}
+    for key in evidence.keys() & similarity.keys():
+        meaning = (similarity[key] - _CHANCE_SIMILARITY) / (_SURE_SIMILARITY - _CHANCE_SIMILARITY)
+        evidence[key] = max(0.0, _WORDS_BESIDE_MEANING * evidence[key] + meaning)
+    best = max(evidence.values(), default=0.0) or 1.0
+    # The further a hit is behind the best, the more it needs of its own.
+    return {
+        hit.key: evidence[hit.key] / best * max(evidence[hit.key], scales.covers(hit.overlap) / _RIVAL) for hit in hits
+    }
 
 
-def _close_pairs(terms: list[str], hit: Hit) -> int:
-    wanted = {frozenset(pair) for pair in pairwise(terms) if pair[0] != pair[1]}
-    text = f"{hit.candidate.head} {hit.candidate.body}".split()
-    places = [(at, term) for at, term in enumerate(text) if term in hit.counts]
-    return len(wanted & {frozenset((a, b)) for (here, a), (there, b) in pairwise(places) if there - here <= _CLOSE})
+class _Scales:
+    """What each term of one prompt counts for. A telling term that one memory holds, or none, counts 1."""
+
+    def __init__(self, query: Query) -> None:
+        docs = query.docs + _UNSEEN_MEMORIES
+
+        def rarity(holders: int) -> float:
+            return math.log(1 + (docs - holders + 0.5) / (holders + 0.5))
+
+        self._worth = {term: query.worth[term] * _share(term, query) for term in (*query.weights, *query.unknown)}
+        self._weights = {
+            term: worth * rarity(query.frequency[term] or 1) / rarity(1) for term, worth in self._worth.items()
+        }
+        self._total = sum(self._weights.values())
+        # More memories give more chance matches. Past a hundred, the rarity of the terms accounts for that.
+        self._bar: float = _BAR * (min(max(query.docs, 12), 100) / 40) ** 0.3 * math.sqrt(self._total + 0.5)
+        opening = "".join(query.text.lower().replace("'", " ").replace("’", " ").split(maxsplit=1)[:1])
+        self._is_question = opening in _QUESTION_WORDS
+
+    def evidence(self, overlap: Overlap) -> float:
+        if not overlap.counts or not self._total:
+            return 0.0
+        weight = self._weights.__getitem__
+        norm = 0.36 + 0.84 * overlap.length / _USUAL_LENGTH
+        found = sum(weight(term) * times / (times + norm) for term, times in overlap.counts.items())
+        found += _HEADER * sum(map(weight, overlap.header)) + _NAME * sum(map(weight, overlap.name))
+        found += _PHRASE * sum(min(map(weight, phrase)) for phrase in overlap.phrases)
+        # A memory that touches a task bears on it, but one that only touches a question does not answer it.
+        missing = 1 - sum(map(weight, overlap.counts)) / self._total
+        return found / self._bar / (1 + _UNANSWERED * missing * self._is_question)
+
+    def covers(self, overlap: Overlap) -> bool:
+        """Whether the memory is about what the prompt says, even in words that every other memory holds too."""
+        worth, total = self._worth.__getitem__, sum(self._worth.values())
+        return any(worth(term) and not is_vague(term) for term in overlap.counts) and (
+            sum(map(worth, overlap.header)) > _HEADER_SHARE * total
+            or sum(map(worth, overlap.counts)) >= _BODY_SHARE * total
+        )
+
+
+def _share(term: str, query: Query) -> float:
+    """Unspaced script gives two terms for each character, and most of its unknown pairs straddle two words."""
+    if not is_unspaced(term[0]):
+        return 1.0
+    if any(map(is_particle, term)):
+        return 0.05
+    if len(term) == 1:
+        return 0.15
+    return 0.6 if query.frequency[term] else 0.3

@@ -28,6 +28,7 @@ CREATE TABLE keys (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE TABLE links (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE INDEX links_by_source ON links (id);
 CREATE TABLE terms (term TEXT PRIMARY KEY, docs INTEGER) WITHOUT ROWID;
+CREATE TABLE vectors (id INTEGER, model TEXT, data BLOB, PRIMARY KEY (id, model));
 CREATE VIRTUAL TABLE postings USING fts5 (text, content='', tokenize="ascii tokenchars '{analyser.JOINERS}'");
 INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432);
 INSERT INTO state VALUES ('docs', 0), ('length', 0), ('epoch', 0);
@@ -124,6 +125,21 @@ class SearchIndex:
     def frequencies(self, terms: Collection[str]) -> Counter[str]:
         """How many memories hold each of these terms."""
         return Counter(dict(self.db.execute(f"SELECT term, docs FROM terms WHERE term {_IN}", [json.dumps([*terms])])))
+
+    def completions(self, start: str) -> Counter[str]:
+        """How many memories hold each of the terms that go on from `start`, up to a few hundred terms."""
+        query = "SELECT term, docs FROM terms WHERE term > ? AND term < ? ORDER BY term LIMIT 256"
+        return Counter(dict(self.db.execute(query, (start, start + "\U0010ffff"))))
+
+    def vectors(self, model: str) -> dict[str, bytes]:
+        """The embeddings kept for this model, by revision. Each goes when its memory changes or is removed."""
+        return dict(self.db.execute("SELECT revision, data FROM vectors JOIN docs USING (id) WHERE model = ?", [model]))
+
+    def set_vectors(self, model: str, vectors: Iterable[tuple[str, str, bytes]]) -> None:
+        """Takes (path, revision, data), and ignores those whose memory has changed or gone meanwhile."""
+        query = "INSERT OR REPLACE INTO vectors SELECT id, ?, ? FROM docs WHERE path = ? AND revision = ?"
+        with self.transaction():
+            self.db.executemany(query, [(model, data, path, revision) for path, revision, data in vectors])
 
     def candidates(
         self, terms: Sequence[str], count: int, now: float, accept: Callable[[dict[str, Any]], bool] | None = None

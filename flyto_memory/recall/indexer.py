@@ -30,7 +30,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         head, body = db.execute("SELECT head, body FROM texts WHERE id = ?", [number]).fetchone()
         text = f"{head} {head} {body}"
         db.execute("INSERT INTO postings (postings, rowid, text) VALUES ('delete', ?, ?)", (number, text))
-        for table in ("docs", "texts", "links"):
+        for table in ("docs", "texts", "links", "vectors"):
             db.execute(f"DELETE FROM {table} WHERE id = ?", [number])
         db.executemany("DELETE FROM keys WHERE key = ? AND id = ?", [(key, number) for key in lookup_keys(name, path)])
         terms = text.split()

@@ -2,64 +2,109 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress, count, pairwise
 from typing import NamedTuple
 
+from flyto_memory.recall.analyser import analyse
 from flyto_memory.recall.index import Candidate
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.source import Accept, Source
 
+Key = tuple[int, str]
+"""A position in the list of sources, and a path there. Two layers may hold the same path."""
+
+FINALISTS = 20
 _K1, _B = 0.9, 0.4
+# Among one-line memories, an ordinary note of a few paragraphs must not pass for a rambling one.
+_LEAST_MEAN_LENGTH = 60
 _CANDIDATES = 50
 _POSTINGS = 2000
-_COVERAGE_BONUS = 0.3
+_COVERAGE_BONUS, _HEADER_BONUS, _NAME_BONUS, _PHRASE_BONUS = 0.3, 0.05, 0.2, 0.3
+_CLOSE = 3
+
+
+class Overlap(NamedTuple):
+    """What a memory shares with a query. `phrases` are pairs of terms that are close together in both."""
+
+    counts: Counter[str]
+    length: int = 0
+    header: Sequence[str] = ()
+    name: Sequence[str] = ()
+    phrases: Sequence[frozenset[str]] = ()
 
 
 class Hit(NamedTuple):
-    """`source` is a position in the list of sources. `counts` has the query's terms that the memory holds."""
-
     score: float
     source: int
     candidate: Candidate
-    counts: Counter[str]
+    overlap: Overlap
+
+    @property
+    def key(self) -> Key:
+        return self.source, self.candidate.path
+
+
+def best_first(hit: Hit) -> tuple[float, int, float, str]:
+    return -hit.score, hit.source, -hit.candidate.updated, hit.candidate.path
 
 
 def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept: Accept | None = None) -> list[Hit]:
     """Best first, with scores from 0 to 1."""
-    count = max(_CANDIDATES, limit)
+    wanted = max(_CANDIDATES, limit)
 
     def gather(terms: list[str]) -> list[tuple[int, Candidate]]:
         return [
             (position, candidate)
             for position, source in enumerate(sources)
-            for candidate in source.query(lambda index: index.candidates(terms, count, now, accept))
+            for candidate in source.query(lambda index: index.candidates(terms, wanted, now, accept))
         ]
 
     rare = _within_budget(query)
     found = gather(rare)
-    if len(found) < limit and len(rare) < len(query.known):
-        found = gather(query.known)
-    weights = {term: query.idf(term) for term in query.known}
-    hits = [_score(query, weights, position, candidate) for position, candidate in found]
-    hits.sort(key=lambda hit: (-hit.score, hit.source, -hit.candidate.updated, hit.candidate.path))
-    return hits
+    if len(found) < limit and len(rare) < len(query.weights):
+        found = gather(list(query.weights))
+    hits = sorted((_scored(query, *item, _counted(query, item[1])) for item in found), key=best_first)
+    # A closer look only adds to a score, so the rest stay below these.
+    finalists = (_scored(query, hit.source, hit.candidate, _located(query, hit)) for hit in hits[:FINALISTS])
+    return sorted(finalists, key=best_first) + hits[FINALISTS:]
 
 
 def _within_budget(query: Query) -> list[str]:
     """The rarest terms. The common ones cost most to look up and say least; they still count in the score."""
-    spent = 0
-    for position, term in enumerate(query.known):
+    terms, spent = list(query.weights), 0
+    for position, term in enumerate(terms):
         spent += query.frequency[term]
         if position and spent > max(_POSTINGS, query.docs // 10):
-            return query.known[:position]
-    return query.known
+            return terms[:position]
+    return terms
 
 
-def _score(query: Query, weights: dict[str, float], source: int, candidate: Candidate) -> Hit:
+def _counted(query: Query, candidate: Candidate) -> Overlap:
     terms = f"{candidate.head} {candidate.head} {candidate.body}".split()
-    counts = Counter(filter(weights.__contains__, terms))
-    norm = _K1 * (1 - _B + _B * len(terms) / query.mean_length)
-    score = sum(weights[term] * count / (count + norm) for term, count in counts.items()) / sum(weights.values())
-    bonus = (1 + _COVERAGE_BONUS * len(counts) / len(weights)) / (1 + _COVERAGE_BONUS)
-    return Hit(score * bonus, source, candidate, counts)
+    return Overlap(Counter(filter(query.weights.__contains__, terms)), len(terms))
+
+
+def _located(query: Query, hit: Hit) -> Overlap:
+    counts, head = hit.overlap.counts, hit.candidate.head.split()
+    header = sorted(counts.keys() & head)
+    name = sorted(counts.keys() & analyse(hit.candidate.name)) if header else []
+    phrases = []
+    if any(phrase <= counts.keys() for phrase in query.phrases):
+        terms = head + hit.candidate.body.split()
+        places = compress(count(), map(counts.__contains__, terms))
+        close = {frozenset((terms[here], terms[there])) for here, there in pairwise(places) if there - here <= _CLOSE}
+        phrases = sorted(close & query.phrases, key=sorted)
+    return Overlap(counts, hit.overlap.length, header, name, phrases)
+
+
+def _scored(query: Query, source: int, candidate: Candidate, overlap: Overlap) -> Hit:
+    weight = query.weights.__getitem__
+    norm = _K1 * (1 - _B + _B * overlap.length / max(query.mean_length, _LEAST_MEAN_LENGTH))
+    score = sum(weight(term) * times / (times + norm) for term, times in overlap.counts.items())
+    score += _HEADER_BONUS * sum(map(weight, overlap.header)) + _NAME_BONUS * sum(map(weight, overlap.name))
+    score *= 1 + _COVERAGE_BONUS * len(overlap.counts) / len(query.weights)
+    score += _PHRASE_BONUS * sum(min(map(weight, phrase)) for phrase in overlap.phrases)
+    return Hit(math.tanh(score / query.total), source, candidate, overlap)

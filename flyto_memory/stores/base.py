@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, ReadOnly
+from flyto_memory.core.events import Observer
 from flyto_memory.core.names import ARCHIVE, choose, fold, is_memory
 from flyto_memory.core.store import Store
 from flyto_memory.recall.engine import Layer, Recall, Recollection
@@ -133,14 +134,27 @@ class BaseStore(Store):
         tag: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         min_score: float = 0.0,
+        trace: Observer | None = None,
     ) -> builtins.list[Match]:
-        """The best matches for any text, however weak."""
+        """The best matches for any text, however weak. `trace` gets an event for each candidate, with its fate."""
         self._before_use()
-        return self._recall.search(query, limit=limit, accept=header_filter(type, tag, metadata), min_score=min_score)
+        accept = header_filter(type, tag, metadata)
+        return self._recall.search(query, limit=limit, accept=accept, min_score=min_score, trace=trace)
 
-    def find_relevant(self, prompt: str, *, limit: int = 5, exclude: Collection[str] = ()) -> builtins.list[Match]:
-        """The memories worth showing a model; often none. `exclude` has the paths or revisions already shown."""
-        return self._recollect(prompt, limit=limit, exclude=exclude).matches
+    def find_relevant(
+        self,
+        prompt: str,
+        *,
+        limit: int = 5,
+        exclude: Collection[str] = (),
+        recent_tools: Sequence[str] = (),
+        trace: Observer | None = None,
+    ) -> builtins.list[Match]:
+        """The memories worth showing a model; often none.
+
+        `exclude` has the paths or revisions already shown. `recent_tools` names the agent's tools, for a selector.
+        """
+        return self._recollect(prompt, limit=limit, exclude=exclude, recent_tools=recent_tools, trace=trace).matches
 
     def _recollect(self, prompt: str, **arguments: Any) -> Recollection:
         """`find_relevant` with its near misses. It takes the arguments of `Recall.recollect`."""
