@@ -56,7 +56,8 @@ class Workspace:
 
     def _open_layer(self, name: str) -> FileStore:
         def in_stack(settings: Settings) -> Settings:
-            settings = settings._replace(types=partial(self._stack.inherited, name))
+            cwd = self.project.checkout.top if self.project else None
+            settings = settings._replace(types=partial(self._stack.inherited, name), cwd=cwd)
             if name != "project":
                 return settings._replace(before_write=make_home)
             return self.project.option(settings) if self.project else settings
