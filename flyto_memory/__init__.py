@@ -37,6 +37,24 @@ if TYPE_CHECKING:
     from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor
     from flyto_memory.editor.models import AnthropicModel, CommandModel, OpenAIModel
     from flyto_memory.editor.tidying import TidyPlan, is_due, tidy
+    from flyto_memory.recall.ai_selector import AIMemorySelector
+    from flyto_memory.recall.embedding_scorer import EmbeddingScorer
+    from flyto_memory.recall.external_scorer import ExternalScorer
+    from flyto_memory.recall.scorers import (
+        BM25Scorer,
+        CompositeScorer,
+        FunctionScorer,
+        RelevanceScorer,
+        SubstringScorer,
+        TextScorer,
+    )
+    from flyto_memory.recall.selectors import (
+        MemorySelector,
+        RecentSelector,
+        RelevantSelector,
+        SelectorChain,
+        TagSelector,
+    )
     from flyto_memory.runs.checkpoints import Checkpoint, CheckpointStore
     from flyto_memory.runs.event_log import EventLog
     from flyto_memory.stores.asynchronous import AsyncStore
@@ -59,7 +77,10 @@ if TYPE_CHECKING:
         with_type_registry,
         with_watcher,
     )
+    from flyto_memory.stores.recall_options import with_scorer, with_selector
+    from flyto_memory.stores.syncing import with_sync
     from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncFolder
+    from flyto_memory.sync.git_adapter import GitSyncAdapter
     from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
     from flyto_memory.sync.result import SyncResult
     from flyto_memory.sync.s3_adapter import S3SyncAdapter
@@ -117,11 +138,13 @@ _MODULES = {
 }
 
 __all__ = [
+    "AIMemorySelector",
     "Add",
     "AmbiguousName",
     "AnthropicModel",
     "Archive",
     "AsyncStore",
+    "BM25Scorer",
     "Backupper",
     "CapturePrompt",
     "CaptureResult",
@@ -129,15 +152,20 @@ __all__ = [
     "CheckpointStore",
     "CodingExtractor",
     "CommandModel",
+    "CompositeScorer",
     "ConfigError",
     "ConflictPolicy",
     "Conversation",
     "Delete",
+    "EmbeddingScorer",
     "Entry",
     "Event",
     "EventLog",
+    "ExternalScorer",
     "FileStore",
     "FlytoMemoryError",
+    "FunctionScorer",
+    "GitSyncAdapter",
     "Guard",
     "GuardRejected",
     "InMemoryStore",
@@ -147,6 +175,7 @@ __all__ = [
     "Match",
     "MemoryExtractor",
     "MemoryProvider",
+    "MemorySelector",
     "Model",
     "Namespaces",
     "NoopSyncAdapter",
@@ -157,14 +186,19 @@ __all__ = [
     "PullPolicy",
     "ReadOnly",
     "Receipt",
+    "RecentSelector",
+    "RelevanceScorer",
+    "RelevantSelector",
     "Rename",
     "Restore",
     "RevisionConflict",
     "S3SyncAdapter",
     "SecretDetected",
+    "SelectorChain",
     "StorageError",
     "Store",
     "StreamScrubber",
+    "SubstringScorer",
     "Supersede",
     "SyncAdapter",
     "SyncConfig",
@@ -172,6 +206,8 @@ __all__ = [
     "SyncError",
     "SyncFolder",
     "SyncResult",
+    "TagSelector",
+    "TextScorer",
     "TidyPlan",
     "ToolResult",
     "Turn",
@@ -191,8 +227,11 @@ __all__ = [
     "with_observer",
     "with_project",
     "with_read_only",
+    "with_scorer",
     "with_secret_guard",
+    "with_selector",
     "with_strict_symlinks",
+    "with_sync",
     "with_type_registry",
     "with_watcher",
 ]

@@ -12,6 +12,8 @@ from flyto_memory.core.errors import FlytoMemoryError, SecretDetected, SyncConfl
 def advice_for(error: Exception) -> str:
     if isinstance(error, SecretDetected):
         return f"{error} (flyto-memory config add secrets.allow {error.finding})"
+    if isinstance(error, UnicodeError):
+        return "some text cannot be encoded in this locale; set PYTHONUTF8=1 and retry"
     if isinstance(error, OSError) and not isinstance(error, FlytoMemoryError):
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
     return str(error)
@@ -23,6 +25,6 @@ def advising() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise
-    except (FlytoMemoryError, OSError) as error:
+    except (FlytoMemoryError, OSError, UnicodeError) as error:
         complain("error", advice_for(error))
         raise SystemExit(3 if isinstance(error, SyncConflict) else 1) from None

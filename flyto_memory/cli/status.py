@@ -7,17 +7,20 @@ from typing import Any
 
 import click
 
-from flyto_memory.cli.output import say, say_json
+from flyto_memory.cli.output import line, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
+from flyto_memory.config import capture, layers, sync, tidy
 from flyto_memory.core.names import ARCHIVE
+
+_LISTED = 10
 
 
 @click.command("status")
 @json_option
 @click.pass_obj
 def status_command(session: Session, as_json: bool) -> None:
-    """Say which folder is in use and what it holds."""
+    """Say which folder is in use, what it holds, and what waits to be synced."""
     workspace = session.existing()
     disk = workspace.own._disk
     disk.refresh()
@@ -30,18 +33,24 @@ def status_command(session: Session, as_json: bool) -> None:
         "types": dict(types.most_common()),
         "expired": disk.query(lambda index: index.state()["docs"]) - types.total(),
         "archived": len(disk.paths_under(ARCHIVE)),
-        "hints": session.hints_if_empty(),
     }
+    for section in (layers, sync, capture, tidy):
+        facts.update(section.status_facts(workspace))
+    facts["hints"] = session.hints_if_empty()
     if as_json:
         say_json(facts)
         return
-    for key, value in facts.items():
-        if value or key == "memories":
-            for position, text in enumerate(_lines(value)):
-                say(f"{'' if position else key + ':':10}{text}")
+    shown = {key.replace("_", " ") + ":": value for key, value in facts.items() if value or key == "memories"}
+    width = max(map(len, shown)) + 1
+    for label, value in shown.items():
+        for position, text in enumerate(_lines(value)):
+            say(f"{'' if position else label:{width}}{line(text)}")
 
 
 def _lines(value: Any) -> list[str]:
     if isinstance(value, dict):
-        return [", ".join(f"{key} {item}" for key, item in value.items())]
-    return [str(item) for item in value] if isinstance(value, list) else [str(value)]
+        return [", ".join(f"{key.replace('_', ' ')} {item}" for key, item in value.items())]
+    if isinstance(value, list):
+        more = [f"and {len(value) - _LISTED:,} more"] if len(value) > _LISTED else []
+        return [*map(str, value[:_LISTED]), *more]
+    return ["yes" if value is True else str(value)]

@@ -43,6 +43,7 @@ class Settings(NamedTuple):
     watch: bool = False
     read_only: bool = False
     project: str | None = None
+    cwd: str | None = None  # a directory in the project of which this store is a layer
     lock_seconds: float = 30.0
     index_seconds: float | None = None  # how long a read may spend indexing before it answers from what it has
     before_write: Callable[[], None] | None = None
