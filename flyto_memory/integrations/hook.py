@@ -16,7 +16,8 @@ from flyto_memory.core.errors import ConfigError
 from flyto_memory.integrations.dialects import DIALECTS
 
 _INPUT_SECONDS = 3.0
-_ANSWER_SECONDS = 8.0
+# Longer than the AI selector waits for its model, so that its fallback still reaches the agent.
+_ANSWER_SECONDS = 15.0
 _MOST_INPUT_BYTES = 32 * 1024 * 1024
 
 
