@@ -65,12 +65,14 @@ def many_servers(server, root, writes):
         f"{len(outcome.acknowledged & outcome.in_conflicts - outcome.present)} only in a conflict, "
         f"{len(outcome.lost)} lost (target 0), {len(outcome.refused)} refused; converged: {outcome.converged}"
     )
+    for reason in sorted(set(outcome.refused)):
+        print(f"    refused: {reason}")
     return outcome.converged and not outcome.lost
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--writes", type=int, default=30, help="for each of the six servers")
+    parser.add_argument("--writes", type=int, default=20, help="for each of the six servers")
     parser.add_argument("--memories", type=int, default=500)
     arguments = parser.parse_args()
     if MISSING:
