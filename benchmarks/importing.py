@@ -2,7 +2,7 @@
 
 python benchmarks/importing.py [--records 10000] [--rounds 3]
 
-A slow disk flatters the ratio, since both sides wait for fsync. Set TMPDIR to a RAM disk for the hardest case.
+A slow disk flatters the ratio, since both sides wait for fsync. The CPU ratio is what an instant disk would give.
 """
 
 import argparse
@@ -36,21 +36,27 @@ def write_records(path, count):
             file.write(json.dumps(record) + "\n")
 
 
+def since(start=(0, 0)):
+    """Seconds on the clock, and of CPU here and in finished children."""
+    return time.perf_counter() - start[0], sum(os.times()[:4]) - start[1]
+
+
 def run(*arguments, cwd=None):
-    started = time.perf_counter()
+    started = since()
     done = subprocess.run([*COMMAND, *map(str, arguments)], check=True, capture_output=True, text=True, cwd=cwd)
-    return time.perf_counter() - started, done.stdout
+    return since(started), done.stdout
 
 
 def baseline(files, folder):
-    started = time.perf_counter()
+    started = since()
     folder.mkdir()
     for name, data in files.items():
         with open(folder / name, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-    return time.perf_counter() - started + run("--dir", folder, "index")[0]
+    run("--dir", folder, "index")
+    return since(started)
 
 
 def make_project(root):
@@ -87,9 +93,10 @@ def main():
             repeat.append(seconds)
     print(f"{options.records:,} records, median of {options.rounds}")
     for label, seconds in times.items():
-        ratio = statistics.median(own / base for own, base in zip(seconds, floor, strict=True))
+        wall, cpu = (statistics.median(a[n] / b[n] for a, b in zip(seconds, floor, strict=True)) for n in (0, 1))
+        median = statistics.median(pair[0] for pair in seconds)
         target = f"  (target: under {TARGET})" if label.startswith("import") else ""
-        print(f"{label:48}{statistics.median(seconds):7.2f} s {ratio:6.2f}x{target}")
+        print(f"{label:48}{median:7.2f} s {wall:6.2f}x  CPU {cpu:5.2f}x{target}")
 
 
 if __name__ == "__main__":
