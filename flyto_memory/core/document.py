@@ -13,6 +13,7 @@ _KEY = re.compile(
 )
 _OPEN = re.compile(r"\s*+---[ \t]*\r?\n")
 _CLOSE = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$\n?", re.MULTILINE)
+_REPEATED_HEADERS = 8
 _OURS = frozenset({"name", "description", "type", "metadata", "version", "updated"})
 
 
@@ -37,11 +38,12 @@ def read_fields(lines: list[str], start: int, end: int, indent: int = 0) -> tupl
         if found := _KEY.match(text):
             fields.append(Field((found[1] or found[2]).rstrip(), text[found.end() :], number, number + 1))
         elif fields and (text[0] in " \t" or text[:2] == "- " or fields[-1].end == number):
-            last = fields[-1]
-            more = "".join("\n" + row.rstrip() for row in lines[last.end : number + 1])
-            fields[-1] = Field(last.key, last.raw + more, last.start, number + 1)
+            fields[-1] = fields[-1]._replace(end=number + 1)
         elif stray is None:
             stray = number
+    for position, (key, raw, first, last) in enumerate(fields):
+        if last > first + 1:
+            fields[position] = Field(key, "\n".join([raw, *map(str.rstrip, lines[first + 1 : last])]), first, last)
     return fields, stray
 
 
@@ -68,8 +70,9 @@ class Document:
             self._take_unfenced()
             return
         # Some tools put a header of their own in front of the real one, or write it twice. We always write a version.
-        while "version" not in self.fields and self._take_fenced(first=False):
-            pass
+        for _ in range(_REPEATED_HEADERS):
+            if "version" in self.fields or not self._take_fenced(first=False):
+                break
 
     def _take_fenced(self, *, first: bool) -> bool:
         opening = _OPEN.match(self.body)

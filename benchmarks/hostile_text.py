@@ -1,0 +1,86 @@
+"""Shows that the code which reads untrusted text takes linear time: 1 MiB against 128 KiB of the same pattern.
+
+python benchmarks/hostile_text.py
+
+Linear code gives a ratio near 8, and quadratic code near 64. Exits with 1 for a ratio over 24.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable
+
+from flyto_memory import InvalidEntry
+from flyto_memory.core.escaping import as_data
+from flyto_memory.core.header import read_entry
+from flyto_memory.core.links import find_links
+from flyto_memory.core.secrets import mask
+from flyto_memory.folder.index_page import hand_text
+from flyto_memory.recall.analyser import analyse
+
+PATTERNS = (
+    *("a", " ", "\n", "aB", "a.", "a/", "_", "库", "e\u0301", "\u0301", "é ", "\u200b", "<", "< ", "[[", "](", "](("),
+    *(
+        "`",
+        "```\n",
+        "---\n",
+        "k: v\n",
+        " x\n",
+        '"',
+        "sk-",
+        "sk-ant-",
+        "eyJ",
+        "eyJaaaaaaaaa.",
+        "ghp_a ",
+        "://a:",
+        "://a:b@",
+    ),
+    *("password=", "password: 'a", "token ", "bearer ", "-----BEGIN PRIVATE KEY-----", "<!-- flyto-memory:end -->\n"),
+    "-----BEGIN PRIVATE KEY-----\nAAAAAAAAAAAAAAAAAAAA ",
+)
+LIMIT = 24
+# Below this, a ratio is timer noise.
+NOISE_SECONDS = 0.02
+
+
+def read_header(text: str) -> None:
+    for frame in ("{}", "---\nname: x\n{}\n---\n"):
+        with contextlib.suppress(InvalidEntry):
+            read_entry("a.md", frame.format(text).encode())
+
+
+READERS: dict[str, Callable[[str], object]] = {
+    "secret guard": mask,
+    "analyser": analyse,
+    "header reader": read_header,
+    "link finder": lambda text: list(find_links(text)),
+    "escaping": as_data,
+    "MEMORY.md reader": hand_text,
+}
+
+
+def seconds(reader: Callable[[str], object], pattern: str, size: int) -> float:
+    text = pattern * (size // len(pattern.encode()))
+    times = []
+    for _ in range(2):
+        started = time.process_time()
+        reader(text)
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def main() -> None:
+    missed = False
+    for name, reader in READERS.items():
+        rows = [(seconds(reader, p, 2**20 - 64), seconds(reader, p, 2**17), p) for p in PATTERNS]
+        slowest, _, pattern = max(rows)
+        ratio, worst = max(((big / small, p) for big, small, p in rows if big > NOISE_SECONDS), default=(0.0, ""))
+        missed = missed or ratio > LIMIT
+        print(f"{name:17} slowest {slowest:5.2f} s on {pattern!r:20} worst ratio {ratio:4.1f} on {worst!r}", flush=True)
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
