@@ -30,7 +30,7 @@ def apache():
 
 
 @pytest.fixture(scope="session")
-def running_seaweed():
+def running_seaweed(request):
     need("SeaweedFS")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -38,8 +38,8 @@ def running_seaweed():
         patch.setenv("AWS_CONFIG_FILE", os.devnull)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         server = SeaweedFS().__enter__()
-    with server.pop_all():
-        yield server
+    request.addfinalizer(server.close)
+    return server
 
 
 @pytest.fixture
