@@ -13,7 +13,7 @@ from flyto_memory.core.events import Observer, Reporter, fingerprint
 from flyto_memory.recall.excerpt import excerpt
 from flyto_memory.recall.inquiry import Inquiry
 from flyto_memory.recall.query import Query
-from flyto_memory.recall.ranking import Hit
+from flyto_memory.recall.ranking import Hit, Key
 from flyto_memory.recall.source import Accept, Source
 from flyto_memory.recall.verdicts import KEPT, NEAR, Judge, Verdict
 
@@ -74,6 +74,7 @@ class Recall:
         self._clock = clock
         self._mask = mask
         self._report = report
+        self._loaded: dict[Key, Entry] = {}
 
     def search(
         self,
@@ -110,6 +111,7 @@ class Recall:
 
     def close(self) -> None:
         """Releases what the parts hold open."""
+        self._loaded = {}
         for part in (self._settings.scorer, self._settings.selector):
             if close := getattr(part, "close", None):
                 close()
@@ -141,6 +143,7 @@ class Recall:
                 mask=self._mask,
                 report=self._report,
                 accept=accept,
+                earlier=self._loaded,
             )
             verdicts = decide(Judge(inquiry, settings.scorer, settings.threshold))
             wanted = {v.hit.key: v for v in verdicts if v.reason in KEPT or v.reason == NEAR}
@@ -148,6 +151,8 @@ class Recall:
             # A file that changed since it was ranked is indexed anew by the load.
             if all(key in entries and entries[key].revision == v.hit.candidate.revision for key, v in wanted.items()):
                 break
+        if has_parts:
+            self._loaded = inquiry.loaded
         found = Recollection([], [])
         for key, entry in entries.items():
             if not is_expired(entry, now):

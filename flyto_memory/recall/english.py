@@ -48,7 +48,7 @@ EVERYDAY = """
     line list little long look lose lot low main make manage many match matter may maybe mean message method might mind
     minute miss month morning move much must name near need never new next nobody none normal note nothing number often
     okay old one open option order others output outside part pass past people per person pick piece place plan play
-    please point possible prefer pretty previous print problem process project proper provide put question quick quite
+    please point possible pretty previous print problem process project proper provide put question quick quite
     rather read ready real really reason remember remove rename replace repo result return right run say second see seem
     send set several shall share short show side simple since single small somebody someone something sometimes
     somewhere soon sorry sort source start state stay step still stop stuck stuff suggest support suppose sure switch

@@ -11,9 +11,9 @@ from flyto_memory.recall.ranking import Hit, Key, Overlap
 from flyto_memory.recall.small_talk import is_particle
 
 ENOUGH = 1.0
-NEARLY = 0.1
+NEARLY = 0.2
 
-_BAR = 0.53
+_BAR = 0.52
 _HEADER, _NAME, _PHRASE = 0.3, 0.6, 0.65
 # Rarity is judged as if the store also held this many memories of other things, or in a store of two a word in
 # both would count for nothing.
@@ -21,9 +21,13 @@ _UNSEEN_MEMORIES = 20
 # A long text holds a word by chance more often, whatever the length of the other memories.
 _USUAL_LENGTH = 180
 _QUESTION_WORDS = ("what", "how", "which", "why", "where", "who", "when", "does", "is", "explain", "describe")
-_UNANSWERED = 1.5
+_UNANSWERED, _LONE_VAGUE_WORD = 1.5, 0.4
 _HEADER_SHARE, _BODY_SHARE, _RIVAL = 0.5, 0.95, 0.8
-_CHANCE_SIMILARITY, _SURE_SIMILARITY, _WORDS_BESIDE_MEANING = 0.2, 0.5, 0.5
+# A cosine counts from what unrelated texts reach, which is more for a question and in a larger store.
+_CHANCE_COSINE, _QUESTION_COSINE, _CROWD_COSINE = 0.16, 0.1, 0.04
+_MEANING, _WORDS_BESIDE_MEANING = 4.0, 0.8
+_STEEPNESS_WITH_MEANING, _JUST_SHORT = 4, 0.99
+_PAIR, _STRAY_PAIR, _CHARACTER, _PARTICLE = 1.0, 0.3, 0.35, 0.02
 
 
 def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) -> dict[Key, float]:
@@ -31,13 +35,19 @@ def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) ->
     scales = _Scales(query)
     evidence = {hit.key: scales.evidence(hit.overlap) for hit in hits}
     for key in evidence.keys() & similarity.keys():
-        meaning = (similarity[key] - _CHANCE_SIMILARITY) / (_SURE_SIMILARITY - _CHANCE_SIMILARITY)
+        meaning = _MEANING * (similarity[key] - scales.chance_cosine)
         evidence[key] = max(0.0, _WORDS_BESIDE_MEANING * evidence[key] + meaning)
     best = max(evidence.values(), default=0.0) or 1.0
-    # The further a hit is behind the best, the more it needs of its own.
-    return {
-        hit.key: evidence[hit.key] / best * max(evidence[hit.key], scales.covers(hit.overlap) / _RIVAL) for hit in hits
-    }
+    weighed = {}
+    for hit in hits:
+        # The further a hit is behind the best, the more it needs of its own.
+        share = evidence[hit.key] / best
+        found = evidence[hit.key] * share
+        # Every memory on the same subject has a fair cosine, so there a small lag says more.
+        if similarity and found * share**_STEEPNESS_WITH_MEANING < ENOUGH:
+            found = min(found, _JUST_SHORT)
+        weighed[hit.key] = max(found, scales.covers(hit.overlap) * share / _RIVAL)
+    return weighed
 
 
 class _Scales:
@@ -55,9 +65,11 @@ class _Scales:
         }
         self._total = sum(self._weights.values())
         # More memories give more chance matches. Past a hundred, the rarity of the terms accounts for that.
-        self._bar: float = _BAR * (min(max(query.docs, 12), 100) / 40) ** 0.3 * math.sqrt(self._total + 0.5)
+        crowd = min(max(query.docs, 20), 100) / 40
+        self._bar: float = _BAR * crowd**0.3 * math.sqrt(self._total + 0.5)
         opening = "".join(query.text.lower().replace("'", " ").replace("’", " ").split(maxsplit=1)[:1])
         self._is_question = opening in _QUESTION_WORDS
+        self.chance_cosine = _CHANCE_COSINE + _QUESTION_COSINE * self._is_question + _CROWD_COSINE * math.log(crowd)
 
     def evidence(self, overlap: Overlap) -> float:
         if not overlap.counts or not self._total:
@@ -67,6 +79,8 @@ class _Scales:
         found = sum(weight(term) * times / (times + norm) for term, times in overlap.counts.items())
         found += _HEADER * sum(map(weight, overlap.header)) + _NAME * sum(map(weight, overlap.name))
         found += _PHRASE * sum(min(map(weight, phrase)) for phrase in overlap.phrases)
+        if len(overlap.counts) == 1 < len(self._weights) and not self._is_telling(overlap):
+            found *= _LONE_VAGUE_WORD
         # A memory that touches a task bears on it, but one that only touches a question does not answer it.
         missing = 1 - sum(map(weight, overlap.counts)) / self._total
         return found / self._bar / (1 + _UNANSWERED * missing * self._is_question)
@@ -74,10 +88,13 @@ class _Scales:
     def covers(self, overlap: Overlap) -> bool:
         """Whether the memory is about what the prompt says, even in words that every other memory holds too."""
         worth, total = self._worth.__getitem__, sum(self._worth.values())
-        return any(worth(term) and not is_vague(term) for term in overlap.counts) and (
+        return self._is_telling(overlap) and (
             sum(map(worth, overlap.header)) > _HEADER_SHARE * total
             or sum(map(worth, overlap.counts)) >= _BODY_SHARE * total
         )
+
+    def _is_telling(self, overlap: Overlap) -> bool:
+        return any(self._worth[term] > _PARTICLE and not is_vague(term) for term in overlap.counts)
 
 
 def _share(term: str, query: Query) -> float:
@@ -85,7 +102,7 @@ def _share(term: str, query: Query) -> float:
     if not is_unspaced(term[0]):
         return 1.0
     if any(map(is_particle, term)):
-        return 0.05
+        return _PARTICLE
     if len(term) == 1:
-        return 0.15
-    return 0.6 if query.frequency[term] else 0.3
+        return _CHARACTER
+    return _PAIR if query.frequency[term] else _STRAY_PAIR

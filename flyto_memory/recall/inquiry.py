@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from flyto_memory.core.entry import Entry
@@ -25,7 +25,10 @@ class Scores(NamedTuple):
 
 
 class Inquiry:
-    """Sources come nearest first. It leaves out the expired, those that `accept` refuses, and the shadowed."""
+    """Sources come nearest first. It leaves out the expired, those that `accept` refuses, and the shadowed.
+
+    `earlier` is what the last inquiry loaded; a scorer reads thousands of entries, and few have changed since.
+    """
 
     def __init__(
         self,
@@ -37,10 +40,12 @@ class Inquiry:
         mask: Callable[[str], str],
         report: Reporter,
         accept: Accept | None = None,
+        earlier: Mapping[Key, Entry] | None = None,
     ) -> None:
         self.query, self.sources, self.mask, self.report = query, sources, mask, report
         self._depth, self._now, self._accept = depth, now, accept
-        self._entries: dict[Key, Entry] = {}
+        self._earlier = earlier or {}
+        self.loaded: dict[Key, Entry] = {}
         self._everything: dict[Key, Hit] = {}
         self.hits: list[Hit] = []
         self.shadowed: list[Hit] = []
@@ -75,10 +80,14 @@ class Inquiry:
 
     def entries(self, keys: Collection[Key]) -> dict[Key, Entry]:
         """In the order asked, without those whose files are gone."""
+        for key in self._earlier.keys() & self._everything.keys() & keys:
+            entry, indexed = self._earlier[key], self._everything[key].candidate
+            if entry.revision == indexed.revision and entry.updated and entry.updated.timestamp() == indexed.updated:
+                self.loaded[key] = entry
         for position, source in enumerate(self.sources):
-            if paths := [key[1] for key in keys if key[0] == position and key not in self._entries]:
-                self._entries.update({(position, path): entry for path, entry in source.load(paths).items()})
-        return {key: self._entries[key] for key in keys if key in self._entries}
+            if paths := [key[1] for key in keys if key[0] == position and key not in self.loaded]:
+                self.loaded.update({(position, path): entry for path, entry in source.load(paths).items()})
+        return {key: self.loaded[key] for key in keys if key in self.loaded}
 
     def rescored(self, scores: Scores) -> list[Hit]:
         """Best first, without those that score 0."""

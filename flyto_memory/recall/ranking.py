@@ -48,7 +48,7 @@ class Hit(NamedTuple):
 
 
 def best_first(hit: Hit) -> tuple[float, int, float, str]:
-    return -hit.score, hit.source, -hit.candidate.updated, hit.candidate.path
+    return -hit.score, hit.source, -(hit.candidate.updated or 0), hit.candidate.path
 
 
 def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept: Accept | None = None) -> list[Hit]:
@@ -67,9 +67,10 @@ def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept
     if len(found) < limit and len(rare) < len(query.weights):
         found = gather(list(query.weights))
     hits = sorted((_scored(query, *item, _counted(query, item[1])) for item in found), key=best_first)
+    cut = max(FINALISTS, limit)
     # A closer look only adds to a score, so the rest stay below these.
-    finalists = (_scored(query, hit.source, hit.candidate, _located(query, hit)) for hit in hits[:FINALISTS])
-    return sorted(finalists, key=best_first) + hits[FINALISTS:]
+    finalists = (_scored(query, hit.source, hit.candidate, _located(query, hit)) for hit in hits[:cut])
+    return sorted(finalists, key=best_first) + hits[cut:]
 
 
 def _within_budget(query: Query) -> list[str]:

@@ -18,21 +18,26 @@ FILLER = frozenset(
 
 # These count beside other words ("stop the worker", "which Go version"), but a prompt of nothing else has no subject.
 _CHAT = """
-    absolutely afternoon agree agreed almost already also alternative always answer anything approve approved away awful
-    back bad beautiful best better big bit break brb buddy bunch busy call carry catch certainly check clear confirm
-    confirmed continue correct course day deal definitely doing done dude easy either else enough evening ever
-    everything exactly explain fair far feel figure fine finish first fix fixed follow forget former free friend fun get
-    give glad go goes good goodnight gonna guess hang happy hear help helpful hold hope hurry idea impressive indeed
-    instead interesting job keep kind know last later latter legend life like little look lot love luck lunch make man
-    many mate matter mean mind minute mistake moment morning move much neat need never next night noted nothing one
-    option pause plan pleasure point pretty previous problem proceed quite rather ready reasonable repeat resume retry
-    right roger rock said saver say sec second see seem sense skip solid soon sound spot start step still stop stuff
-    suggest suggestion super suppose sweet take talk tell terrific thing think third though three time today tomorrow
-    ton totally trick true try two understand understood undo wait want way weekend welcome well whatever wish wonder
-    work worry wrong yet
+    absolutely afk afternoon agree agreed almost already also alternative always answer anything approve approved asked
+    away awful back bad beautiful best better big bit bother bravo brb break buddy bunch busy call cancel carry catch
+    certainly change check clarifying cleaner clear confirm confirmed congrats continue correct course day deal
+    definitely disregard ditto doing done dude easy effort either else enough evening ever everything exactly expected
+    explain explanation fab fair far feel figure fine finish first fix fixed follow forget former free friend fun get
+    give glad go goes gold gonna good goodnight guess hang happy hear help helpful hold hope hurry idea ignore
+    impressive indeed info instead interesting job keep kind know kudos last later latter legend life like likewise
+    little look lot love luck lunch make man many mate matter mean meant mind minute mistake moment morning move much
+    neat need never next nicer night noted nothing one option outstanding patience pause plan pleasure point pretty
+    previous problem proceed quick quite rather ready reasonable repeat reply resume retry right rock roger said saver
+    say scratch sec second see seem sense set skip solid solve solved soon sound spot start stellar step still stop
+    stuff suggest suggestion super superb suppose sweet take talk tell terrific thing think third though three time
+    today tomorrow ton totally trick true try two understand understood undo wait want wanted way weekend welcome well
+    whatever wish wonder woohoo work worry wrong yay yet
     gracias vale si bueno hola merci oui non bonjour danke ja nein bitte weiter hallo obrigado obrigada sim grazie ciao
     спасибо да нет хорошо привет продолжай
 """
+# A question such as "which jobs go first?" has a subject in words that would otherwise be chat, unless they are these.
+_ASKING = ("what", "which", "where", "when", "who")
+_IDLE_QUESTION = "else going happened mean new next one think wrong"
 _UNSPACED_CHAT = """
     谢谢 謝謝 多谢 感谢 辛苦 好的 好吧 可以 继续 繼續 没问题 沒問題 没错 不错 不对 不用 不是 明白 知道 收到 你好
     您好 早上好 晚安 再见 等等 等一下 稍等 就这样 这样 开始 试试 再试 一下 太棒 厉害 非常 完美 同意 麻烦 ありがとう
@@ -58,7 +63,8 @@ def is_small_talk(prompt: str) -> bool:
         for phrase in sorted(_UNSPACED_CHAT.split(), key=len, reverse=True):
             prompt = prompt.replace(phrase, " ")
         prompt = "".join(" " if char in _PARTICLES else char for char in prompt)
-    return all(map(_is_chat, analyse(prompt)))
+    chat = _terms_of(_IDLE_QUESTION if prompt.lstrip().lower().startswith(_ASKING) else _CHAT)
+    return all(term in chat or _is_aside(term) for term in analyse(prompt))
 
 
 def is_acknowledgement(prompt: str) -> bool:
@@ -66,13 +72,13 @@ def is_acknowledgement(prompt: str) -> bool:
     return is_small_talk(prompt) and any(word.strip(".,!?") in FILLER for word in prompt.lower().split())
 
 
-def _is_chat(term: str) -> bool:
+def _is_aside(term: str) -> bool:
     if is_unspaced(term[0]):
         return all(map(is_particle, term))
-    # A letter or a digit picks one of the choices on offer, and "go-ahead" is judged by its parts.
-    return len(term) == 1 or "-" in term or term in _chat_terms()
+    # A letter or a small number picks one of the choices on offer, and "go-ahead" is judged by its parts.
+    return len(term) <= 1 + term.isdigit() or "-" in term
 
 
 @cache
-def _chat_terms() -> frozenset[str]:
-    return frozenset(stems([*FILLER, *_CHAT.split()]))
+def _terms_of(words: str) -> frozenset[str]:
+    return frozenset(stems([*FILLER, *words.split()]))

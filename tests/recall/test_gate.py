@@ -1,0 +1,96 @@
+import pytest
+
+from flyto_memory import Add, Entry, InMemoryStore
+
+QUEUE = Entry("Queue order", description="Jobs drain in this order: refunds, invoices", content="Refunds go first.")
+STAGING = Entry(
+    "Staging database",
+    description="How to reach the staging database",
+    content="Postgres listens on port 5433 behind the bastion, in the blue space. Thanks to that it works well; "
+    "the second option looks good, so go ahead, continue, and let me know when it is done. 谢谢,好的,继续。",
+)
+STOCK = Entry("库存同步", description="库存同步失败时重试三次", content="我们的仓库在晚上同步。")
+
+
+def filled(*entries):
+    store = InMemoryStore()
+    store.apply(map(Add, entries))
+    return store
+
+
+@pytest.fixture(scope="module", params=[0, 1500], ids=["tiny", "large"])
+def notes(request):
+    others = (Entry(f"n{n}", content=f"widget{n} gadget{n % 40} uses the build") for n in range(request.param))
+    with filled(QUEUE, STAGING, STOCK, *others) as store:
+        yield store
+
+
+def names(matches):
+    return [match.entry.name for match in matches]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name"),
+    [
+        ("refunds", "Queue order"),
+        ("which jobs go first?", "Queue order"),
+        ("why are refnuds sent before invoices?", "Queue order"),
+        ("ok thanks, now connect to the staging db", "Staging database"),
+        ("what port does postgres listen on?", "Staging database"),
+        ("bastion", "Staging database"),
+        ("库存同步失败了怎么办", "库存同步"),
+        ("库存", "库存同步"),
+    ],
+)
+def test_a_prompt_on_the_subject_gets_just_that_memory(notes, prompt, name):
+    assert names(notes.find_relevant(prompt)) == [name]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "write a poem about outer space",
+        "order a pizza",
+        "what is a port wine made of?",
+        "我们的猫今天吃什么",
+        "let a dict do it",
+    ],
+)
+def test_a_word_shared_by_chance_gets_nothing(notes, prompt):
+    assert notes.search(prompt)
+    assert notes.find_relevant(prompt) == []
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        *("ok go ahead", "Thanks, that works!", "looks good to me", "the second option", "option 2", "continue"),
+        *("great job, well done", "let me know when it's done", "go-ahead", "👍", "好的，谢谢", "继续吧"),
+    ],
+)
+def test_small_talk_gets_neither_matches_nor_near_misses(notes, prompt):
+    assert notes._recollect(prompt, limit=5, near=3) == ([], [])
+
+
+def test_a_weak_hit_is_a_near_miss_until_it_has_been_shown(notes):
+    prompt = "upgrade postgres and redis on my laptop tonight"
+    found = notes._recollect(prompt, limit=5, near=3)
+    assert (found.matches, names(found.near)) == ([], ["Staging database"])
+    assert notes._recollect(prompt, limit=5, near=3, exclude=[found.near[0].entry.revision]) == ([], [])
+
+
+def test_hiding_the_best_hit_lets_no_weaker_one_through():
+    with filled(QUEUE, Entry("Printer", content="It jams on invoices, labels and envelopes.")) as store:
+        (best,) = store.find_relevant("drain refunds before invoices")
+        assert store.find_relevant("drain refunds before invoices", exclude=best.entry.path) == []
+
+
+def test_a_subject_that_every_memory_shares_still_passes():
+    with filled(*(Entry(f"Deploy step {n}", content=f"The deploy pipeline does task{n}.") for n in range(50))) as store:
+        assert len(store.find_relevant("deploy pipeline", limit=50)) == 50
+
+
+def test_a_real_word_is_not_bent_into_a_match():
+    with filled(Entry("Sweep", description="The nightly sweep"), QUEUE) as store:
+        assert names(store.search("sleep")) == ["Sweep"]
+        assert store.find_relevant("sleep") == []
