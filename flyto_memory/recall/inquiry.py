@@ -80,7 +80,7 @@ class Inquiry:
 
     def entries(self, keys: Collection[Key]) -> dict[Key, Entry]:
         """In the order asked, without those whose files are gone."""
-        for key in self._earlier.keys() & self._everything.keys() & keys:
+        for key in self._earlier.keys() & self._everything.keys() & set(keys):
             entry, indexed = self._earlier[key], self._everything[key].candidate
             if entry.revision == indexed.revision and entry.updated and entry.updated.timestamp() == indexed.updated:
                 self.loaded[key] = entry
