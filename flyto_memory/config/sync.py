@@ -97,7 +97,7 @@ class BackgroundDriver:
     def request(self) -> None:
         self.touch()
         # With its project, the worker also knows the private types that the folder inherits from other layers.
-        jobs.request(self._root, "sync", {"folder": self._root}, cwd=self.store._settings.project)
+        jobs.request(self._root, "sync", {"folder": self._root}, cwd=self.store._settings.cwd)
 
     def after_write(self, receipt: Receipt) -> Receipt:
         if receipt.paths:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from flyto_memory.core.changes import Put
@@ -16,10 +16,41 @@ from flyto_memory.core.header import read_entry
 from flyto_memory.core.names import is_memory
 from flyto_memory.core.type_file import stays_here
 from flyto_memory.core.types import TypeRegistry
+from flyto_memory.stores.catalog import Catalog
 from flyto_memory.stores.disk import Disk
 from flyto_memory.stores.folder_types import own_types
 from flyto_memory.stores.gate import apply_batch
 from flyto_memory.sync.local import LocalFolder
+
+_FEW = 200
+
+
+class _Scanned(Disk):
+    """The same disk, for one write whose caller has just scanned it."""
+
+    def __init__(self, disk: Disk, signatures: Mapping[str, int | None]) -> None:
+        vars(self).update(vars(disk))
+        self._signatures = signatures
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        with self.locked():
+            if not self.cache.use(self._catch_up):
+                self.cache.refresh(writing=True)
+            yield
+
+    def _catch_up(self, catalog: Catalog) -> bool:
+        """False when a whole refresh is the better way."""
+        indexed = dict(catalog.index.db.execute("SELECT path, signature FROM files"))
+        stale = [path for path, mark in self._signatures.items() if indexed.pop(path, False) != mark]
+        stale = [*filter(is_memory, stale), *indexed]
+        try:
+            if len(stale) > _FEW or not all(map(self.folder.is_listed, stale)):
+                return False
+        except FlytoMemoryError:
+            return False
+        catalog.update(stale)
+        return True
 
 
 class StoreFolder(LocalFolder):
@@ -48,6 +79,9 @@ class StoreFolder(LocalFolder):
             if body.strip() and body in removed:
                 yield removed.pop(body), put.path
 
+    def update_index(self, signatures: Mapping[str, int | None]) -> None:
+        apply_batch(_Scanned(self._disk, signatures), [], action="sync")
+
     def was_written(self, key: str) -> bool:
         return self._disk.replay(key) is not None
 
@@ -59,11 +93,10 @@ class StoreFolder(LocalFolder):
             for guard in settings.guards:
                 guard(entry, _readable(path, old))
 
-    def private_types(self, earlier: Collection[str]) -> frozenset[str]:
+    def private_types(self) -> frozenset[str]:
         given = self._disk.settings.types
         known = [*(given() if given else TypeRegistry()).all(), *own_types(self._disk)]
-        undefined = frozenset(earlier).difference(info.name for info in known)
-        return undefined.union(info.name for info in known if stays_here(info))
+        return frozenset(info.name for info in known if stays_here(info))
 
 
 def _readable(path: str, data: bytes | None) -> Entry | None:

@@ -27,7 +27,7 @@ from flyto_memory.sync.state import StateFiles
 if TYPE_CHECKING:
     from flyto_memory.sync.remote_adapter import RemoteAdapter
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.03, 1.0
+_LONGEST_PAUSE, _IDLE_PAUSE = 1.0, 0.1
 # A race is lost to a push that moved the tip. Rejections that leave it where it was have another cause.
 _IDLE_REJECTIONS = 8
 
@@ -118,7 +118,7 @@ class Engine:
                 # Where letter case is ignored, a file can arrive only once its namesake has moved.
                 arrived += bring_in(replica, most=self.most_files)
             if edited and not arrived:
-                self.local.write([])
+                self.local.update_index(dict.fromkeys([*state.bases, *state.held]) | state.signatures)
             if failure:
                 raise failure
             if state.blocked or state.choices:
@@ -169,9 +169,9 @@ class Engine:
 
     def _exchange(self, replica: Replica, remote: Remote, *, push: bool, fetched: bool) -> list[str]:
         """Returns the paths that went out."""
-        state, pause, idle = replica.state, _FIRST_PAUSE, 0
+        state, losses, idle = replica.state, 0, 0
         while True:
-            last_tip = state.tip
+            last_tip, started = state.tip, time.monotonic()
             if not fetched:
                 self._integrate(replica, remote.fetch())
                 if not state.joined:
@@ -186,10 +186,13 @@ class Engine:
             idle = idle + 1 if state.tip == last_tip else 0
             if idle > _IDLE_REJECTIONS:
                 raise SyncError(f"{self.name} keeps rejecting the push; check it for a stale lock on the branch")
-            if self.deadline.left <= pause:
+            # The pause shrinks with each loss, so that newcomers make way for whoever has waited longest.
+            losses, attempt = losses + 1, time.monotonic() - started
+            pause = random.uniform(0, min(4 * attempt, _LONGEST_PAUSE) / losses**2 + idle * _IDLE_PAUSE)
+            if self.deadline.left <= pause + attempt:
                 raise SyncError(f"others kept pushing to {self.name} for {self.deadline.seconds:g} s; sync again")
-            time.sleep(random.uniform(0, pause))
-            pause, fetched = min(2 * pause, _LONGEST_PAUSE), False
+            time.sleep(pause)
+            fetched = False
 
     def _integrate(self, replica: Replica, tip: str | None) -> None:
         """Makes the head descend from `tip`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from flyto_memory.sync.objects import Objects, Tree, differing
 
@@ -51,9 +51,9 @@ def quick_merge_base(objects: Objects, head: str | None, last_tip: str | None, t
     return None
 
 
-def changes_trailer(before: Tree, after: Tree) -> str:
+def changes_trailer(tree: Tree, changed: Sequence[str]) -> str:
     """A commit message's last line, which spares `past_versions` the reading of two whole trees."""
-    written = {path: entry for path, entry in after.items() if before.get(path) != entry}
+    written = {path: tree[path] for path in changed if path in tree}
     return _TRAILER + json.dumps(written) if len(written) <= _MOST_LISTED else ""
 
 

@@ -63,6 +63,10 @@ class LocalFolder(ABC):
         """One batch, which also brings the generated block of MEMORY.md up to date."""
 
     @abstractmethod
+    def update_index(self, signatures: Mapping[str, int | None]) -> None:
+        """Like an empty `write`, with no second scan: sync has just seen these files. None is a doubtful signature."""
+
+    @abstractmethod
     def was_written(self, key: str) -> bool:
         """Whether the batch with this key was committed."""
 
@@ -71,8 +75,8 @@ class LocalFolder(ABC):
         """Raises the error with which the store's guards refuse these bytes."""
 
     @abstractmethod
-    def private_types(self, earlier: Collection[str]) -> frozenset[str]:
-        """The types that any of their definitions keeps off a shared remote, and `earlier` ones that now have none."""
+    def private_types(self) -> frozenset[str]:
+        """The types that any of their definitions keeps off a shared remote."""
 
     @property
     def path(self) -> Path:

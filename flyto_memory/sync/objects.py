@@ -7,8 +7,9 @@ import os
 import re
 import time
 import zlib
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from flyto_memory.core.errors import SyncError
@@ -21,7 +22,9 @@ Tree = dict[str, str]
 """Each path's blob id. Anything but a plain file is "MODE ID", so that it is kept and never taken for a memory."""
 
 _ENTRY = re.compile(rb"(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
-_TREE_CACHE = 8
+_Entry = tuple[bytes, bytes, bytes]  # mode, name, id
+_FOLDER = b"40000"
+_TREE_CACHE, _ENTRY_CACHE = 8, 200_000
 
 
 class Damaged(SyncError):
@@ -51,7 +54,9 @@ def is_plain(entry: str) -> bool:
 
 
 def differing(one: Tree, other: Tree) -> list[str]:
-    return sorted([*(path for path, entry in one.items() if other.get(path) != entry), *(other.keys() - one.keys())])
+    changed = [path for path, entry in one.items() if other.get(path) != entry]
+    common = len(one) - sum(path not in other for path in changed)
+    return sorted(changed if common == len(other) else [*changed, *(other.keys() - one.keys())])
 
 
 def place(tree: Tree, path: str, entry: str | None) -> None:
@@ -70,7 +75,7 @@ class Objects:
         self._remote = remote
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, Tree] = {}
-        self._known_trees: set[str] = set()
+        self._folders: dict[str, list[_Entry]] = {}
         self._unflushed: set[str] = set()
 
     def _path(self, name: str) -> str:
@@ -128,9 +133,8 @@ class Objects:
     def write(self, data: bytes, kind: bytes = b"blob") -> str:
         raw = _framed(kind, data)
         name = _hash(raw)
-        if name not in self._known_trees:
-            self._keep(name, raw)
-            self.created[name] = None
+        self._keep(name, raw)
+        self.created[name] = None
         return name
 
     def stored(self) -> list[str]:
@@ -171,18 +175,26 @@ class Objects:
             del self._trees[next(iter(self._trees))]
         self._trees[root] = tree
 
+    def _entries(self, folders: Collection[str]) -> dict[str, list[_Entry]]:
+        found = {name: self._folders[name] for name in folders if name in self._folders}
+        if missing := set(folders) - found.keys():
+            found.update((name, _ENTRY.findall(data)) for name, data in self.read_many(missing).items())
+            if sum(map(len, self._folders.values())) > _ENTRY_CACHE:
+                self._folders.clear()
+            self._folders.update(found)
+        return found
+
     def _flatten(self, root: str) -> Tree:
         tree: Tree = {}
         level = {"": root}
         while level:
-            data, below = self.read_many(level.values()), {}
-            self._known_trees.update(data)
+            entries, below = self._entries(level.values()), {}
             for prefix, name in level.items():
-                for mode, raw_name, digest in _ENTRY.findall(data[name]):
+                for mode, raw_name, digest in entries[name]:
                     path = prefix + raw_name.decode("utf-8", "surrogateescape")
                     if mode == b"100644" or (mode.startswith(b"100") and path.lower().endswith(".md")):
                         tree[path] = digest.hex()
-                    elif mode.lstrip(b"0") == b"40000":
+                    elif mode.endswith(_FOLDER):
                         below[path + "/"] = digest.hex()
                     else:
                         tree[path] = f"{mode.decode()} {digest.hex()}"
@@ -190,32 +202,33 @@ class Objects:
         return tree
 
     def write_commit(self, tree: Tree, parents: Sequence[str], author: str, message: str) -> str:
-        root = self._write_tree(tree)
+        first = parents[0] if parents else None
+        changes = {path: tree.get(path) for path in differing(self.tree(first), tree)}
+        root = self._patch(self.commit(first).tree if first else None, changes) or self.write(b"", b"tree")
         self._remember(root, dict(tree))
         signed = f"{author} {int(time.time())} +0000"
         lines = [f"tree {root}", *(f"parent {name}" for name in parents), f"author {signed}", f"committer {signed}"]
         return self.write("\n".join([*lines, "", message, ""]).encode(errors="replace"), b"commit")
 
-    def _write_tree(self, tree: Tree) -> str:
-        # Each folder's entries by their sort key: git orders a folder as if its name ended in a slash.
-        folders: defaultdict[str, dict[bytes, bytes]] = defaultdict(dict, {"": {}})
-        for path, entry in tree.items():
-            cut = path.rfind("/") + 1
-            name = path[cut:].encode("utf-8", "surrogateescape")
-            mode = entry[:-41].encode() or b"100644"
-            folders[path[:cut]][name] = b"%s %s\0%s" % (mode, name, bytes.fromhex(entry[-40:]))
-        for prefix in list(folders):
-            while prefix:
-                prefix = _parent(prefix)
-                folders.setdefault(prefix, {})
-        for prefix in sorted(folders, key=len, reverse=True):
-            entries = folders[prefix]
-            written = self.write(b"".join([entries[key] for key in sorted(entries)]), b"tree")
-            if prefix:
-                key = prefix[len(_parent(prefix)) :].encode("utf-8", "surrogateescape")
-                folders[_parent(prefix)][key] = b"40000 %s\0%s" % (key[:-1], bytes.fromhex(written))
-        return written
+    def _patch(self, folder: str | None, changes: Mapping[str, str | None]) -> str | None:
+        """Writes a folder with these paths below it changed; None if that leaves it empty."""
+        entries = list(self._entries([folder])[folder]) if folder else []
+        below: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
+        for path, entry in changes.items():
+            name, slash, rest = path.partition("/")
+            below[name + slash][rest] = entry
+        for name, inner in sorted(below.items()):
+            key = name.encode("utf-8", "surrogateescape")
+            at = bisect_left(entries, key, key=_order)
+            old = entries.pop(at) if at < len(entries) and _order(entries[at]) == key else None
+            if name.endswith("/"):
+                if written := self._patch(old and old[2].hex(), inner):
+                    entries.insert(at, (_FOLDER, key[:-1], bytes.fromhex(written)))
+            elif entry := inner[""]:
+                entries.insert(at, (entry[:-41].encode() or b"100644", key, bytes.fromhex(entry[-40:])))
+        return self.write(b"".join([b"%s %s\0%s" % item for item in entries]), b"tree") if entries else None
 
 
-def _parent(prefix: str) -> str:
-    return prefix[: prefix.rfind("/", 0, -1) + 1]
+def _order(entry: _Entry) -> bytes:
+    """Git sorts a folder as if its name ended in a slash."""
+    return entry[1] + b"/" if entry[0].endswith(_FOLDER) else entry[1]

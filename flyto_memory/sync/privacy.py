@@ -13,16 +13,17 @@ from flyto_memory.core.header import read_values
 from flyto_memory.core.links import find_links
 from flyto_memory.core.names import ARCHIVE, TYPES, fold, lookup_keys
 from flyto_memory.core.type_file import read_type, stays_here
-from flyto_memory.core.types import DEFAULT_TYPE
+from flyto_memory.core.types import DEFAULT_TYPE, TypeInfo
 from flyto_memory.sync.line_merge import merge_lines
 
 PRIVATE = "it is private, and the remote is shared"
 
 
 def private_name(path: str, data: bytes, private_types: Collection[str]) -> str | None:
-    """The memory's name if its type is private."""
+    """The memory's name if its type is private. Of the types themselves, only a local one stays here."""
     if path.startswith(TYPES):
-        return None
+        info = defined_type(path, data)
+        return path if info and info.scope == "local" else None
     values = read_values(Document(data), path, [])
     return str(values["name"]) if (values["type"] or DEFAULT_TYPE) in private_types else None
 
@@ -32,18 +33,17 @@ def live_path(path: str) -> str:
     return re.sub(r"~\d+(?=\.\w\w$)", "", path.removeprefix(ARCHIVE)) if path.startswith(ARCHIVE) else path
 
 
-def widens_scope(path: str, old: bytes | None, new: bytes | None) -> bool:
-    """Whether replacing this type file would release the memories of a private or local type."""
-    kept = _private_type(path, old) if path.startswith(TYPES) else None
-    return kept is not None and kept != _private_type(path, new)
-
-
-def _private_type(path: str, data: bytes | None) -> str | None:
+def defined_type(path: str, data: bytes | None) -> TypeInfo | None:
     try:
-        info = read_type(path, data) if data else None
+        return read_type(path, data) if data is not None and path.startswith(TYPES) else None
     except InvalidEntry:
         return None
-    return info.name if info and stays_here(info) else None
+
+
+def widens_scope(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether replacing this type file would release the memories of a private or local type."""
+    before, after = defined_type(path, old), defined_type(path, new)
+    return bool(before and stays_here(before) and not (after and after.name == before.name and stays_here(after)))
 
 
 def public_page(hand: bytes, published: bytes, private: Mapping[str, str]) -> bytes:

@@ -57,13 +57,14 @@ class Replica:
         """With one parent and no change, that parent. The first parent of a merge is the remote's tip."""
         present = list(filter(None, parents))
         before = self.objects.tree(present[0] if present else None)
-        if len(present) == 1 and before == tree and not conflicts:
+        changed = differing(before, tree)
+        if len(present) == 1 and not (changed or conflicts):
             return present[0]
         named = "\n".join(
             f"Conflict: {one_line(c.path)} local {c.local} remote {c.remote} kept {c.kept}" for c in conflicts
         )
-        subject = f"{verb} {some(memory_paths(differing(before, tree))) or 'the sync records'}"
-        message = "\n\n".join(filter(None, [one_line(subject, 72), named, changes_trailer(before, tree)]))
+        subject = f"{verb} {some(memory_paths(changed)) or 'the sync records'}"
+        message = "\n\n".join(filter(None, [one_line(subject, 72), named, changes_trailer(tree, changed)]))
         return self.objects.write_commit(tree, present, self.author, message)
 
     def move(self, head: str | None, tip: str | None) -> None:

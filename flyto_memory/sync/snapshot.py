@@ -47,17 +47,19 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
         bases.update(_commit(replica, survey, erased))
         for path, blob in bases.items():
             place(state.bases, path, blob)
-        state.applied = None
+        if vanished:
+            state.applied = None
     for path in erased:
         if path not in survey.held:
             survey.private.pop(path, None)
     learnt = {key: getattr(survey, key) for key in ("signatures", "held", "private", "allowed", "private_types")}
     learnt.update(joined=True, page=state.page if survey.page is None else blob_id(survey.page))
-    if moved or any(getattr(state, key) != value for key, value in learnt.items()):
+    changed = moved or any(getattr(state, key) != value for key, value in learnt.items())
+    if changed:
         vars(state).update(learnt)
         replica.save(bases_moved=moved)
     local.drop(notes)
-    return moved
+    return changed
 
 
 def _survey_page(replica: Replica, survey: Survey) -> None:
@@ -113,8 +115,15 @@ def _commit(replica: Replica, survey: Survey, erased: Collection[str]) -> dict[s
         base, theirs = ({path: side[path] for path in overtaken if path in side} for side in (state.bases, head))
         tree, conflicts = replica.merge(base, tree, theirs)
         commit = replica.commit(replica.tidy(tree), [as_it_is], "Merge", conflicts)
+        state.applied = None
     else:
-        commit = replica.commit(replica.tidy(tree), [state.head], "Save")
+        tidied = replica.tidy(dict(tree))
+        commit = replica.commit(tidied, [state.head], "Save")
+        # A commit of nothing but the folder's own changes has nothing to bring back to it.
+        plain = (
+            state.joined and state.applied == state.head and tidied == tree and not (state.conflicts or state.refused)
+        )
+        state.applied = commit if plain else None
     replica.move(commit, state.tip)
     state.tombstones += buried
     if not state.joined:

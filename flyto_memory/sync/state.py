@@ -62,6 +62,7 @@ class StateFiles:
     def __init__(self, folder: Folder, remote: str) -> None:
         self.directory = flyto_home("sync", _digest(f"{folder.root}\0{remote}"))
         self._folder = folder
+        self._last: dict[str, tuple[dict[str, Any], str]] = {}
         self._marker = f"{STATE}sync-{_digest(remote)}"
         self._state = os.path.join(self.directory, "state.json")
         self._status = os.path.join(self.directory, "status.json")
@@ -87,8 +88,16 @@ class StateFiles:
             # It holds both marks, since the process may die before the state does.
             replace_file(self._folder.join(self._folder.resolve(self._marker)), f"{state.mark} {mark}\n".encode())
             state.mark = mark
-        data = json.dumps({"version": _VERSION, **vars(state)}, separators=(",", ":"), check_circular=False)
-        replace_file(self._state, data.encode(), 0o600)
+        fields = [f'"{key}":{self._encoded(key, value)}' for key, value in vars(state).items()]
+        replace_file(self._state, f'{{"version":{_VERSION},{",".join(fields)}}}'.encode(), 0o600)
+
+    def _encoded(self, key: str, value: Any) -> str:
+        """One sync saves several times, and most saves leave these two large fields as they were."""
+        if key not in ("bases", "signatures"):
+            return json.dumps(value)
+        if key not in self._last or self._last[key][0] != value:
+            self._last[key] = (dict(value), json.dumps(value, separators=(",", ":")))
+        return self._last[key][1]
 
     def marks(self) -> list[str] | None:
         file = self._folder.read(self._marker)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.file import File
-from flyto_memory.core.names import INDEX, fold
+from flyto_memory.core.names import INDEX, TYPES, fold
 from flyto_memory.folder.scan import signature
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.objects import blob_id
-from flyto_memory.sync.privacy import PRIVATE, live_path, private_name
+from flyto_memory.sync.privacy import PRIVATE, defined_type, live_path, private_name
 from flyto_memory.sync.state import State
 
 # A second edit this soon could leave size and times as they are.
@@ -34,9 +36,9 @@ class Survey:
 
 def read_folder(local: LocalFolder, state: State) -> Survey:
     """Reads each file whose signature is new. Hold the store's lock, so as to see no half of a batch."""
-    types = sorted(local.private_types(state.private_types)) if state.shared else []
-    survey = Survey(sorted(local.allow), types, dict(state.private) if state.shared else {})
-    listed, survey.held = local.list_files()
+    listed, held = local.list_files()
+    types = _private_types(local, state, listed) if state.shared else []
+    survey = Survey(sorted(local.allow), types, dict(state.private) if state.shared else {}, held=held)
     known = state.signatures
     doubtful = {path for path, mark in listed.items() if known.get(path) != mark}
     if (survey.allowed, types) != (state.allowed, state.private_types):
@@ -65,6 +67,17 @@ def read_folder(local: LocalFolder, state: State) -> Survey:
             if blob_id(data) != state.bases.get(path):
                 survey.changed[path] = File(data, status.st_mtime_ns)
     return survey
+
+
+def _private_types(local: LocalFolder, state: State, listed: Iterable[str]) -> list[str]:
+    """A type that was ever private stays so until its file is edited here, whatever arrives in any layer."""
+    kept = set(state.private_types)
+    for path in (path for path in listed if state.joined and path.startswith(TYPES)):
+        with contextlib.suppress(FlytoMemoryError):
+            found = local.read(path)
+            if found and blob_id(found[0]) != state.bases.get(path) and (info := defined_type(path, found[0])):
+                kept.discard(info.name)
+    return sorted(kept | local.private_types())
 
 
 def _is_spelt_so(local: LocalFolder, path: str) -> bool:

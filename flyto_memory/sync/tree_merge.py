@@ -91,7 +91,7 @@ class Merger:
 
 def separate_names(tree: Tree) -> None:
     """Renames the files that some file system would take for another file or folder, the same way everywhere."""
-    folded = {fold(path) for path in tree}
+    folded = set(map(fold, tree))
     folders = {path[:cut] for path in folded if "/" in path for cut, char in enumerate(path) if char == "/"}
     if len(folded) == len(tree) and folded.isdisjoint(folders) and (INDEX in tree or fold(INDEX) not in folded):
         return
