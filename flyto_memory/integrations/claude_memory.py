@@ -13,6 +13,7 @@ from flyto_memory.core.entry import revision_of
 from flyto_memory.core.limits import BATCH_CHANGES
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.home import flyto_home, make_home
+from flyto_memory.folder.scan import Listing
 from flyto_memory.integrations.claude_settings import DIRECTORY, as_folder, setting, settings_paths
 from flyto_memory.integrations.committed import is_committed
 from flyto_memory.integrations.folder_union import FolderUnion
@@ -69,6 +70,9 @@ class ClaudeMemory:
             union = FolderUnion(self._current, self._theirs, self._known(), revive=True, label="flyto-memory")
             revisions = union.revisions
             self._copy(union, self._current, self._theirs)
+        for name, layer in self._workspace.layers().items():
+            if name != "project" and Listing(layer._disk.folder, shallow=True).files:
+                self._plan.warnings.append(f"Claude Code no longer sees the {name} layer, which stays in {layer.dir}")
         if self._previous is None:
             self._local.remove([DIRECTORY])
         else:

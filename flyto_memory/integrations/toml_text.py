@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import tomllib
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Table
 
+from flyto_memory.core.encoding import split_lines
 from flyto_memory.integrations.json_text import Keys
 
 
@@ -38,18 +37,12 @@ class TomlText:
 
     def remove(self, keys: Keys) -> None:
         document = tomlkit.parse(self.text)
-        item = _at(document, keys)
-        # To tomlkit, the comments above the next table are the end of this one.
-        body = item.as_string() if isinstance(item, Table) else ""
-        comments = re.search(r"(?m)^[ \t]*#.*(?:\n[ \t]*(?:#.*|\r?))*\Z", body)
-        if comments and self.text.count(body) == 1:
-            start = self.text.rfind("\n", 0, self.text.index(body) - 1) + 1
-            self._read(self.text[:start] + self.text[self.text.index(body) + comments.start() :])
-            return
         del _at(document, keys[:-1])[keys[-1]]
-        text = document.as_string()
-        # The blank line that `set` put above the table goes with it.
-        self._read(text.removesuffix(self._eol) if text.endswith(self._eol * 2) and body else text)
+        # To tomlkit, the comments above the next table are the end of this one, so it would take them too.
+        by_lines = _without_tables(self.text, keys)
+        self._read(document.as_string())
+        if _value_of(by_lines) == self.value:
+            self._read(by_lines)
 
     def is_bare(self, keys: Keys) -> bool:
         """Never: a table that `set` implied has no line of its own, so an empty one is the user's."""
@@ -64,3 +57,28 @@ def _at(holder: Any, keys: Keys) -> Any:
     for key in keys:
         holder = holder[key]
     return holder
+
+
+def _value_of(text: str) -> dict[str, Any] | None:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
+
+
+def _without_tables(text: str, keys: Keys) -> str:
+    """Drops the table's lines and its subtables', and keeps their comments. A string's lines can fool it."""
+    kept: list[str] = []
+    inside = False
+    for line in split_lines(text):
+        if line.lstrip().startswith("[") and (header := _value_of(line)):
+            try:
+                inside = _at(header, keys) is not None
+            except (KeyError, TypeError):
+                inside = False
+            # The blank line that `set` put above the table goes with it.
+            if inside and kept and not kept[-1].strip():
+                kept.pop()
+        if not inside or line.lstrip().startswith("#") or (kept and not line.strip()):
+            kept.append(line)
+    return "".join(kept)

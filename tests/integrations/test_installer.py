@@ -386,3 +386,28 @@ def test_doctor_counts_a_repeated_failure_once():
         failures.record("hook codex", "it broke")
     (message,) = messages()
     assert message.startswith("hook codex failed 3 times") and message.endswith("it broke")
+
+
+def test_uninstall_keeps_the_comments_around_tables_that_codex_added_to_ours():
+    path = Path(".codex/config.toml")
+    write(path, OWN_TOML)
+    flyto("install", "codex")
+    mine, last = '\n# trusted since May\n[projects."/a"]\ntrust_level = "trusted"\n', "\n# the end\n"
+    added = '\n[mcp_servers.flyto-memory.tools.memory_save]\napproval_mode = "approve"\n'
+    write(path, path.read_text() + mine + added + last)
+    flyto("uninstall", "codex")
+    assert path.read_text() == OWN_TOML + mine + last
+
+
+def test_uninstall_leaves_a_string_that_looks_like_our_table():
+    path, own = Path(".codex/config.toml"), 'notes = """\n[mcp_servers.flyto-memory]\nis ours\n[x]\n"""\n'
+    write(path, own)
+    flyto("install", "codex")
+    flyto("uninstall", "codex")
+    assert tomllib.loads(path.read_text()) == tomllib.loads(own)
+
+
+def test_uninstall_says_that_claude_code_loses_sight_of_the_user_s_layer():
+    flyto("install", "claude-code")
+    flyto("save", "Editor", "-t", "user", "-d", "Which one the user has", "Vim.")
+    assert "no longer sees the user layer" in flyto("uninstall", "claude-code")
