@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import threading
 import time
@@ -9,7 +10,7 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from flyto_memory.agent.context import BUDGET, gather, lay_out
+from flyto_memory.agent.context import BUDGET, LIMIT, gather, lay_out
 from flyto_memory.agent.provider import MemoryProvider, ProviderRunner, name_of
 from flyto_memory.agent.render import as_fenced
 from flyto_memory.agent.scrubber import scrubbed
@@ -21,7 +22,7 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
 from flyto_memory.core.model import Model
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.stores.access import mask_of, reporter_of
+from flyto_memory.stores.access import is_read_only, mask_of, reporter_of
 
 if TYPE_CHECKING:
     from flyto_memory.editor.background import BackgroundCapture
@@ -31,15 +32,17 @@ if TYPE_CHECKING:
 class Conversation:
     """Make one for each conversation; many can share a store, which stays open when they close.
 
-    `model` is the model's id, which picks the format of the type guide. With `read_only`, nothing is written.
+    `model` is the model's id, which picks the format of the type guide. With `read_only`, or on a read-only store,
+    nothing is written.
     """
 
     def __init__(self, store: Store, *, model: str | None = None, read_only: bool = False) -> None:
-        if not callable(getattr(store, "find_relevant", None)):
+        find = getattr(store, "find_relevant", None)
+        if not callable(find) or inspect.iscoroutinefunction(find):
             raise ConfigError(f"a Conversation takes a store, such as FileStore(folder), not {type(store).__name__}")
         self._store = store
         self._model = model
-        self._read_only = read_only
+        self._read_only = read_only or is_read_only(store)
         self._mask = mask_of(store)
         self._report = reporter_of(store)
         self._mutex = threading.Lock()
@@ -51,7 +54,7 @@ class Conversation:
         self._provider: ProviderRunner | None = None
         self._provider_seconds = 0.0
         self._capture: BackgroundCapture | None = None
-        self.tools = Tools(store, read_only=read_only, on_write=self._written)
+        self.tools = Tools(store, read_only=self._read_only, on_write=self._written)
 
     def __enter__(self) -> Self:
         return self
@@ -69,7 +72,9 @@ class Conversation:
                 self._shown |= self._in_block
             return self._block
 
-    def context(self, prompt: str, *, budget: int = BUDGET, limit: int = 5, recent_tools: Sequence[str] = ()) -> str:
+    def context(
+        self, prompt: str, *, budget: int = BUDGET, limit: int = LIMIT, recent_tools: Sequence[str] = ()
+    ) -> str:
         """For the user's message: at most `budget` bytes, and often nothing. Keep it in the history: it comes once.
 
         A store or a provider that fails is reported as an event, and the turn goes on without it.
@@ -103,7 +108,7 @@ class Conversation:
     def record_delegation(self, task: str, result: str) -> None:
         """Tells the provider what a subagent was asked, and what it answered."""
         if self._provider and not self._read_only:
-            self._provider.notify("on_delegation", task, result)
+            self._provider.notify("on_delegation", scrubbed(task), scrubbed(result))
 
     def before_compaction(self, *, timeout: float = 30.0) -> None:
         """Call it when the history is about to be cut or summarised: memories already shown can then come again."""
@@ -133,6 +138,10 @@ class Conversation:
 
     def add_provider(self, provider: MemoryProvider, *, session_id: str | None = None, timeout: float = 0.5) -> bool:
         """Adds a memory beside the store; a second is refused. `context` waits `timeout` seconds for it at most."""
+        if isinstance(provider, type) or not callable(getattr(provider, "prefetch", None)):
+            raise ConfigError("add_provider takes an instance of a MemoryProvider subclass")
+        if not isinstance(timeout, int | float) or not 0 <= timeout <= threading.TIMEOUT_MAX:
+            raise ConfigError("a provider's timeout is a number of seconds from 0 up")
         with self._mutex:
             if self._provider:
                 name = name_of(provider)

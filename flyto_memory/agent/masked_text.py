@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from flyto_memory.agent.render import as_shown
 from flyto_memory.core.errors import GuardRejected, InvalidEntry
-from flyto_memory.core.escaping import as_data
+from flyto_memory.core.escaping import as_data, printable
 from flyto_memory.core.secrets import MASK_PREFIX, find_secrets
 from flyto_memory.stores.access import Mask
 
 _ESCAPED = "&lt;"
 _AROUND = "edit the text around the hidden secret, or keep its whole mask as it is"
+
+
+class _Swap(NamedTuple):
+    """`label`, at `place` in a step's output, stands for `start` to `end` of its input."""
+
+    place: int
+    label: str
+    start: int
+    end: int
 
 
 class MaskedText:
@@ -17,7 +32,7 @@ class MaskedText:
     def __init__(self, real: str, mask: Mask) -> None:
         self._real = real
         self._mask = mask
-        self.shown = as_data(mask(real))
+        self.shown = as_shown(real, mask)
 
     def locate(self, old: str) -> int:
         """Where `old` starts. Raises InvalidEntry unless it occurs exactly once."""
@@ -37,11 +52,16 @@ class MaskedText:
         """The real text, with `new` in place of `shown[start:end]`. A mask kept in `new` keeps its secret."""
         if self.shown == self._real:
             return self._real[:start] + new + self._real[end:]
-        edges, stand_ins = self._align()
-        if start not in edges or end not in edges:
-            raise InvalidEntry(f"the text to replace starts or ends inside a mask or an escape; {_AROUND}")
+        steps = self._steps()
         as_seen = self.shown[:start] + new + self.shown[end:]
-        inside = [(label, real) for place, label, real in stand_ins if start <= place < end]
+        start, end = _stretch(steps, start, end)
+        stand_ins = sorted(
+            (*_stretch(steps[:depth], swap.start, swap.end), swap.label)
+            for depth, swaps in enumerate(steps)
+            for swap in swaps
+            if swap.label
+        )
+        inside = [(label, self._real[at:to]) for at, to, label in stand_ins if start <= at < end]
         for label in dict.fromkeys(label for label, _ in inside):
             reals = [real for other, real in inside if other == label]
             first, *rest = new.split(label)
@@ -49,31 +69,59 @@ class MaskedText:
                 new = first + "".join(real + part for real, part in zip(reals, rest, strict=True))
             elif rest and label != _ESCAPED:
                 raise InvalidEntry(f"it is not clear which secret each mask stands for; {_AROUND}")
-        result = self._real[: edges[start]] + new + self._real[edges[end] :]
-        masked = self._mask(result)
-        if any(masked.count(real) > as_seen.count(real) for _, label, real in stand_ins if label != _ESCAPED):
+        result = self._real[:start] + new + self._real[end:]
+        secrets = {printable(self._real[at:to]) for at, to, label in stand_ins if label != _ESCAPED}
+        after = as_shown(result, self._mask) if secrets else as_seen
+        if after != as_seen and any(after.count(secret) > as_seen.count(secret) for secret in secrets):
             raise GuardRejected("this edit would uncover a hidden secret; leave the words next to its mask as they are")
         return result
 
-    def _align(self) -> tuple[dict[int, int], list[tuple[int, str, str]]]:
-        """The real offset of each place where `shown` can be cut, and each stand-in's place, text and real text."""
-        real, shown = self._real, self.shown
-        secrets = {finding.start: finding for finding in find_secrets(real)}
-        edges: dict[int, int] = {}
-        stand_ins = []
-        at = place = 0
-        while at < len(real):
-            edges.setdefault(place, at)
-            secret, char = secrets.get(at), real[at]
-            if secret and shown.startswith(label := f"{MASK_PREFIX}{secret.rule}]", place):
-                stand_ins.append((place, label, real[at : secret.end]))
-                at, place = secret.end, place + len(label)
-                continue
-            if shown.startswith(char, place) or char in "\u2028\u2029":
-                place += 1
-            elif char == "<":
-                stand_ins.append((place, _ESCAPED, char))
-                place += len(_ESCAPED)
-            at += 1
-        edges.setdefault(place, at)
-        return edges, stand_ins
+    def _steps(self) -> list[list[_Swap]]:
+        """What each step of `as_shown` replaced."""
+        masked = self._mask(self._real)
+        visible = printable(masked)
+        remasked = masked if visible == masked else self._mask(visible)
+        dropped = "".join(char for char in set(masked) if not printable(char))
+        return [
+            _swaps(masked, _secrets(self._real)) if masked != self._real else [],
+            _swaps(visible, _each(f"[{re.escape(dropped)}]+", masked, "")) if dropped else [],
+            _swaps(remasked, _secrets(visible)) if remasked != visible else [],
+            _swaps(as_data(remasked), _each("<", remasked, _ESCAPED)),
+        ]
+
+
+def _secrets(text: str) -> Iterator[tuple[str, int, int]]:
+    return ((f"{MASK_PREFIX}{finding.rule}]", finding.start, finding.end) for finding in find_secrets(text))
+
+
+def _each(pattern: str, text: str, label: str) -> Iterator[tuple[str, int, int]]:
+    return ((label, *found.span()) for found in re.finditer(pattern, text))
+
+
+def _swaps(output: str, candidates: Iterable[tuple[str, int, int]]) -> list[_Swap]:
+    """Those of the candidates that were replaced: a secret may be allowed, and most `<` open no tag of ours."""
+    swaps, shift = [], 0
+    for label, start, end in candidates:
+        if output.startswith(label, start + shift):
+            swaps.append(_Swap(start + shift, label, start, end))
+            shift += len(label) - (end - start)
+    return swaps
+
+
+def _stretch(steps: list[list[_Swap]], start: int, end: int) -> tuple[int, int]:
+    """Where a stretch of these steps' output is in their input, without the invisible characters next to it."""
+    for swaps in reversed(steps):
+        start = _back(swaps, start, bisect_right(swaps, start, key=lambda swap: swap.place))
+        end = max(start, _back(swaps, end, bisect_left(swaps, end, key=lambda swap: swap.place)))
+    return start, end
+
+
+def _back(swaps: list[_Swap], place: int, passed: int) -> int:
+    if not passed:
+        return place
+    last = swaps[passed - 1]
+    if (beyond := place - last.place - len(last.label)) >= 0:
+        return last.end + beyond
+    if place == last.place:
+        return last.start
+    raise InvalidEntry(f"the text to replace starts or ends inside a mask or an escape; {_AROUND}")

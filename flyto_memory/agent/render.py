@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.escaping import as_data, one_line, printable
 from flyto_memory.stores.access import Mask
@@ -36,13 +38,13 @@ def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> st
         ("name", entry.name, 200),
         ("path", entry.path, 500),
         ("type", entry.type, 64),
-        ("layer", match.layer, 64),
+        ("layer", match.layer if match.layer != "project" else None, 64),
         ("source", entry.source, 80),
         ("updated", entry.updated and entry.updated.date().isoformat(), 10),
         ("description", entry.description, description_chars),
         ("note", " ".join(notes), 600),
     )
-    pairs = (f'{key}="{_quoted(one_line(mask(value), limit))}"' for key, value, limit in attributes if value)
+    pairs = (f'{key}="{_quoted(as_line(value, mask, limit))}"' for key, value, limit in attributes if value)
     return f"<memory {' '.join(pairs)}>"
 
 
@@ -55,13 +57,29 @@ def pointer(entry: Entry, mask: Mask) -> str:
     line = f"- {entry.name}"
     if entry.path and entry.path != f"{entry.name}.md":
         line += f" ({entry.path})"
-    description = one_line(mask(entry.description), _POINTER_CHARS)
-    return one_line(mask(line)) + (f": {description}" if description else "")
+    description = as_line(entry.description, mask, _POINTER_CHARS)
+    return as_line(line, mask) + (f": {description}" if description else "")
+
+
+def as_shown(text: str, mask: Mask) -> str:
+    """Text for a model. It is masked twice: dropping an invisible character can join up a secret, or disguise one."""
+    masked = mask(text)
+    visible = printable(masked)
+    return as_data(masked if visible == masked else mask(visible))
 
 
 def as_fenced(text: str, mask: Mask) -> str:
     """Text that is about to go between our tags."""
-    return as_data(mask(printable(text))).strip()
+    return as_shown(text, mask).strip()
+
+
+def as_line(text: str, mask: Mask, limit: int | None = None) -> str:
+    return one_line(as_shown(text, mask), limit)
+
+
+def with_warnings(text: str, warnings: Iterable[str], mask: Mask) -> str:
+    """A tool's report of a write."""
+    return "\n".join([text, *(f"Warning: {as_line(warning, mask)}" for warning in warnings)])
 
 
 class Card:
@@ -71,7 +89,7 @@ class Card:
         self.entry = match.entry
         self._tag = opening_tag(match, mask)
         self._body = as_fenced(match.entry.content, mask)
-        self._excerpt = match.excerpt.strip("… ")
+        self._excerpt = as_data(match.excerpt.strip("… "))
         self._frame = size(self._around("")) + 1
         self.whole = size(self._around(self._body))
 

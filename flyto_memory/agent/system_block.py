@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size
 from flyto_memory.agent.versions import version_of
 from flyto_memory.core.entry import Entry, Match
+from flyto_memory.core.links import quote_path
 from flyto_memory.stores.access import Mask, mask_of, types_of
+from flyto_memory.stores.picking import picked
 
 if TYPE_CHECKING:
     from flyto_memory.core.store import Store
@@ -33,6 +35,8 @@ longer holds. The user can undo both.
 _PINNED = "\n## Pinned\n\n<memory-pinned>\n{}</memory-pinned>\n"
 _INDEX = "\n## Index, as this conversation began\n\n<memory-index>\n{}</memory-index>\n"
 _MORE = "({} more lines are cut; memory_search covers every memory.)\n"
+_NEWEST = "The newest of them:\n"
+_MOST_NEWEST = 20
 _PINNED_BYTES = 10_000
 _LEAST_BODY = 400
 
@@ -45,14 +49,14 @@ def render_system_block(
     store: Store,
     *,
     shown: MutableSet[str] | None = None,
-    index: bool | str = True,
+    index: str | None = None,
     budget: int | None = None,
     model: str | None = None,
     read_only: bool = False,
 ) -> str:
     """At most `budget` bytes. Pinned memories that it holds whole go into `shown`.
 
-    `index` may be the listing itself, for an agent that loads a part of it on its own. `model` picks the types' format.
+    `index` replaces the store's own, for an agent that loads a part of that itself. `model` picks the types' format.
     """
     mask = mask_of(store)
     room = sys.maxsize if budget is None else budget
@@ -62,10 +66,10 @@ def render_system_block(
     if not read_only:
         guide += _type_guide(store, model, mask, (room - size(guide)) // 2)
     room -= size(guide)
-    listing = as_fenced(store.index_text() if index is True else index or "", mask)
+    listing = as_fenced(store.index_text() if index is None else index, mask)
     share = max(room // 2, room - size(_INDEX.format(listing)) - 1) if listing else room
-    pinned = _pinned([entry for entry in store.list() if entry.pinned], shown, mask, min(share, _PINNED_BYTES))
-    lines = _first_lines(listing.splitlines(), room - size(pinned) - len(_INDEX))
+    pinned = _pinned(picked(store, pinned=True), shown, mask, min(share, _PINNED_BYTES))
+    lines = _index_lines(store, listing.splitlines(), room - size(pinned) - len(_INDEX))
     return (guide + pinned + (lines and _INDEX.format(lines))).rstrip("\n")
 
 
@@ -93,6 +97,20 @@ def _pinned(entries: list[Entry], shown: MutableSet[str] | None, mask: Mask, roo
         if shown is not None and card.render(card.whole) in text:
             shown.add(version_of(card.entry))
     return _PINNED.format(text + pointers) if text or pointers else ""
+
+
+def _index_lines(store: Store, lines: list[str], room: int) -> str:
+    """An index ends with its generated lines, so a plain cut would drop just what was saved last."""
+    if sum(size(line) + 1 for line in lines) <= room:
+        return _first_lines(lines, room)
+    start = _first_lines(lines, room * 2 // 3)
+    beyond = lines[start.count("\n") - 1 :] if start else []
+    links = (f"]({quote_path(entry.path)})" for entry in picked(store, limit=_MOST_NEWEST) if entry.path)
+    newest = _NEWEST
+    for line in dict.fromkeys(next((line for line in beyond if link in line), "") for link in links):
+        if line and size(newest + line) < room // 3:
+            newest += line + "\n"
+    return _first_lines(lines, room) if newest == _NEWEST else start + newest
 
 
 def _first_lines(lines: list[str], room: int) -> str:

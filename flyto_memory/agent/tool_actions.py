@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.render import Card, opening_tag, pointer
+from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, with_warnings
 from flyto_memory.agent.versions import SOURCE, address_of, retrying, version_of
 from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
-from flyto_memory.core.escaping import one_line
 from flyto_memory.core.guards import fields_of, guard_secrets
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.store import Store
 from flyto_memory.recall.analyser import analyse
 from flyto_memory.stores.access import mark_used, mask_of
 from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.picking import picked
 
 PAGE_CHARS = 12_000
 _REPLACED_BYTES = 4000
@@ -34,24 +34,29 @@ class ToolActions:
         self._mask = mask_of(store)
         self._on_write = on_write
         self._seen: dict[tuple[str, str | None], str] = {}
+        self._half_read: set[str] = set()
 
     def memory_search(self, query: str, limit: int = 5) -> str:
         if query.strip():
             matches = self._store.search(query, limit=limit)
         else:
-            matches = [Match(entry, 0.0) for entry in self._store.list()[:limit]]
-        found = (f"{opening_tag(m, self._mask)}{one_line(self._mask(m.excerpt), 400)}</memory>" for m in matches)
+            matches = [Match(entry, 0.0) for entry in picked(self._store, limit=limit)]
+        found = (f"{opening_tag(m, self._mask)}{as_line(m.excerpt, self._mask, 400)}</memory>" for m in matches)
         return "\n".join(found) or "No memory matches. Other words may find one."
 
     def memory_read(self, name: str, offset: int = 0) -> str:
         entry = self._find(name)
-        text = MaskedText(entry.content, self._mask).shown
+        text = as_shown(entry.content, self._mask)
         if offset > len(text):
             raise InvalidEntry(f"offset is past the end; the memory has {len(text)} characters")
         end = offset + PAGE_CHARS
         more = f"\n{len(text) - end} more characters; read on with offset {end}." if end < len(text) else ""
         tag = opening_tag(self._with_notes(entry), self._mask, description_chars=2000)
         self._seen[entry.name, entry.path] = version_of(entry)
+        if not more:
+            self._half_read.discard(version_of(entry))
+        elif not offset:
+            self._half_read.add(version_of(entry))
         mark_used(self._store, [entry])
         page = text[offset:end].removesuffix("\n")
         return f"{tag}\n{page}\n</memory>{more}"
@@ -71,6 +76,11 @@ class ToolActions:
             return self._report("Saved", receipt) + self._close_ones(receipt.entry)
 
         had_read = self._check_unchanged(old)
+        if version_of(old) in self._half_read:
+            raise InvalidEntry(
+                f"you have read only the start of {self._title(old)}, and a save would drop the rest; "
+                "use memory_edit, or read to the end first"
+            )
         merged = replace(
             old,
             description=description or old.description,
@@ -90,10 +100,11 @@ class ToolActions:
         def attempt() -> Receipt:
             entry = self._find(name)
             body, description = (MaskedText(text, self._mask) for text in (entry.content, entry.description))
-            old = old_string.replace("\r\n", "\n")
-            text = description if old not in body.shown and old in description.shown else body
+            text, old, new = body, old_string.replace("\r\n", "\n"), new_string
+            if old not in body.shown and _unquoted(old) in description.shown:
+                text, old, new = description, _unquoted(old), _unquoted(new)
             start = text.locate(old)
-            edited = text.spliced(start, start + len(old), new_string)
+            edited = text.spliced(start, start + len(old), new)
             changed = replace(entry, content=edited) if text is body else replace(entry, description=edited)
             return self._apply("edit", Update(changed, expect=entry.revision), entry)
 
@@ -126,12 +137,16 @@ class ToolActions:
         return seen is not None
 
     def _find(self, name: str) -> Entry:
-        entry = self._store.get(name) or self._store.get(name.strip().replace("&quot;", '"'))
-        if entry is None:
-            near = " or ".join(f'"{match.entry.name}"' for match in self._store.search(name, limit=3))
-            hint = f"did you mean {near}?" if near else "memory_search finds memories by their words"
-            raise NotFound(f'no memory is named "{one_line(self._mask(name), 200)}"; {hint}')
-        return entry
+        """Also takes a name as we showed it, and as a [[link]] in another memory has it."""
+        plain = _unquoted(name.strip().removeprefix("[[").removesuffix("]]"))
+        if entry := self._store.get(name) or self._store.get(plain):
+            return entry
+        near = [match.entry for match in self._store.search(plain, limit=3)]
+        if len(same := [entry for entry in near if as_line(entry.name, self._mask) == plain]) == 1:
+            return same[0]
+        names = " or ".join(f'"{entry.name}"' for entry in near)
+        hint = f"did you mean {names}?" if near else "memory_search finds memories by their words"
+        raise NotFound(f'no memory is named "{as_line(name, self._mask, 200)}"; {hint}')
 
     def _namesake(self, name: str) -> Entry | None:
         """The memory that a save would replace. A stem or another letter case is no reason to overwrite."""
@@ -159,11 +174,15 @@ class ToolActions:
         )
 
     def _report(self, verb: str, receipt: Receipt) -> str:
-        warnings = (f"Warning: {one_line(self._mask(warning))}" for warning in receipt.warnings)
-        return "\n".join([f"{verb} {self._title(receipt.entry)}.", *warnings])
+        return with_warnings(f"{verb} {self._title(receipt.entry)}.", receipt.warnings, self._mask)
 
     def _title(self, entry: Entry) -> str:
-        return one_line(self._mask(f'"{entry.name}" ({entry.path})' if entry.path else f'"{entry.name}"'))
+        return as_line(f'"{entry.name}" ({entry.path})' if entry.path else f'"{entry.name}"', self._mask)
+
+
+def _unquoted(text: str) -> str:
+    """A name or description that the model copied from one of our attributes."""
+    return text.replace("&quot;", '"')
 
 
 def _is_alike(new: Entry, old: Entry) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -127,7 +128,7 @@ def checked(spec: ToolSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _value(value: Any, schema: Mapping[str, Any]) -> Any:
-    """Takes "5" for 5, and caps a number that is too large: the meaning is plain, and a retry costs a turn."""
+    """Takes a number or list sent as text, and caps a large number: the meaning is plain, and a retry costs a turn."""
     if schema["type"] == "integer":
         whole = isinstance(value, float) and value.is_integer()
         if whole or (isinstance(value, str) and value.isdecimal() and len(value) < 10):
@@ -136,6 +137,9 @@ def _value(value: Any, schema: Mapping[str, Any]) -> Any:
             raise ValueError(f"a whole number from {schema['minimum']} up")
         return min(value, schema.get("maximum", value))
     if schema["type"] == "array":
+        if isinstance(value, str):
+            with contextlib.suppress(ValueError, RecursionError):
+                value = json.loads(value)
         if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
             raise ValueError("a list of strings")
     elif not isinstance(value, str):

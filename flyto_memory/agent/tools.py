@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from flyto_memory.agent.render import as_line, as_shown
 from flyto_memory.agent.tool_actions import OnWrite, ToolActions
 from flyto_memory.agent.tool_specs import SPECS, ToolSpec, checked, offered, parsed
 from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
-from flyto_memory.core.escaping import one_line
 from flyto_memory.core.store import Store
 from flyto_memory.stores.access import mask_of
 
@@ -46,7 +46,7 @@ class Tools:
         try:
             return ToolResult(self._run(name, arguments))
         except (FlytoMemoryError, OSError) as error:
-            return ToolResult(f"Error: {one_line(self._mask(str(error)), 1500)}", True)
+            return ToolResult(f"Error: {as_line(str(error), self._mask, 1500)}", True)
 
     def _run(self, name: str, arguments: object) -> str:
         if name not in self:
@@ -54,7 +54,7 @@ class Tools:
                 raise ReadOnly("the memory is read-only here; nothing was changed")
             raise NotFound(f"there is no tool {name!r}; choose from {', '.join(self._specs)}")
         if name in self._external:
-            return self._external[name](name, parsed(arguments))
+            return as_shown(self._external[name](name, parsed(arguments)), self._mask)
         text: str = getattr(self._actions, name)(**checked(self._specs[name], parsed(arguments)))
         return text
 

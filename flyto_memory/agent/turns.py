@@ -15,6 +15,7 @@ from flyto_memory.core.escaping import one_line
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
 from flyto_memory.stores.access import mask_of
+from flyto_memory.stores.picking import picked
 
 _KEY, _FORMAT = "turn_format", 1
 _USER, _ASSISTANT = "## User\n", "\n## Assistant\n"
@@ -38,11 +39,10 @@ class TurnBuffer:
 
 
 class TurnMemory:
-    """Keeps each turn as one memory of any store. The default `type` is private, so no shared remote gets them."""
+    """Keeps each turn as one memory of any store. Their type is private, so no shared remote gets them."""
 
-    def __init__(self, store: Store, *, type: str = "user") -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._type = type
         self._mask = mask_of(store)
 
     def remember(self, turn: Turn) -> None:
@@ -53,7 +53,7 @@ class TurnMemory:
         entry = Entry(
             f"Turn {datetime.now(UTC):%Y-%m-%d %H%M%S} {os.urandom(4).hex()}",
             description=self._mask(one_line(user, 120)),
-            type=self._type,
+            type="user",
             content=_USER + quoted + _ASSISTANT + assistant,
             source="conversation",
             metadata={_KEY: _FORMAT},
@@ -62,16 +62,17 @@ class TurnMemory:
 
     def recall(self, query: str = "", *, limit: int = 5) -> list[Turn]:
         """The turns that best match `query`, best first. With no query, the newest, oldest first."""
-        count = _checked_limit(limit)
-        if not query.strip():
-            return self._turns(self._store.list(), limit)[::-1]
+        count, searching = _checked_limit(limit), bool(query.strip())
         while True:
             # The store may hold other memories, and the protocol's search has no filter.
             count *= 4
-            matches = self._store.search(query, limit=count)
-            turns = self._turns([match.entry for match in matches], limit)
-            if len(turns) == limit or len(matches) < count:
-                return turns
+            if searching:
+                entries = [match.entry for match in self._store.search(query, limit=count)]
+            else:
+                entries = picked(self._store, limit=count)
+            turns = self._turns(entries, limit)
+            if len(turns) == limit or len(entries) < count:
+                return turns if searching else turns[::-1]
 
     def _turns(self, entries: list[Entry], limit: int) -> list[Turn]:
         turns = []

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.render import as_fenced, size
+from flyto_memory.agent.render import as_fenced, as_line, as_shown, with_warnings
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, missing_extra
-from flyto_memory.core.escaping import one_line
 from flyto_memory.core.names import INDEX
 from flyto_memory.core.store import Store
 from flyto_memory.integrations.anthropic_tool_files import ROOT, MemoryFiles, inside_root, missing, shown_path
 from flyto_memory.stores.access import mark_used, mask_of
+from flyto_memory.stores.picking import outlines
 
 try:
     from anthropic.lib.tools import BetaFunctionToolResultType, ToolError
@@ -50,7 +50,7 @@ class MemoryTool(BetaAbstractMemoryTool):
             if path == INDEX:
                 text = as_fenced(self._store.index_text(), self._mask)
             elif entry := self._files.file(path):
-                text = MaskedText(entry.content, self._mask).shown
+                text = as_shown(entry.content, self._mask)
                 mark_used(self._store, [entry])
             else:
                 return self._listing(path)
@@ -75,7 +75,7 @@ class MemoryTool(BetaAbstractMemoryTool):
                 return text.spliced(start, start + len(old), new)
 
             receipt = self._files.edit(path, change)
-            snippet = _numbered(MaskedText(receipt.entry.content, self._mask).shown, line - 2, line + 2)
+            snippet = _numbered(as_shown(receipt.entry.content, self._mask), line - 2, line + 2)
             return self._done(f"Edited {self._shown(path)}. It now reads:\n{snippet}", receipt)
 
     def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
@@ -105,33 +105,33 @@ class MemoryTool(BetaAbstractMemoryTool):
             return self._done(f"Renamed {self._shown(old)} to {self._shown(new)}.", self._files.move(old, new))
 
     def _listing(self, folder: str) -> str:
-        entries = self._files.under(folder)
+        entries = outlines(self._store, under=folder and folder + "/")
         if folder and not entries:
             raise missing(folder)
         depth = folder.count("/") + bool(folder)
         sizes: Counter[str] = Counter({folder: 0})
-        for entry in entries:
-            parts, length = shown_path(entry).split("/"), size(entry.content)
+        for entry, length in entries:
+            parts = shown_path(entry).split("/")
             sizes[folder] += length
             for count in range(depth + 1, min(depth + 2, len(parts)) + 1):
                 sizes["/".join(parts[:count]) + "/" * (count < len(parts))] += length
         if not folder and (index := self._store.index_text()):
-            sizes[INDEX] = size(index)
+            sizes[INDEX] = len(index)
         lines = "\n".join(f"{_size(length)}\t{self._shown(path)}" for path, length in sorted(sizes.items()))
         return f"The files and folders in {self._shown(folder)}, two levels deep:\n{_capped(lines, 'view a subfolder')}"
 
     def _shown(self, path: str) -> str:
-        return one_line(self._mask(f"{ROOT}/{path}" if path else ROOT))
+        return as_line(f"{ROOT}/{path}" if path else ROOT, self._mask)
 
     def _done(self, text: str, receipt: Receipt) -> str:
-        return "\n".join([text, *(f"Warning: {one_line(self._mask(warning))}" for warning in receipt.warnings)])
+        return with_warnings(text, receipt.warnings, self._mask)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
         except (FlytoMemoryError, OSError) as error:
-            raise ToolError(one_line(self._mask(str(error)), 1500)) from error
+            raise ToolError(as_line(str(error), self._mask, 1500)) from error
 
 
 def _text(command: object, key: str) -> str:

@@ -17,6 +17,7 @@ from flyto_memory.core.limits import NAME_CHARS
 from flyto_memory.core.names import INDEX, check_relative, fold
 from flyto_memory.core.store import Store
 from flyto_memory.stores.access import mask_of
+from flyto_memory.stores.picking import picked
 
 ROOT = "/memories"
 # Marks a memory that the tool knows without its .md, as notes.xml.md is notes.xml.
@@ -53,10 +54,6 @@ class MemoryFiles:
             return None
         # `get` also answers to names and stems, which are no files.
         return entry if entry and entry.path == _stored(path) and path in (entry.path, shown_path(entry)) else None
-
-    def under(self, folder: str) -> list[Entry]:
-        prefix = folder and folder + "/"
-        return [entry for entry in self._store.list() if shown_path(entry).startswith(prefix)]
 
     def create(self, path: str, text: str) -> Receipt:
         self._check_free(path)
@@ -105,12 +102,12 @@ class MemoryFiles:
 
     def _at(self, path: str) -> list[Entry]:
         entry = self.file(_writable(path))
-        if entries := [entry] if entry else self.under(path):
+        if entries := [entry] if entry else picked(self._store, under=path + "/"):
             return entries
         raise missing(path)
 
     def _check_free(self, path: str) -> None:
-        if self.file(_writable(path)) or self.under(path):
+        if self.file(_writable(path)) or picked(self._store, under=path + "/", limit=1):
             raise RevisionConflict(f"{ROOT}/{path} already exists; edit it, or choose another path")
         folder = path
         while folder := folder.rpartition("/")[0]:

@@ -9,9 +9,9 @@ from flyto_memory.config.workspace import Workspace
 from flyto_memory.core.events import Event
 from flyto_memory.integrations.dialects import COMPACT, DIALECTS, END, PROMPT, START, STOP
 from flyto_memory.integrations.hook_state import HookState
+from flyto_memory.stores.access import is_read_only
 from flyto_memory.stores.options import Settings
 
-_LIMIT = 5
 _PULL_SECONDS = 4.0
 _INDEX_SECONDS = 1.0
 _LOCK_SECONDS = 2.0
@@ -68,28 +68,27 @@ class HookCall:
 
         self._state.block_owed = False
         store, model = self._workspace.store, self._field("model") or None
-        read_only = bool(self._workspace.config["store"].get("read_only"))
         return render_system_block(
-            store, shown=self._state.shown, index=self._index(), budget=room, model=model, read_only=read_only
+            store, shown=self._state.shown, index=self._index(), budget=room, model=model, read_only=is_read_only(store)
         )
 
-    def _index(self) -> bool | str:
-        """True for every layer's; else the listing of the layers whose MEMORY.md the agent does not load itself."""
+    def _index(self) -> str | None:
+        """None for every layer's; else the listing of the layers whose MEMORY.md the agent does not load itself."""
         if self._agent != "claude-code":
-            return True
+            return None
         from flyto_memory.integrations.claude_settings import loads_index
         from flyto_memory.stores.layered_page import layered_index_text
 
         workspace = self._workspace
         if not loads_index(workspace.cwd, workspace.folder):
-            return True
+            return None
         return layered_index_text(workspace.layers(), without=["project"])
 
     def _prompt(self) -> str:
-        from flyto_memory.agent.context import BUDGET, render_context
+        from flyto_memory.agent.context import BUDGET, LIMIT, render_context
 
         cap = self._dialect.cap
-        budget, limit = self.settings.get("budget", BUDGET), self.settings.get("limit", _LIMIT)
+        budget, limit = self.settings.get("budget", BUDGET), self.settings.get("limit", LIMIT)
         block = self._system_block(cap - min(budget, cap // 2)) + "\n" if self._state.block_owed else ""
         budget = min(budget, cap - len(block.encode()))
         if not (budget and limit):

@@ -11,6 +11,7 @@ from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
 from flyto_memory.core.errors import FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
+from flyto_memory.stores.access import is_read_only
 
 if TYPE_CHECKING:
     from mcp.server import Server
@@ -39,6 +40,7 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         from mcp.server import Server
     except ImportError:
         raise missing_extra("mcp", "the MCP server") from None
+    read_only = read_only or is_read_only(store)
     tools = Tools(store, read_only=read_only)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:

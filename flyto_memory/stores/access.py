@@ -25,6 +25,10 @@ def mask_of(store: Store) -> Mask:
     return mask
 
 
+def is_read_only(store: Store) -> bool:
+    return isinstance(store, BaseStore) and store._settings.read_only
+
+
 def reporter_of(store: Store) -> Reporter:
     """Reaches the store's observers if it has any, and the log."""
     return store._backend.report if isinstance(store, BaseStore) else Reporter()

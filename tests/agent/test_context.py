@@ -140,7 +140,7 @@ def test_a_store_with_only_the_protocol_is_masked_and_not_repeated(plain_store, 
 def test_recent_tools_reach_the_store(store, monkeypatch):
     real, calls = store._recollect, []
     monkeypatch.setattr(store, "_recollect", lambda *args, **kwargs: calls.append(kwargs) or real(*args, **kwargs))
-    render_context(store, PROMPT, set(), recent_tools=["grep"])
+    Conversation(store).context(PROMPT, recent_tools=["grep"])
     assert calls[0]["recent_tools"] == ["grep"]
 
 

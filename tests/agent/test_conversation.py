@@ -3,7 +3,16 @@ import threading
 
 import pytest
 
-from flyto_memory import ConfigError, Conversation, InMemoryStore, LayeredStore, ReadOnly, Turn
+from flyto_memory import (
+    AsyncStore,
+    ConfigError,
+    Conversation,
+    InMemoryStore,
+    LayeredStore,
+    ReadOnly,
+    Turn,
+    with_read_only,
+)
 from flyto_memory.testing import ScriptedModel
 
 FACT = {"name": "Deploy day", "description": "When staging is deployed", "content": "Staging deploys on Tuesdays."}
@@ -66,3 +75,19 @@ def test_a_team_s_memory_is_marked_and_a_model_cannot_change_it(store, queue):
         edit = {"name": "Queue order", "old_string": "first", "new_string": "last"}
         assert "Warning" in memory.tools.call("memory_edit", edit).text
         assert team.list() == [saved] and "last" in store.get("Queue order").content
+
+
+def test_an_async_store_is_refused_and_not_silently_ignored(store):
+    with pytest.raises(ConfigError, match="not AsyncStore"):
+        Conversation(AsyncStore(store))
+
+
+def test_a_read_only_store_makes_a_read_only_conversation():
+    memory = Conversation(InMemoryStore(with_read_only()))
+    assert "memory_save" not in memory.tools and "memory_save" not in memory.system_block()
+
+
+def test_only_a_layer_other_than_the_project_s_is_named(store, queue):
+    store.save(queue)
+    context = Conversation(LayeredStore(store)).context("queue order")
+    assert "Refunds go first." in context and "layer=" not in context

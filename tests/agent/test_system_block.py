@@ -40,7 +40,7 @@ def test_a_read_only_block_names_no_writing_tool(store):
 
 def test_the_index_can_be_left_out_or_given(store, queue):
     store.save(queue)
-    assert "Queue order" not in render_system_block(store, index=False)
+    assert "Queue order" not in render_system_block(store, index="")
     assert "<memory-index>\n- Team rule\n</memory-index>" in render_system_block(store, index="- Team rule")
 
 
@@ -56,3 +56,12 @@ def test_every_budget_is_kept_and_only_whole_memories_count_as_shown(store):
         assert block.count("<memory-index>") == block.count("</memory-index>")
         assert len(shown) == block.count("</memory>") - block.count("<memory-cut/>")
     assert shown and "more lines are cut" in render_system_block(store, budget=6000)
+
+
+def test_a_cut_index_still_lists_what_was_saved_last(store, folder, queue):
+    store.save(queue)
+    index = folder / "MEMORY.md"
+    index.write_text("".join(f"- Rule {n} of many, kept by hand\n" for n in range(150)) + index.read_text("utf-8"))
+    block = render_system_block(store, budget=5000)
+    assert len(block.encode()) <= 5000 and "Rule 0 " in block and "Rule 149 " not in block
+    assert "The newest of them:\n- [Queue order](queue-order.md)" in block

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flyto_memory import Conversation, Entry, FileStore, InMemoryStore, with_freshness
+from flyto_memory import Conversation, Entry, FileStore, InMemoryStore, with_freshness, with_secret_guard
+from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.tool_specs import SPECS
+from flyto_memory.core.secrets import mask
 
 NAMES = ["memory_search", "memory_read", "memory_save", "memory_edit", "memory_archive"]
 MASK = "[secret hidden: github-token]"
@@ -231,3 +233,64 @@ def test_an_edit_of_a_crlf_file_keeps_its_line_endings(tools, folder):
     path.write_bytes(b"\xef\xbb\xbf---\r\nname: w\r\ndescription: d\r\n---\r\none\r\ntwo\r\n")
     assert not edit(tools, "one\ntwo", "1\n2", "w").is_error
     assert path.read_bytes().startswith(b"\xef\xbb\xbf---\r\n") and path.read_bytes().endswith(b"\r\n1\r\n2\r\n")
+
+
+@pytest.mark.parametrize("disguise", ["use\u200b{0}{1}", "use {0}\u200b{1}", "use\x07{0}{1}"])
+def test_an_invisible_character_gets_no_secret_to_a_model(store, folder, token, disguise):
+    text = disguise.format(token[:9], token[9:])
+    path = folder / "ci.md"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"---\nname: CI deploys\ndescription: {json.dumps(text)}\n---\n{text} on Mondays\n", "utf-8")
+    memory = Conversation(store)
+    found = memory.tools.call("memory_search", {"query": "CI"}).text
+    for shown in (memory.context("CI deploys"), read(memory.tools, "ci").text, found):
+        assert MASK in shown and token[9:] not in shown
+    assert not edit(memory.tools, f"{MASK} on Mondays", f"{MASK} on Fridays", "ci").is_error
+    assert path.read_text("utf-8").endswith(f"\n{text} on Fridays\n")
+
+
+@given(st.lists(st.sampled_from(["a", " ", "\n", "<", "<memory", "&lt;", "\u200b", "\u2028", " {} "])), st.data())
+def test_an_edit_of_the_shown_text_changes_only_that_stretch_of_the_real_one(pieces, data):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    cut = data.draw(st.integers(0, len(pieces)))
+    before, after = ("".join(part).replace("{}", secret) for part in (pieces[:cut], pieces[cut:]))
+    text = MaskedText(f"{before}(old){after}", mask)
+    start = text.locate("old")
+    assert text.spliced(start, start + 3, "new") == f"{before}(new){after}"
+
+
+def test_an_allowed_secret_does_not_shift_an_edit(folder, token):
+    with FileStore(folder, with_secret_guard(allow=["github-token"])) as store:
+        folder.mkdir(exist_ok=True)
+        (folder / "ci.md").write_text(f"{token}\npassword: hunter2-x9\nold\n")
+        assert not edit(Conversation(store).tools, "old", "new", "ci").is_error
+        assert store.get("ci").content == f"{token}\npassword: hunter2-x9\nnew"
+
+
+def test_a_save_does_not_drop_the_pages_that_the_model_has_not_read(tools, store, queue):
+    store.save(replace(queue, content="a" * 12_000 + "the end"))
+    read(tools)
+    assert "would drop the rest" in save(tools).text and store.get("Queue order").content.endswith("the end")
+    read(tools, offset=12_000)
+    assert not save(tools).is_error
+
+
+@pytest.mark.parametrize("name", ['The "main" <memory> pool', "Two  spaces"])
+def test_a_name_works_as_it_was_shown(tools, store, name):
+    store.save(Entry(name, content="Found."))
+    shown = tools.call("memory_search", {"query": "found"}).text.split('"')[1]
+    assert shown != name and "Found." in read(tools, shown).text
+
+
+def test_a_link_works_as_a_name(tools):
+    assert "Refunds go first." in read(tools, "[[queue-order]]").text
+
+
+def test_a_description_is_edited_as_it_was_shown(tools, store, queue):
+    store.save(replace(queue, description='The "main" queue'))
+    assert not edit(tools, "&quot;main&quot;", "&quot;slow&quot;").is_error
+    assert store.get("Queue order").description == 'The "slow" queue'
+
+
+def test_tags_sent_as_json_text_are_taken(tools, store):
+    assert not save(tools, "A", tags='["jobs", "ops"]').is_error and store.get("A").tags == ("jobs", "ops")

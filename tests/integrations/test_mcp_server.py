@@ -5,7 +5,7 @@ import sys
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from flyto_memory import ConfigError, Conversation, Entry
+from flyto_memory import ConfigError, Conversation, Entry, InMemoryStore, with_read_only
 from flyto_memory.integrations.mcp_server import build_server
 
 
@@ -61,3 +61,11 @@ def test_a_missing_extra_names_the_install_command(store, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(ConfigError, match=r"pip install.*\[mcp\]"):
         build_server(store)
+
+
+def test_a_read_only_store_is_served_without_the_writing_tools():
+    async def names():
+        async with Client(build_server(InMemoryStore(with_read_only()))) as client:
+            return [tool.name for tool in (await client.list_tools()).tools]
+
+    assert asyncio.run(names()) == ["memory_search", "memory_read"]
