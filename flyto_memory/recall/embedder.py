@@ -11,8 +11,9 @@ import numpy
 from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
 from huggingface_hub import constants, snapshot_download
+from huggingface_hub.utils.tqdm import tqdm
 
-from flyto_memory.recall.surroundings import PartFailed
+from flyto_memory.recall.surroundings import PartFailed, surroundings
 
 _WEIGHTS = "onnx/model.onnx"
 _NEEDED = (_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
@@ -85,7 +86,13 @@ def _folder_of(model: str) -> str:
             return folder
     except OSError:
         pass
-    return str(snapshot_download(model, allow_patterns=list(_NEEDED)))
+    surroundings().report("model.downloading", model=model)
+    return str(snapshot_download(model, allow_patterns=list(_NEEDED), tqdm_class=_NoProgressBar))
+
+
+class _NoProgressBar(tqdm):
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        super().__init__(*arguments, **{**keywords, "disable": True})  # type: ignore[no-untyped-call]
 
 
 def _decoded(vectors: Sequence[bytes]) -> numpy.typing.NDArray[numpy.float32]:

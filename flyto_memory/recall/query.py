@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -46,6 +47,9 @@ class Query:
     def __init__(self, text: str, sources: Sequence[Source], *, prompt: bool = False) -> None:
         self._sources = sources
         self.text = shortened(text)
+        if "\x1b" in self.text:
+            # In a pasted log, the end of a colour code would stick to the word after it.
+            self.text = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", self.text)
         words = [word for word in self.text.split() if not prompt or word.strip(_PUNCTUATION).lower() not in FILLER]
         states = [source.query(lambda index: index.state()) for source in sources]
         self.docs: int = sum(state["docs"] for state in states)

@@ -21,7 +21,7 @@ _K1, _B = 0.9, 0.4
 # Among one-line memories, an ordinary note of a few paragraphs must not pass for a rambling one.
 _LEAST_MEAN_LENGTH = 60
 _CANDIDATES = 50
-_POSTINGS = 2000
+_POSTINGS = 1000
 _COVERAGE_BONUS, _HEADER_BONUS, _NAME_BONUS, _PHRASE_BONUS = 0.3, 0.05, 0.2, 0.3
 _CLOSE = 3
 

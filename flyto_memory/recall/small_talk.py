@@ -68,7 +68,7 @@ def is_small_talk(prompt: str) -> bool:
 
 
 def is_acknowledgement(prompt: str) -> bool:
-    """Small talk beyond doubt, which is not worth a model's time."""
+    """Small talk beyond doubt, which is not left to a model or a scorer to judge."""
     return is_small_talk(prompt) and any(word.strip(".,!?") in FILLER for word in prompt.lower().split())
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flyto_memory.recall.gate import ENOUGH, NEARLY, weigh
 from flyto_memory.recall.inquiry import Inquiry, Scores
 from flyto_memory.recall.ranking import FINALISTS, Hit, Key
-from flyto_memory.recall.small_talk import is_small_talk
+from flyto_memory.recall.small_talk import is_acknowledgement, is_small_talk
 
 if TYPE_CHECKING:
     from flyto_memory.recall.scorers import RelevanceScorer
@@ -53,10 +53,11 @@ class Judge:
         inquiry, ranked = self._inquiry, self._ranked()
         idle = bool(ranked) and is_small_talk(inquiry.query.text)
         evidence = {} if idle else weigh(inquiry.query, inquiry.hits + ranked[:FINALISTS], self._scores.similarity)
+        trusted = self._scores.outside and not is_acknowledgement(inquiry.query.text)
         verdicts = []
         for hit in ranked:
             found = evidence.get(hit.key, 0.0)
-            if self._scores.outside and hit.score >= self._threshold:
+            if trusted and hit.score >= self._threshold:
                 found = max(found, ENOUGH)
             reason = "match" if found >= ENOUGH else "small_talk" if idle else "weak_evidence"
             verdicts.append(Verdict(hit, reason, found))

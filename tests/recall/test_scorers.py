@@ -106,6 +106,7 @@ def test_past_its_count_a_scorer_gets_the_best_candidates(monkeypatch):
 
 
 def test_a_score_at_the_threshold_passes_the_gate():
+    assert filled(with_scorer(constant(1))).find_relevant("ok, thanks") == []
     assert filled(with_scorer(constant(0.4))).find_relevant("unrelated words") == []
     assert len(filled(with_scorer(constant(0.4), threshold=0.4)).find_relevant("unrelated words")) == 2
     assert scored(filled(with_scorer(constant(0.4))).find_relevant("refunds")) == [("Queue order", 0.4)]

@@ -41,6 +41,7 @@ def names(matches):
         ("invices", "Queue order"),
         ("drein", "Queue order"),
         ("jubernetes", "Staging"),
+        ("\x1b[1;31mport\x1b[0m", "Staging"),
         ("kube", "Staging"),
     ],
 )
