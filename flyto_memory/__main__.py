@@ -5,15 +5,27 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    position = 2 if arguments[:1] == ["--dir"] else 1 if arguments and arguments[0].startswith("--dir=") else 0
-    if arguments[position : position + 1] == ["hook"] and "--help" not in arguments:
+    if _is_hook(arguments):
         from flyto_memory.integrations.hook import run_hook
 
         run_hook(arguments)
-        return
     from flyto_memory.cli.main import cli
 
     cli(prog_name="flyto-memory")
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    """Also for a hook with a bad flag: click would exit with 2, which makes an agent erase the prompt."""
+    if "hook" not in arguments or "--help" in arguments or "-h" in arguments:
+        return False
+    at = arguments.index("hook")
+    before = arguments[:at]
+    if before[-1:] == ["--dir"]:
+        # Either the folder is called hook, or an unset variable left --dir with no value.
+        from flyto_memory.integrations.dialects import DIALECTS
+
+        return not {"hook", *DIALECTS}.isdisjoint(arguments[at + 1 : at + 2])
+    return all(word.startswith("-") or last == "--dir" for last, word in zip(["", *before], before, strict=False))
 
 
 if __name__ == "__main__":
