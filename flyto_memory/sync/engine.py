@@ -165,7 +165,8 @@ class Engine:
         state.shared = True
 
     def _snapshot(self, replica: Replica) -> bool:
-        return take_snapshot(replica, allow_deletions=self.consent.allow_deletions, rejoin=self.consent.rejoin)
+        with self.deadline.paused():
+            return take_snapshot(replica, allow_deletions=self.consent.allow_deletions, rejoin=self.consent.rejoin)
 
     def _exchange(self, replica: Replica, remote: Remote, *, push: bool, fetched: bool) -> list[str]:
         """Returns the paths that went out."""

@@ -10,20 +10,22 @@ from flyto_memory.core.escaping import one_line
 from flyto_memory.core.secrets import mask
 from flyto_memory.sync.remote import without_credentials
 
+_NAME_CLASH = "exists; cannot create"
 _LOGIN = (
     r"authentication failed|could not read (?:username|password)|permission denied \(|returned error: 40[13]"
     r"|access denied|permission to \S+ denied|unable to get password"
 )
 _CAUSES = (
+    (_NAME_CLASH, "{} cannot exist beside a branch whose name is part of its own; choose another branch"),
+    (r"currently checked out", "{} is checked out there; use a bare repository or another branch"),
+    (r"remote rejected|hook declined", "{} refused the push; check its hooks, branch rules and your access"),
     (r"host key verification failed", "{} has a host key that ssh does not know; connect once with ssh to accept it"),
-    (r"certificate|ssl|\btls\b", "{} has no certificate that git trusts; check the URL, or git's http.sslCAInfo"),
     (
         r"could not resolve|failed to connect|couldn't connect|connection (?:refused|reset|closed|timed out)"
         r"|network is unreachable|no route to host|unable to connect|unable to look up|empty reply",
         "cannot reach {}; check the network and the URL, then sync again",
     ),
-    (r"currently checked out", "{} is checked out there; use a bare repository or another branch"),
-    (r"remote rejected|hook declined", "{} refused the push; check its hooks, branch rules and your access"),
+    (r"certificate", "{} has no certificate that git trusts; check the URL, or git's http.sslCAInfo"),
     (
         r"does not appear to be a git repository|not found|not a git repository|returned error: (?:404|30\d)"
         r"|unable to find remote helper|is not supported|not allowed|not valid: is this",
@@ -41,7 +43,7 @@ _RACE = (
 
 
 def lost_race(output: str) -> bool:
-    return re.search(_RACE, output) is not None
+    return re.search(_RACE, output) is not None and _NAME_CLASH not in output
 
 
 def explain(output: str, remote: str, *, secrets: Iterable[str], has_token: bool) -> SyncError:
@@ -50,11 +52,10 @@ def explain(output: str, remote: str, *, secrets: Iterable[str], has_token: bool
         output = output.replace(secret, "***")
     # A name in quotes must not be taken for a cause.
     words = re.sub(r"(?<!\w)'[^'\n]*'", "", output).lower()
-    if re.search(_LOGIN, words):
-        fix = (
-            "the token; check that it is current and may write" if has_token else "the login, and sync never prompts; "
-        )
-        advice = "{} refused " + fix + ("" if has_token else "make git ls-remote work on it without asking")
+    if re.search(_LOGIN, words) and has_token:
+        advice = "{} refused the token; check that it is current and may write"
+    elif re.search(_LOGIN, words):
+        advice = "{} refused the login, and sync never prompts; make git ls-remote work on it without asking"
     else:
         advice = next((text for pattern, text in _CAUSES if re.search(pattern, words)), "git failed on {}; sync again")
     lines = [line.strip() for line in output.splitlines() if line.strip() and not re.match(_NOISE, line)]

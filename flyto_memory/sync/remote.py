@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 from flyto_memory.core.errors import SyncError
@@ -45,6 +46,15 @@ class Deadline:
     @property
     def left(self) -> float:
         return max(self._end - time.monotonic(), 0.0)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work on this machine: the first snapshot of a large folder is not the remote's delay."""
+        left = self.left
+        try:
+            yield
+        finally:
+            self._end = time.monotonic() + left
 
     def missed(self, remote: str) -> SyncError:
         return SyncError(f"{remote} did not answer within {self.seconds:g} s; retry later, or set a longer deadline")

@@ -96,6 +96,12 @@ def test_a_code_branch_is_refused_until_it_is_adopted(machine, bare_remote, tmp_
     assert git(bare_remote, "show", "main:main.py") == "pass"
 
 
+def test_a_branch_name_that_cannot_exist_is_not_taken_for_a_lost_race(machine):
+    machine("one", branch="flyto").sync()
+    with pytest.raises(SyncError, match="choose another branch"):
+        machine("two", branch="flyto/memory").sync()
+
+
 def test_a_newer_format_is_refused(machine, bare_remote, tmp_path):
     clone_with(bare_remote, tmp_path / "future", {".flyto-sync/format": '{"version": 2}'})
     with pytest.raises(SyncError, match="upgrade"):
