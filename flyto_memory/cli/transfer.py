@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 
 import click
 
+from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, line, say, say_json, say_table, show_progress
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.config.workspace import Workspace
-from flyto_memory.core.errors import InvalidEntry, NotFound, UnsafePath
+from flyto_memory.core.errors import InvalidEntry, UnsafePath
 from flyto_memory.editor.exporting import entries_to_export, json_lines, markdown
 from flyto_memory.editor.import_fields import FieldMap
 from flyto_memory.editor.import_sources import MOST_BYTES, SPLITS, read_bytes, read_path
@@ -20,16 +21,6 @@ from flyto_memory.folder.atomic import replace_file
 from flyto_memory.stores.file_store import FileStore
 
 _MOST_LISTED = 20
-_layer_option = click.option("--layer", metavar="NAME", help="Use this layer, not the project's own folder.")
-
-
-def _store(workspace: Workspace, layer: str | None) -> FileStore:
-    if layer is None:
-        return workspace.own
-    layers = workspace.layers()
-    if layer not in layers:
-        raise NotFound(f'there is no layer "{layer}"; choose from {", ".join(layers)}')
-    return layers[layer]
 
 
 def _keys(texts: tuple[str, ...]) -> list[str]:
@@ -61,7 +52,7 @@ def _field_map(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -
 @click.option("--private", multiple=True, metavar="KEY", help="A JSON key to search but keep out of descriptions.")
 @click.option("--day-first/--month-first", default=None, help="How to read a JSON date such as 01/02/2024.")
 @click.option("-t", "--type", "kind", help="The type for records that have none.")
-@_layer_option
+@layer_option
 @click.option("--dry-run", is_flag=True, help="List what would be added, and add nothing.")
 @json_option
 @click.pass_obj
@@ -81,7 +72,7 @@ def import_command(
 
     PATH may be - for standard input. An import overwrites nothing, and repeating it adds nothing.
     """
-    store, fields = _store(session.workspace, layer), FieldMap(keys, _keys(private), day_first)
+    store, fields = session.workspace.layer(layer or "project"), FieldMap(keys, _keys(private), day_first)
     if path == "-":
         records = read_bytes(sys.stdin.buffer.read(MOST_BYTES + 1), "stdin", split, fields)
     else:
@@ -98,10 +89,9 @@ def import_command(
     else:
         _say_report(report, dry_run)
         if report.batches:
-            command = (
-                "flyto-memory undo" if layer is None and not session.folder else f"flyto-memory --dir {store.dir} undo"
-            )
-            complain("note", f"to take it back, run {command} {', then '.join(map(str, report.batches[::-1]))}")
+            folder = f" --dir {shlex.quote(str(store.dir))}" if session.folder else ""
+            ids = (f"{layer}:{batch}" if layer else str(batch) for batch in reversed(report.batches))
+            complain("note", f"to take it back, run flyto-memory{folder} undo {', then '.join(ids)}")
     if not report.added and not any(skip.known for skip in report.skipped):
         raise InvalidEntry(f"{path} holds nothing that could be imported")
 
@@ -136,7 +126,7 @@ def _memories(count: int) -> str:
     help="By default, markdown for a FILE that ends in .md, and else JSON Lines.",
 )
 @click.option("--archived", is_flag=True, help="Include the archive.")
-@_layer_option
+@layer_option
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @click.pass_obj
 def export_command(
@@ -147,7 +137,7 @@ def export_command(
     With no FILE they go to standard output. JSON Lines import whole; markdown is for reading.
     """
     workspace = session.existing()
-    store, is_markdown = _store(workspace, layer), file.lower().endswith((".md", ".markdown"))
+    store, is_markdown = workspace.layer(layer or "project"), file.lower().endswith((".md", ".markdown"))
     if file != "-":
         _check_target(file, store, force)
     entries = entries_to_export(store, archived=archived)

@@ -15,7 +15,9 @@ _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _RULE = re.compile(r"\s*+([-*_])(?:\s*+\1){2,}+\s*")
 _BULLET = re.compile(r"(\s*+)(?:[-*+•]|\d{1,3}[.)])\s+")
 _POINTER = re.compile(r"[-*+]\s+\**(?:\[[^\]]*\]\([^):]*\.md\)|\[\[[^\]]+\]\])")
+_COMMENTS = re.compile(r"(?s)(?:\s*+(?><!--.*?-->))++\s*+")
 _TITLE_CHARS = 160
+_CONTEXT_CHARS = 40
 
 
 class Line(NamedTuple):
@@ -58,10 +60,14 @@ def split_markdown(
     """`how` is "heading", "bullet" or "auto". In an `index`, the lines that point to other notes are left out."""
     lines = [line._replace(text=line.text if line.code else line.text.rstrip()) for line in lines_of(text)]
     if index and (pointers := {line.number for line in lines if not line.code and _POINTER.match(line.text)}):
-        yield Skip(label.rstrip(), f"its lines that point to other notes are left out ({len(pointers)})")
+        advice = "" if label else "; import its folder to get those notes"
+        reason = f"its lines that point to other notes are left out ({len(pointers)}){advice}"
+        yield Skip(label.rstrip() or "the index", reason)
         lines = [line for line in lines if line.number not in pointers]
 
-    def record(number: int, name: str, description: str, content: str) -> Record:
+    def record(number: int, name: str, description: str, content: str) -> Record | Skip:
+        if _COMMENTS.fullmatch(content):
+            return Skip(f"{label}line {number}", "it holds only a comment")
         entry = Entry(name, description=description, content=content, type=type, source=stamp(name, content))
         return Record(f"{label}line {number}", entry)
 
@@ -84,7 +90,10 @@ def split_markdown(
             for number, lead, item in _items(section.lines):
                 context = " ".join(filter(None, [title and f"{title}:", opening(lead, _TITLE_CHARS)]))
                 description = f"{context} {opening(item, DESCRIPTION_CHARS)}".strip()
-                yield record(number, name_for(item), description, f"{lead}\n{item}" if lead else item)
+                # Alone, a bullet under "Never" would be named for the very thing that it forbids.
+                above = opening(lead or "".join(section.titles[-1:]), _CONTEXT_CHARS).rstrip(":：")
+                name = f"{above}: {name_for(item)}" if above else name_for(item)
+                yield record(number, name, description, f"{lead}\n{item}" if lead else item)
 
 
 def _joined(lines: list[Line]) -> str:

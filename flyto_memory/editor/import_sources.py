@@ -119,5 +119,4 @@ def _read_note(path: str, text: str, split: str, mtime_ns: int, label: str) -> I
         # Blank lines stand in for the header, so that line numbers stay true.
         body = "\n" * len(document.head) + document.body
         kind = "user" if name == "USER.md" else None
-        index = bool(label) and name.lower() == "memory.md"
-        yield from split_markdown(body, split, label=label, type=kind, index=index)
+        yield from split_markdown(body, split, label=label, type=kind, index=name.lower() == "memory.md")

@@ -154,7 +154,7 @@ class _Builder:
         self._warnings = warnings
         live, archived = store.list(include_expired=True), store.list(archived=True)
         self._known = _Known(live + archived)
-        self._old_names = {names.fold(entry.name) for entry in live}
+        self._old_names = {names.fold(entry.name): entry.path for entry in live}
         self._names = set(self._old_names)
         self._paths = {names.fold(entry.path or "") for entry in live + archived}
         self._numbers: Counter[str] = Counter()
@@ -178,7 +178,10 @@ class _Builder:
             self._names.add(names.fold(name))
         self._warnings += record.remarks
         if name != entry.name:
-            self._warnings.append(f'{record.where}: another memory has its name, so it is "{name}"')
+            # Only the user knows whether this is a changed record or its namesake, so neither is retired.
+            old = self._old_names.get(names.fold(entry.name))
+            advice = f"; if it replaces {old}, archive that" if old else ""
+            self._warnings.append(f'{record.where}: another memory has its name, so it is "{name}"{advice}')
         return Added(record.where, name, path), Put(path, data, expect="", mtime_ns=record.mtime_ns)
 
     def _free_name(self, entry: Entry, whole: bool) -> str:

@@ -39,3 +39,10 @@ def test_export_replaces_no_file_unasked_and_never_a_memory(run, store, tmp_path
     assert "## Queue order" in target.read_text()
     run("--dir", store.dir, "export", store.dir / "queue-order.md", "--force", code=1)
     assert store.get("Queue order").content == "Always."
+
+
+def test_import_starts_the_user_layer_and_prints_an_undo_that_works(run):
+    done = run("import", "-", "--layer", "user", input="Prefers tabs.\n§\nWrites Go.\n")
+    assert len(run("export", "--layer", "user").stdout.splitlines()) == 2
+    run(*done.stderr.partition("run flyto-memory")[2].split())
+    assert run("export", "--layer", "user").stdout == ""

@@ -256,7 +256,7 @@ def test_a_file_is_split_by_heading(store, saved):
 
 def test_a_bullet_keeps_its_heading_its_lead_in_and_its_children(store):
     load(store, RULES, "CLAUDE.md", "bullet")
-    entry = store.get("Push to main")
+    entry = store.get("Never do these: Push to main")
     assert (entry.description, entry.content) == (
         "Style: Never do these: Push to main",
         "Never do these:\nPush to main",
@@ -363,3 +363,23 @@ def test_in_a_markdown_export_each_memory_stays_under_its_own_heading(store):
     text = "".join(markdown(entries_to_export(store)))
     assert "## First\n\n> Why\n" in text
     assert "### Title\n~~~~\n# code\n~~~~\n\n## Last" in text
+
+
+def test_a_bullet_is_not_named_for_what_its_heading_forbids(store):
+    load(store, "## Always\n- Run the tests\n\n## Never\n- Push to main\n", "AGENTS.md", "bullet")
+    assert bodies(store).keys() == {"Always: Run the tests", "Never: Push to main"}
+
+
+def test_an_index_imported_alone_gives_no_memory_for_a_pointer_or_a_comment(store):
+    index = "<!-- lint: off -->\n\n- [Queue](queue.md) - order\n- Only here <!-- a -->\n- <!-- a --> kept <!-- b -->\n"
+    report = load(store, index, "MEMORY.md")
+    assert bodies(store).keys() == {"Only here", "kept"}
+    assert "import its folder" in report.skipped[0].reason
+    assert report.skipped[1].reason == "it holds only a comment"
+
+
+def test_a_changed_section_keeps_the_earlier_memory_and_names_it(store):
+    load(store, "## Frontend\nReact 18.\n## Backend\nGo.\n", "CLAUDE.md")
+    report = load(store, "## Frontend\nReact 19.\n## Backend\nGo.\n", "CLAUDE.md")
+    assert bodies(store) == {"Frontend": "React 18.", "Frontend (2)": "React 19.", "Backend": "Go."}
+    assert "if it replaces frontend.md, archive that" in report.warnings[0]
