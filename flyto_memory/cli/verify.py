@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import click
 
+from flyto_memory.cli.layer_option import changeable, layer_option, where
 from flyto_memory.cli.output import complain, line, say, say_json, say_receipt
 from flyto_memory.cli.parameters import json_option, name_argument
 from flyto_memory.cli.session import Session
@@ -20,23 +21,25 @@ from flyto_memory.recall.evidence import Drift, examine
 
 @click.command("verify")
 @name_argument(required=False)
+@layer_option
 @json_option
 @click.pass_obj
-def verify_command(session: Session, name: str | None, as_json: bool) -> None:
+def verify_command(session: Session, name: str | None, layer: str | None, as_json: bool) -> None:
     """List the memories whose cited code has moved, or confirm one.
 
     With NAME, you say that the memory is still true: it is dated now, and its evidence is taken anew.
     """
     if name is None:
-        _list_moved(session, as_json)
+        _list_moved(session, layer, as_json)
     else:
-        _confirm(session, name, as_json)
+        _confirm(session, name, layer, as_json)
 
 
-def _list_moved(session: Session, as_json: bool) -> None:
+def _list_moved(session: Session, only: str | None, as_json: bool) -> None:
     moved: list[tuple[str, Entry, list[Drift]]] = []
     cited = uncited = 0
-    layers = session.existing().layers().items()
+    workspace = session.existing()
+    layers = ({only: workspace.layer(only)} if only else workspace.layers()).items()
     rooted = [
         (layer, store, root) for layer, store in layers if (root := store._settings.project) and os.path.isdir(root)
     ]
@@ -68,8 +71,9 @@ def _list_moved(session: Session, as_json: bool) -> None:
     )
 
 
-def _confirm(session: Session, name: str, as_json: bool) -> None:
-    entry, store = session.entry(name), session.workspace.holder(name)
+def _confirm(session: Session, name: str, layer: str | None, as_json: bool) -> None:
+    layer, entry = changeable(session, name, layer)
+    store = session.workspace.layer(layer)
     settings, path = store._settings, entry.path or ""
     refs, drifts = entry.refs, []
     if (root := settings.project) and os.path.isdir(root) and (refs or settings.recall.cite):
@@ -79,9 +83,9 @@ def _confirm(session: Session, name: str, as_json: bool) -> None:
     data = write_over(path, (store.dir / path).read_bytes(), confirmed)
     receipt = store._write([Put(path, data, expect=entry.revision)], action="verify")
     if as_json:
-        say_json(entry_to_json(session.entry(name)))
+        say_json(entry_to_json(store.get(path, include_expired=True) or confirmed))
     else:
-        say_receipt(f'Confirmed "{entry.name}" ({path})', receipt)
+        say_receipt(f"Confirmed {where(entry, layer)}", receipt)
     for drift in drifts:
         if drift.state == "gone":
             complain("note", f"{drift}, and is no longer checked; edit the memory if its text relies on that")

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry
-from flyto_memory.recall.evidence import drifts_of, holds, look, names_a_file
+from flyto_memory.recall.evidence import code_of, drifts_of, holds, look, names_a_file
 from flyto_memory.recall.project_files import files_of
 from flyto_memory.recall.refs import Ref, digest_of, parse_ref
 
@@ -113,7 +112,7 @@ def _recorded(written: str, ref: Ref, symbols: Iterable[str], root: str) -> str:
     sight = look(root, ref.path)
     if sight.state != "file":
         return ref.path if sight.state == "large" and ref.digest else written
-    text = decode(sight.data)[0]
+    text = code_of(ref.path, sight.data)
     found = [name for name in symbols if name not in ref.symbols and holds(text, name)]
     room = max(MOST_SYMBOLS - len(ref.symbols), 0)
     # A matching hash spares the search for symbols, so one that is missing must not hide behind it.

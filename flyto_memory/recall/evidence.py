@@ -15,6 +15,11 @@ from flyto_memory.recall.refs import Ref, digest_of, parse_ref
 FILE_BYTES = 1024 * 1024
 MOST_REFS = 32
 _NAMED_IN_NOTE = 4
+_COMMENT_MARKS = {
+    "#": "py pyi rb sh bash zsh pl r ex exs tf toml yaml yml",
+    "//": "c h cc cpp hpp cs go rs java kt scala swift dart php js jsx mjs cjs ts tsx zig",
+    "--": "sql lua hs",
+}
 
 
 class Sight(NamedTuple):
@@ -72,6 +77,15 @@ def _is_private(path: str) -> bool:
     return ".git" in parts or parts[-1] == ".env" or parts[-1].startswith(".env.")
 
 
+def code_of(path: str, data: bytes) -> str:
+    """A file's text without its comment lines, where a name often outlives what it named."""
+    text, extension = decode(data)[0], os.path.splitext(path)[1][1:].lower()
+    for mark, extensions in _COMMENT_MARKS.items():
+        if extension in extensions.split():
+            return "\n".join(line for line in text.splitlines() if not line.lstrip().startswith(mark))
+    return text
+
+
 def holds(text: str, word: str) -> bool:
     """Whether `word` stands in `text` as a whole identifier. Only ASCII joins on: Chinese has no spaces."""
     start = text.find(word)
@@ -109,7 +123,7 @@ def drifts_of(ref: Ref, sight: Sight) -> list[Drift]:
         return [Drift(ref.path, "gone")]
     if sight.state == "hidden" or (sight.state == "file" and ref.digest == digest_of(sight.data)):
         return []
-    text = decode(sight.data)[0]
+    text = code_of(ref.path, sight.data)
     lost = [
         Drift(ref.path, "gone", name)
         for name in ref.symbols[:MOST_REFS]

@@ -239,3 +239,27 @@ print({{"subprocess", "flyto_memory.recall.citing"}} & (set(sys.modules) - befor
         subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
         == f"{UNCHANGED}\nset()\n"
     )
+
+
+def test_a_function_that_is_commented_out_is_gone(store, project):
+    store.save(MEMORY)
+    commit(project, {"src/jobs.py": "# def drain(jobs):\n#     return sorted(jobs)\n" + REST})
+    assert "`drain` is gone from src/jobs.py" in notes(store)
+
+
+def test_a_name_that_was_only_ever_in_a_comment_is_never_reported_gone(store, project):
+    commit(project, {"src/jobs.py": "# drain is elsewhere\n" + REST})
+    store.save(MEMORY)
+    commit(project, {"src/jobs.py": "# drain is elsewhere\n"})
+    assert "src/jobs.py has changed" in notes(store)
+
+
+def test_verify_changes_a_teams_memory_only_when_its_layer_is_named(run, project, store, folder):
+    store.save(MEMORY)
+    run("config", "set", "layers.team", folder, cwd=project)
+    run("--dir", folder, "config", "set", "--here", "freshness.project", project)
+    commit(project, {"src/jobs.py": REST})
+    assert "--layer team" in run("verify", "Queue order", cwd=project, code=1).stderr
+    assert "is gone" in run("verify", "--layer", "team", cwd=project).stdout
+    assert "team layer" in run("verify", "Queue order", "--layer", "team", cwd=project).stdout
+    assert notes(store) == UNCHANGED
