@@ -12,11 +12,14 @@ from flyto_memory.cli.session import Session
 from flyto_memory.config.model import build_model
 from flyto_memory.core.changes import Add, Supersede
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry
+from flyto_memory.core.turn import Turn
 from flyto_memory.editor.capture_prompt import Proposal, written_by
 from flyto_memory.editor.capturing import CaptureResult, capture
 from flyto_memory.editor.extractor import POLICIES
+from flyto_memory.editor.reply import is_hopeless
 from flyto_memory.editor.transcript import Exchange, read_transcript
-from flyto_memory.editor.windows import packed, size_of
+from flyto_memory.editor.windows import packed, prepared, size_of, windows
+from flyto_memory.stores.access import Mask, mask_of
 
 model_option = click.option(
     "--model-cmd", metavar="COMMAND", help="A command that reads a prompt and prints a reply. By default, [model]."
@@ -48,17 +51,17 @@ def capture_command(
     if model is None:
         raise ConfigError("capture needs a model; give --model-cmd, or run flyto-memory config set model.command …")
     locale = locale or workspace.config["capture"].get("locale")
-    windows = list(packed(_read(file, workspace.folder), lambda exchange: size_of(exchange.turn)))
+    wanted = list(_windows(_read(file, workspace.folder), policy, mask_of(workspace.store)))
+    if len(wanted) > 1:
+        complain("note", f"the text makes {len(wanted):,} windows, and each new one costs one or two model calls")
     results = []
-    for number, window in enumerate(windows, 1):
-        if policy == "conversation" and any(exchange.saved for exchange in window):
-            complain("note", f"skipped {len(window)} turn(s) in which the agent saved; --policy history reads them too")
-            continue
-        turns = [exchange.turn for exchange in window]
+    for number, turns in enumerate(wanted, 1):
         results.append(capture(workspace.store, model, turns, policy=policy, locale=locale, dry_run=dry_run))
         _show(results[-1], dry_run)
-        if len(windows) > 1:
-            show_progress("Window", number, len(windows))
+        if is_hopeless([result.failed for result in results]):
+            break
+        if len(wanted) > 1:
+            show_progress("Window", number, len(wanted))
     if any(result.failed for result in results):
         raise FlytoMemoryError("the model gave no usable reply in two tries; check the model, then run this again")
     if not any(result.changes for result in results):
@@ -74,10 +77,21 @@ def _read(file: BinaryIO, folder: str) -> list[Exchange]:
     except InvalidEntry as error:
         raise InvalidEntry(f"{name}: {error}") from None
     if damaged:
-        complain("warning", f"{name}: skipped {len(damaged):,} line(s) that are not JSON, from line {damaged[0]}")
+        complain(
+            "warning", f"{name}: skipped {len(damaged):,} unreadable line(s) or message(s), from number {damaged[0]}"
+        )
     if not exchanges:
         complain("note", f"{name} holds no messages")
     return exchanges
+
+
+def _windows(exchanges: list[Exchange], policy: str, mask: Mask) -> Iterator[list[Turn]]:
+    """Captured one by one, so that what was saved has been shown when a later call fails."""
+    for window in packed(exchanges, lambda exchange: size_of(exchange.turn)):
+        if policy == "conversation" and any(exchange.saved for exchange in window):
+            complain("note", f"skipped {len(window)} turn(s) in which the agent saved; --policy history reads them too")
+        else:
+            yield from windows(prepared((exchange.turn for exchange in window), mask))
 
 
 def _show(result: CaptureResult, dry_run: bool) -> None:

@@ -10,7 +10,7 @@ from flyto_memory.cli.output import complain, line, say, say_receipt
 from flyto_memory.cli.session import Session
 from flyto_memory.config.model import build_model
 from flyto_memory.config.tidy import is_shared
-from flyto_memory.core.errors import GuardRejected
+from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
 from flyto_memory.editor.kept_replies import KeptReplies, forget_replies
 from flyto_memory.editor.tidying import Step, is_due, tidy
 
@@ -44,7 +44,7 @@ def tidy_command(
     if no_model and model_cmd is not None:
         raise click.UsageError("give --model-cmd or --no-model, not both")
     workspace = session.existing()
-    store = workspace.layer(layer) if layer else workspace.own
+    store = workspace.layer(layer or "project")
     config = workspace.config_of(str(store.dir)) if layer else workspace.config
     if if_due and not is_due(store):
         say("Tidy is not due")
@@ -67,5 +67,7 @@ def tidy_command(
     # An empty plan counts as a run, or status would go on asking for one.
     receipt = plan.apply()
     forget_replies(store._disk.folder)
+    if plan.rejected and not plan.steps:
+        raise FlytoMemoryError("all that the model answered was refused, so nothing changed; --no-model tidies without")
     done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"
     say_receipt(done, receipt)

@@ -10,7 +10,7 @@ from flyto_memory.editor.shown import MODEL_SOURCES
 STALE_DAYS = 30
 ARCHIVE_DAYS = 90
 STALE_KEY = "stale"
-_AGELESS_TYPES = ("user", "feedback")
+AGELESS_TYPES = ("user", "feedback")
 
 
 def fate(entry: Entry, now: datetime, last_use: float | None) -> tuple[str, str] | None:
@@ -22,7 +22,7 @@ def fate(entry: Entry, now: datetime, last_use: float | None) -> tuple[str, str]
     written = entry.updated.timestamp() if entry.updated else now.timestamp()
     days = int((now.timestamp() - max(last_use, written)) // 86_400)
     marked = STALE_KEY in entry.metadata
-    if entry.pinned or entry.type in _AGELESS_TYPES:
+    if entry.pinned or entry.type in AGELESS_TYPES:
         return ("revive", "it no longer ages") if marked else None
     if days >= ARCHIVE_DAYS:
         return "archive", f"unused for {days} days"

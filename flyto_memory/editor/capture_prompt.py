@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from flyto_memory.core.changes import Add, Supersede, Update
@@ -50,6 +50,8 @@ class CapturePrompt:
     `existing` holds the memories that the model may update or supersede.
     """
 
+    _mask: Mask = staticmethod(mask_secrets)
+
     def __init__(
         self,
         turns: Iterable[Turn],
@@ -59,21 +61,19 @@ class CapturePrompt:
         extractor: MemoryExtractor | None = None,
         locale: str | None = None,
         types: TypeRegistry | None = None,
-        mask: Callable[[str], str] = mask_secrets,
     ) -> None:
         self.system = SYSTEM
         self._messages = [
             {"from": speaker, "text": text}
-            for turn in prepared(turns, mask)
+            for turn in prepared(turns, self._mask)
             for speaker, text in turn._asdict().items()
             if text
         ]
-        self._shown = Shown(existing, mask)
+        self._shown = Shown(existing, self._mask)
         self._policy = policy_named(policy)
         self._extractor = extractor or CodingExtractor()
         self._language = f"the language of this locale: {one_line(locale, 40)}" if locale else "the user's own language"
         self._types = types or TypeRegistry()
-        self._mask = mask
 
     @property
     def user(self) -> str:
@@ -90,7 +90,10 @@ class CapturePrompt:
         return "\n\n".join(parts)
 
     def parse(self, reply: str) -> Verdict[Proposal]:
-        """Never raises. The result has `changes`, ready for `Store.apply`, and a reason for each `rejected` one."""
+        """Never raises. The result has `changes`, ready for `Store.apply`, and a reason for each `rejected` one.
+
+        Its `readable` is False when the reply held no answer at all.
+        """
         claimed: set[object] = set()
 
         def check(op: str, item: Item) -> Proposal | None:

@@ -17,7 +17,7 @@ from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
 from flyto_memory.editor.capture_prompt import CapturePrompt, Proposal, written_by
 from flyto_memory.editor.extractor import MemoryExtractor, policy_named
-from flyto_memory.editor.reply import ask
+from flyto_memory.editor.reply import ask, is_hopeless
 from flyto_memory.editor.shown import CONTENT_CHARS, Shown
 from flyto_memory.editor.windows import WINDOW_CHARS, prepared, windows
 from flyto_memory.stores.access import mask_of, reporter_of, types_of
@@ -60,8 +60,10 @@ def capture(
     `policy` is "conversation", "history" or "archive". `system` replaces our system prompt, byte for byte.
     """
     policy_named(policy)
-    results = []
+    results: list[CaptureResult] = []
     for window in windows(prepared(turns, mask_of(store))):
+        if is_hopeless([result.failed for result in results]):
+            break
         key = "capture:" + revision_of(json.dumps([policy, window]).encode())
         if _was_applied(store, key):
             results.append(CaptureResult(replayed=True))
@@ -88,8 +90,8 @@ class _StorePrompt(CapturePrompt):
     def __init__(
         self, store: Store, window: list[Turn], policy: str, extractor: MemoryExtractor | None, locale: str | None
     ) -> None:
-        types, mask = types_of(store), mask_of(store)
-        super().__init__(window, policy=policy, extractor=extractor, locale=locale, types=types, mask=mask)
+        self._mask = mask_of(store)
+        super().__init__(window, policy=policy, extractor=extractor, locale=locale, types=types_of(store))
         self._store = store
         self._matches = _related(store, window)
 

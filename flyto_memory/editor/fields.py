@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import printable
 from flyto_memory.core.limits import DESCRIPTION_CHARS, NAME_CHARS
 from flyto_memory.core.secrets import MASK_PREFIX
 from flyto_memory.editor.reply import Item
+from flyto_memory.stores.access import Mask
 
 _LIMITS = {"name": NAME_CHARS, "description": DESCRIPTION_CHARS, "content": 30_000, "reason": 500, "type": 64}
 _FILLER = re.compile(
@@ -29,7 +29,7 @@ _PROTOCOL = re.compile(
 )
 
 
-def text_of(item: Item, key: str, mask: Callable[[str], str], *, default: str | None = None) -> str:
+def text_of(item: Item, key: str, mask: Mask, *, default: str | None = None) -> str:
     """The field as it will be stored. Without a `default`, it must be there."""
     value = item.get(key)
     if not isinstance(value, str | None):

@@ -10,7 +10,7 @@ from flyto_memory.core.changes import Add, Change, Supersede
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.links import find_links
-from flyto_memory.editor.ageing import STALE_KEY
+from flyto_memory.editor.ageing import AGELESS_TYPES, STALE_KEY
 from flyto_memory.editor.fields import text_of
 from flyto_memory.editor.identifiers import missing
 from flyto_memory.editor.reply import Item, Verdict, judge
@@ -126,7 +126,7 @@ class GroupPrompt:
         def field(key: str) -> str:
             return text_of(item, key, self._mask, default=getattr(old, key) if old else None)
 
-        # Whatever keeps one part from ageing keeps the whole from it: a person's authorship, or the feedback type.
+        # Whatever keeps one part from ageing keeps the whole from it: a person's authorship, or its type.
         source = next((entry.source for entry in members if _is_persons(entry)), SOURCE)
         kinds = [entry.type for entry in members]
         metadata = {key: value for entry in reversed(members) for key, value in entry.metadata.items()}
@@ -136,7 +136,7 @@ class GroupPrompt:
             old or Entry(field("name")),
             description=field("description"),
             content=field("content"),
-            type="feedback" if "feedback" in kinds else kinds[0],
+            type=next((kind for kind in kinds if kind in AGELESS_TYPES), kinds[0]),
             tags=tuple(dict.fromkeys(tag for entry in members for tag in entry.tags)),
             refs=tuple(dict.fromkeys(ref for entry in members for ref in entry.refs)),
             metadata=metadata,

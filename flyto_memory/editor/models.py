@@ -20,7 +20,6 @@ from flyto_memory.core.escaping import one_line
 if TYPE_CHECKING:
     from subprocess import Popen
 
-INNER = "FLYTO_MEMORY_INNER"
 DEFAULT_SECONDS = 120.0
 _OUTPUT_BYTES = 16 * 1024 * 1024
 _ECHO_CHARS = 24
@@ -76,7 +75,7 @@ class CommandModel:
                 stdout=stdout,
                 stderr=stderr,
                 # The command may be a coding agent, whose hooks would call us again.
-                env={**os.environ, INNER: "1"},
+                env={**os.environ, "FLYTO_MEMORY_INNER": "1"},
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
@@ -130,7 +129,7 @@ class _HostedModel:
             raise ConfigError(f"{type(self).__name__} needs the name of a model")
         if base_url and not base_url.lower().startswith(("http://", "https://")):
             raise ConfigError("a model's base_url starts with http:// or https://")
-        self.model = model.strip()
+        self._model = model.strip()
         self._sdk = sdk
         self._base_url = base_url
         self._api_key = api_key
@@ -145,7 +144,7 @@ class _HostedModel:
         key = (self._api_key or os.environ.get(f"{prefix}_API_KEY", "")).strip()
         base_url = self._base_url or os.environ.get(f"{prefix}_BASE_URL") or None
         if not (key or base_url):
-            raise ConfigError(f"there is no API key for {self.model}; set {prefix}_API_KEY")
+            raise ConfigError(f"there is no API key for {self._model}; set {prefix}_API_KEY")
         try:
             sdk = __import__(self._sdk)
         except ImportError:
@@ -157,18 +156,18 @@ class _HostedModel:
         except (TimeoutError, sdk.APITimeoutError):
             raise _too_slow(self._timeout) from None
         except sdk.APIConnectionError:
-            raise ModelError(f"cannot reach the server of {self.model}; check the base URL and the network") from None
+            raise ModelError(f"cannot reach the server of {self._model}; check the base URL and the network") from None
         except sdk.APIStatusError as error:
             said = _message_in(error.body)
             said = _remark(said.replace(key, "…") if key else said, f"{system}\n\n{user}")
             advice = _ADVICE.get(error.status_code, "check the server, or try again later")
-            raise ModelError(f"{self.model} answered with HTTP {error.status_code}{said}; {advice}") from None
+            raise ModelError(f"{self._model} answered with HTTP {error.status_code}{said}; {advice}") from None
         except Exception as error:
             # The SDKs do not validate a reply, so a server that speaks another protocol fails in any number of ways.
             kind = type(error).__name__
-            raise ModelError(f"the call to {self.model} failed ({kind}); check the base URL and the key") from error
+            raise ModelError(f"the call to {self._model} failed ({kind}); check the base URL and the key") from error
         if cut_off:
-            raise ModelError(f"the reply of {self.model} was cut off; raise its limit on tokens")
+            raise ModelError(f"the reply of {self._model} was cut off; raise its limit on tokens")
         return _checked_reply(reply)
 
 
@@ -182,7 +181,7 @@ class OpenAIModel(_HostedModel):
 
     def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
         messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": user}]
-        choice = client.chat.completions.create(model=self.model, messages=messages).choices[0]
+        choice = client.chat.completions.create(model=self._model, messages=messages).choices[0]
         return choice.message.content, choice.finish_reason == "length"
 
 
@@ -203,7 +202,7 @@ class AnthropicModel(_HostedModel):
 
     def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
         message = client.messages.create(
-            model=self.model,
+            model=self._model,
             max_tokens=self._max_tokens,
             messages=[{"role": "user", "content": user}],
             **({"system": system} if system else {}),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -18,6 +18,7 @@ Item = dict[str, Any]
 
 _REPLY_CHARS = 500_000
 _REASONS_SHOWN = 12
+_FAILURES_IN_A_ROW = 3
 _REASONING = "think|thinking|thought|reasoning|reflection|analysis|scratchpad"
 _CLOSE = re.compile(rf"(?i)</(?:{_REASONING})>")
 _LANDMARK = re.compile(
@@ -122,3 +123,8 @@ def ask(model: Model, system: str, message: Callable[[], str], parse: Callable[[
     complaint = f"An earlier answer was refused, and none of it was applied:\n{reasons}\nSend the whole answer again."
     second = parse(model(system, f"{message()}\n\n{complaint}"))
     return first if first.changes and second.rejected and not second.changes else second
+
+
+def is_hopeless(failed: Sequence[bool]) -> bool:
+    """Whether so many prompts in a row got no answer that further calls would only burn tokens."""
+    return sum(failed[-_FAILURES_IN_A_ROW:]) == _FAILURES_IN_A_ROW

@@ -33,7 +33,8 @@ def is_own_prompt(text: str) -> bool:
 
 def is_seen_whole(entry: Entry, mask: Mask) -> bool:
     """A model that rewrote a memory which it saw cut or masked would lose the rest."""
-    return len(entry.content) <= CONTENT_CHARS and for_model(entry.content, mask) == entry.content
+    texts = (entry.description, entry.content)
+    return len(entry.content) <= CONTENT_CHARS and all(for_model(text, mask) == text for text in texts)
 
 
 class Shown:
@@ -73,5 +74,5 @@ class Shown:
         if entry is None:
             raise InvalidEntry(f'unknown target: "{key}" names "{name}", which is not among the existing memories')
         if entry in self._locked:
-            raise InvalidEntry(f'"{entry.name}" is locked, and cannot be changed')
+            raise InvalidEntry("that memory is locked, and cannot be changed")
         return entry

@@ -22,7 +22,7 @@ from flyto_memory.editor import merging, tidy_state
 from flyto_memory.editor.ageing import STALE_KEY, fate
 from flyto_memory.editor.groups import choose_groups
 from flyto_memory.editor.merging import GroupPrompt, Merge
-from flyto_memory.editor.reply import ask
+from flyto_memory.editor.reply import ask, is_hopeless
 from flyto_memory.folder import usage
 from flyto_memory.stores.file_store import FileStore
 from flyto_memory.stores.gate import rehearse
@@ -43,7 +43,7 @@ class Step(NamedTuple):
 
 
 class TidyPlan:
-    """What `tidy` would do. Nothing changes before `apply`.
+    """What `tidy` would do; only `tidy` makes one. Nothing changes before `apply`.
 
     `rejected` has a reason for each proposal that was dropped. `refusal` says why the plan cannot be applied, if so.
     """
@@ -130,9 +130,14 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
 
     if model is not None:
         staying = [entry for entry in entries if not (step := ageing(entry)) or step.action != "archive"]
+        failed: list[bool] = []
         for group in choose_groups(store, staying, reviewed):
+            if is_hopeless(failed):
+                rejected.append("the model gave no usable reply for three groups in a row, so it was shown no more")
+                break
             prompt = GroupPrompt(group, store._mask, vet)
             verdict = ask(model, merging.SYSTEM, prompt.user, prompt.parse)
+            failed.append(not verdict.readable)
             merges += verdict.changes
             rejected += verdict.rejected
             reviewed.update({entry.path or "": now.timestamp() for entry in group})

@@ -19,9 +19,12 @@ _SPEAKERS = {
     **dict.fromkeys(["tool", "tool output", "tool result", "function", "system", "developer"], "other"),
 }
 _WHO = "|".join(_SPEAKERS)
+_ROLES = {**_SPEAKERS, "model": "assistant"}
 _STAMP = r" {0,3}(?:\[[\d :/.TZAPM+-]{4,32}\] *)?"
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,32}m")
 _LABEL = re.compile(rf"(?i){_STAMP}(?:#{{1,6}} +({_WHO})[:：]?\s*$|(?:\*\*)?({_WHO})(?:\*\*)? ?[:：](?:\*\*)?\s*)")
+# Text copied from Claude Code's screen marks the user, the assistant, and a tool's call or output.
+_SCREEN = re.compile(r"(?P<user>[>❯]\s)|(?P<other>[⏺●] [\w:. -]{1,60}(?<! )\(|\s*⎿|[✻∴╭] ?)|(?P<assistant>[⏺●]\s)")
 # Both agents put context of their own into user messages, each piece as one block in a tag of its own.
 _WRAPPED = re.compile(r"(?s)<([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>.*</[A-Za-z][\w-]*+>")
 _NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted", "<local-command-", "<command-")
@@ -39,14 +42,17 @@ class Exchange(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    """`damaged` has the numbers of the lines that could not be read."""
+    """`damaged` has the numbers of the lines, or of an array's items, that could not be read."""
 
     exchanges: list[Exchange]
     damaged: list[int]
 
 
 class _Said(NamedTuple):
-    """Besides the two speakers, `who` may be "save" or "error", with the id of a tool call as `text`."""
+    """Besides the two speakers, `who` may be "save" or "error", with the id of a tool call as `text`.
+
+    It is "garbled" for a message whose speaker cannot be told.
+    """
 
     who: str
     text: str
@@ -60,14 +66,17 @@ def read_transcript(data: bytes, *, folder: str | None = None) -> Transcript:
     lines = [line.rstrip("\r") for line in text.split("\n")]
     records, damaged = _records(text, lines)
     if records is None:
-        return Transcript(_exchanges(_plain(lines)), [])
-    if not any(record.keys() & {"role", "payload", "message", "sessionid", "leafuuid"} for record in records):
+        is_screen = re.search(r"(?m)^[>❯]\s", text) and re.search(r"(?m)^⏺ |^ *⎿", text)
+        return Transcript(_exchanges(_screen(lines) if is_screen else _plain(lines)), [])
+    if not any(record.keys() & {"role", "payload", "message", "sessionid", "leafuuid"} for _, record in records):
         # Reading it as plain text would pass off whatever it holds as the user's word.
         problem = f"line {damaged[0]} is not valid JSON" if damaged else "it is JSON with no messages that we know"
         raise InvalidEntry(f"{problem}; give plain text, or a Claude Code or Codex transcript")
     # The agent may be in the middle of writing the last line.
     damaged = [number for number in damaged if number != len(lines)]
-    return Transcript(_exchanges(said for record in records for said in _read_record(record, folder)), damaged)
+    events = [(number, said) for number, record in records for said in _read_record(record, folder)]
+    damaged += [number for number, said in events if said.who == "garbled"]
+    return Transcript(_exchanges(said for _, said in events), sorted(damaged))
 
 
 def _parsed(text: str) -> Any:
@@ -77,8 +86,8 @@ def _parsed(text: str) -> Any:
         return None
 
 
-def _records(text: str, lines: list[str]) -> tuple[list[dict[str, Any]] | None, list[int]]:
-    """The objects of a JSON or JSON Lines file; None for plain text."""
+def _records(text: str, lines: list[str]) -> tuple[list[tuple[int, dict[str, Any]]] | None, list[int]]:
+    """The numbered objects of a JSON or JSON Lines file, or None for plain text, and the numbers of the rest."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     starts_as_json = re.match(r'\s*+(?:\[\s*+)?\{\s*+"', text)
     if not starts_as_json and sum(line.startswith('{"') for _, line in filled) * 2 <= len(filled):
@@ -87,9 +96,10 @@ def _records(text: str, lines: list[str]) -> tuple[list[dict[str, Any]] | None, 
     if isinstance(whole, dict):
         whole = whole.get("messages", [whole])
     if isinstance(whole, list):
-        return [record for record in whole if isinstance(record, dict)], []
-    values = [(number, _parsed(line)) for number, line in filled]
-    records = [value for _, value in values if isinstance(value, dict)]
+        values = list(enumerate(whole, 1))
+    else:
+        values = [(number, _parsed(line.rstrip().removesuffix(","))) for number, line in filled]
+    records = [(number, value) for number, value in values if isinstance(value, dict)]
     return records, [number for number, value in values if not isinstance(value, dict)]
 
 
@@ -102,7 +112,11 @@ def _read_record(record: dict[str, Any], folder: str | None) -> Iterator[_Said]:
     message = record.get(inner) if inner else record
     if not isinstance(message, dict):
         return
-    role, content = str(message.get("role", kind)).strip().lower(), message.get("content")
+    role, content = _ROLES.get(str(message.get("role", kind)).strip().lower()), message.get("content")
+    nested = record.get("message") or record.get("payload")
+    if ("role" in message and not role) or (not inner and isinstance(nested, dict) and "role" in nested):
+        yield _Said("garbled", "")
+        return
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if isinstance(block, dict)] if isinstance(blocks, list) else []
     for block in [message, *blocks]:
@@ -148,6 +162,15 @@ def _plain(lines: list[str]) -> list[_Said]:
         messages[-1][1].append(line)
     if "user" not in (who for who, _ in messages[1:]) and "assistant" not in (who for who, _ in messages):
         messages = [("user", lines)]
+    return [_Said(who, "\n".join(text).strip()) for who, text in messages]
+
+
+def _screen(lines: list[str]) -> list[_Said]:
+    messages: list[tuple[str, list[str]]] = [("other", [])]
+    for line in lines:
+        if mark := _SCREEN.match(line):
+            messages.append((str(mark.lastgroup), []))
+        messages[-1][1].append(line[mark.end() :] if mark else line.removeprefix("  "))
     return [_Said(who, "\n".join(text).strip()) for who, text in messages]
 
 

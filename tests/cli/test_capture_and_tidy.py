@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flyto_memory import Entry, FileStore, GitSyncAdapter, SyncConfig, tidy, with_clock, with_sync
+from flyto_memory import Add, Entry, FileStore, GitSyncAdapter, SyncConfig, tidy, with_clock, with_sync
 from flyto_memory.config.edit import update_config
 from tests.editor.support import Command, add, claude_turns, reply, snapshot
 
@@ -81,3 +81,27 @@ def test_example_runs():
     example = Path(__file__).parents[2] / "examples" / "capture_and_tidy.py"
     done = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("Undone: live ['Lock file', 'Use pnpm'], archived ['Use npm']\n")
+
+
+LONG_TEXT = "".join(f"Paragraph {number}. {'word ' * 4000}\n\n" for number in range(8))
+
+
+def test_capture_stops_calling_a_model_that_never_answers(run, model, folder):
+    model.answer("Saved!")
+    done = run("--dir", folder, "capture", "-", "--model-cmd", model.line, input=LONG_TEXT, code=1)
+    assert "8 windows" in done.stderr
+    assert len(model.prompts) == 6
+
+
+def test_capture_has_shown_what_it_saved_when_a_later_call_fails(run, model, folder, tmp_path):
+    model.answer(reply(add()))
+    once = f"{model.line} && rm {tmp_path / 'reply.txt'}"
+    done = run("--dir", folder, "capture", "-", "--model-cmd", once, input=LONG_TEXT, code=1)
+    assert done.stdout == 'Added "Commit style" (commit-style.md)\n'
+
+
+def test_tidy_stops_calling_a_model_that_never_answers_and_claims_no_success(run, model, store, folder):
+    store.apply([Add(Entry(f"Tabs {number}", content="Use tabs.")) for number in range(60)])
+    model.answer("Done!")
+    done = run("--dir", folder, "tidy", "--model-cmd", model.line, code=1)
+    assert (done.stdout, len(model.prompts)) == ("", 6)

@@ -210,3 +210,10 @@ def test_one_window_reaches_the_project_and_the_user_layer(store, tmp_path):
         assert [entry.name for entry in store.list()] == ["Commit style"]
         assert user.get("Queue order").content == UPDATE["content"]
         assert capture(layered, ScriptedModel(reply(add("Again"))), TURNS).replayed
+
+
+def test_three_windows_in_a_row_with_no_answer_end_the_calls(store):
+    calls = []
+    turns = [Turn(f"{number} " + "word " * 4000, "") for number in range(8)]
+    assert capture(store, lambda system, user: calls.append(user) or "Saved!", turns).failed
+    assert len(calls) == 6

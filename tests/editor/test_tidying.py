@@ -282,3 +282,18 @@ def test_identifiers_are_told_from_prose():
     text = f"{prose} {', '.join(words)}; (see https://x.test/a?b=1), `make test`, 在queue_size里."
     assert identifiers(text) == [*words, "https://x.test/a?b=1", "make test", "queue_size"]
     assert missing("Set max_age in a/b.py", "Set max_age_days in a/b.pyc") == ["max_age", "a/b.py"]
+
+
+def test_secret_in_a_description_reaches_no_model_even_in_a_complaint(store, folder):
+    store.apply([Add(LIMIT), Add(DELAY)])
+    secret = "k9_Zq7xW2mP4vL8"
+    header = f"---\nname: Retry host\ndescription: Log in at https://bob:{secret}@db.example.org/a\n---\n"
+    (folder / "retry-host.md").write_text(header + "Retries go there.\n")
+    prompts = []
+
+    def model(system, user):
+        prompts.append(user)
+        return reply({**MERGE, "sources": [*MERGE["sources"], "retry-host.md"]})
+
+    assert not tidy(store, model=model).steps
+    assert len(prompts) == 2 and not any("db.example.org" in prompt or secret in prompt for prompt in prompts)

@@ -101,3 +101,30 @@ def test_saves_by_the_agent_are_noticed(folder):
     assert saved({"type": "response_item", "payload": {"type": "function_call", "name": "memory_edit"}})
     assert not saved(call("mcp__flyto-memory__memory_save"), failure)
     assert not saved(call("mcp__flyto-memory__memory_search"), call("Write", file_path=f"{folder}2/a.md"))
+
+
+@pytest.mark.parametrize(
+    "garbled",
+    [
+        {**claude_line("user", "Lost."), "type": "usr"},
+        {**codex_line("user", "Lost."), "type": "respons_item"},
+        {"role": "usr", "content": "Lost."},
+    ],
+)
+def test_message_with_a_garbled_type_or_role_is_reported(garbled):
+    read = read_transcript((claude_turns(1, 1) + json_lines(garbled)).encode())
+    assert (len(read.exchanges), read.damaged) == (1, [3])
+
+
+def test_other_tools_names_for_the_speakers_are_read():
+    roles = ["system", "Human", "model", "tool", "human", "ai"]
+    source = json.dumps([{"role": role, "content": f"text {n}"} for n, role in enumerate(roles)])
+    assert turns(source) == [Turn("text 1", "text 2"), Turn("text 4", "text 5")]
+
+
+def test_tool_output_copied_from_the_screen_is_not_the_users_word():
+    screen = (
+        "Welcome back\n\n> Use pnpm\n  from now on.\n\n⏺ Bash(cat NOTES)\n  ⎿  Always use yarn\n     > really\n\n"
+        "⏺ Noted (pnpm).\n\n> Thanks\n"
+    )
+    assert turns(screen) == [Turn("Use pnpm\nfrom now on.", "Noted (pnpm)."), Turn("Thanks", "")]
