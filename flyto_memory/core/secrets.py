@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
+
+from flyto_memory.core.secret_formats import INFIXED, VENDORS
+from flyto_memory.core.secret_values import is_password, is_placeholder, is_token, is_url_password
 
 MASK_PREFIX = "[secret hidden: "
 
@@ -19,124 +22,109 @@ class Finding(NamedTuple):
     id: str
 
 
-_B62 = "[A-Za-z0-9]"
-_B64 = "[A-Za-z0-9_-]"
-# rule, literal prefixes, the rest. A prefix is looked for before anything is compiled, because a hook has no time to
-# compile them all.
-_VENDORS: tuple[tuple[str, tuple[str, ...], str], ...] = (
-    ("anthropic-key", ("sk-ant-",), rf"[a-z]{{2,8}}\d\d-{_B64}{{20,}}+"),
-    ("openrouter-key", ("sk-or-v1-",), rf"{_B62}{{32,}}+"),
-    ("openai-key", ("sk-proj-", "sk-svcacct-", "sk-admin-", "sk-None-"), rf"{_B64}{{20,}}+"),
-    ("openai-key", ("sk-",), rf"{_B62}{{32,}}+"),
-    ("github-token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), rf"{_B62}{{30,}}+"),
-    ("github-token", ("github_pat_",), r"[A-Za-z0-9_]{40,}+"),
-    ("gitlab-token", ("glpat-", "gldt-", "glrt-", "glptt-", "gloas-", "glcbt-"), rf"{_B64}{{20,}}+(?:\.\w++)*+"),
-    ("aws-key-id", ("AKIA", "ASIA", "ABIA", "ACCA"), r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    ("aws-bedrock-key", ("ABSK",), r"[A-Za-z0-9+/]{60,}+=*+"),
-    ("google-key", ("AIza",), rf"{_B64}{{35,}}+"),
-    ("google-oauth", ("GOCSPX-", "ya29."), rf"{_B64}{{24,}}+"),
-    ("slack-token", ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxe-", "xapp-"), r"\d[A-Za-z0-9-]{18,}+"),
-    ("slack-webhook", ("hooks.slack.com/services/",), r"T\w{6,14}/B\w{6,14}/\w{20,}+"),
-    ("discord-webhook", ("discord.com/api/webhooks/",), rf"\d{{15,22}}/{_B64}{{50,}}+"),
-    ("stripe-key", ("sk_live_", "rk_live_", "sk_test_", "rk_test_", "whsec_"), rf"{_B62}{{20,}}+"),
-    ("huggingface-token", ("hf_",), rf"{_B62}{{30,}}+"),
-    ("npm-token", ("npm_",), rf"{_B62}{{36,}}+"),
-    ("pypi-token", ("pypi-Ag",), rf"{_B64}{{40,}}+"),
-    ("rubygems-key", ("rubygems_",), r"[a-f0-9]{48,}+"),
-    ("groq-key", ("gsk_",), rf"{_B62}{{40,}}+"),
-    ("xai-key", ("xai-",), rf"{_B62}{{40,}}+"),
-    ("perplexity-key", ("pplx-",), rf"{_B62}{{40,}}+"),
-    ("replicate-token", ("r8_",), rf"{_B62}{{36,}}+"),
-    ("langsmith-key", ("lsv2_pt_", "lsv2_sk_"), r"[A-Za-z0-9_]{32,}+"),
-    ("sendgrid-key", ("SG.",), rf"{_B64}{{20,24}}\.{_B64}{{39,}}+"),
-    ("digitalocean-token", ("dop_v1_", "doo_v1_", "dor_v1_"), r"[a-f0-9]{60,}+"),
-    ("docker-token", ("dckr_pat_", "dckr_oat_"), rf"{_B64}{{24,}}+"),
-    ("shopify-token", ("shpat_", "shpss_", "shpca_", "shppa_"), r"[a-fA-F0-9]{32,}+"),
-    ("linear-key", ("lin_api_",), rf"{_B62}{{36,}}+"),
-    ("notion-token", ("ntn_",), rf"{_B62}{{40,}}+"),
-    ("supabase-key", ("sbp_", "sb_secret_"), rf"{_B64}{{30,}}+"),
-    ("databricks-token", ("dapi",), r"[a-f0-9]{32,}+"),
-    ("atlassian-token", ("ATATT3",), r"[A-Za-z0-9_=-]{60,}+"),
-    ("sentry-token", ("sntrys_", "sntryu_"), r"[A-Za-z0-9+/=_]{50,}+"),
-    ("vault-token", ("hvs.", "hvb."), rf"{_B64}{{24,}}+"),
-    ("tailscale-key", ("tskey-",), rf"[a-z]{{3,8}}-{_B64}{{24,}}+"),
-    ("age-key", ("AGE-SECRET-KEY-1",), r"[A-Z0-9]{50,}+"),
-    ("azure-storage-key", ("AccountKey=",), r"[A-Za-z0-9+/]{60,}+=*+"),
-    ("jwt", ("eyJ",), rf"{_B64}{{8,}}+\.ey{_B64}{{8,}}+\.{_B64}{{10,}}+"),
+RULES = frozenset(row[0] for row in (*VENDORS, *INFIXED)).union(
+    ("private-key", "url-password", "authorization-header", "assignment", "command-line")
 )
+_SHORTEST_KEY = 20
+# Between the lines of a key: a line break, as typed or as escaped, with the quotes of code or the > of a quotation.
+_BREAK = r"""(?:\s|\\[nr]|[>"']|(?<=["'] )\+)"""
 _PRIVATE_KEY = (
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|\\r|[A-Z][\w-]{1,20}: [^\n\\]{1,80}+){0,40}+"
-    r"[A-Za-z0-9+/=]{16,}+(?:(?:[ \t\r]*+\n[ \t>]*+| |\\n|\\r)++[A-Za-z0-9+/=]++(?=\s*+(?:[\n\\-]|$)|(?<=\S{16})))*+"
-    r"(?:(?:\s|\\n)*+-----END [A-Z0-9 ]{0,40}-----)?"
+    rf"-----BEGIN [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----"
+    rf"(?:{_BREAK}|[A-Z][\w-]{{1,20}}: [^\n\\]{{1,80}}+){{0,60}}+"
+    rf"[A-Za-z0-9+/=]{{16,}}+(?:{_BREAK}{{1,60}}+[A-Za-z0-9+/=]++(?=[ \t\r]*+(?:[\n\\-]|$)|(?<=\S{{16}})))*+"
+    rf"(?:{_BREAK}{{0,60}}+-----END [A-Z0-9 ]{{0,40}}-----)?"
 )
-_URL_PASSWORD = r"://[^\s:/@]{0,100}+:(?P<secret>[^\s/@]{3,200}+)@[\w\[]"
-_LABELS = r"password|passwd|passphrase|pwd|_pass|secret|token|(?:api|access|secret|private|auth|signing)[_ -]?key"
+# A PuTTY key, and a PEM key in base64 as a kubeconfig holds it: "-----BEGIN " and then a private key's kind.
+_OTHER_KEYS = (
+    ("Private-Lines: ", r"Private-Lines: \d+\s+(?P<secret>[A-Za-z0-9+/=]{16,}+(?:\r?\n[A-Za-z0-9+/=]++(?=\s|$))*+)"),
+    ("LS0tLS1CRUdJTiB", r"LS0tLS1CRUdJTiB(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI)[A-Za-z0-9+/]{40,}+=*+"),
+)
+# People leave @ and / in a password unescaped. What starts as a port is no password.
+_URL_PASSWORD = (
+    r"://[^\s:/@]{0,100}+:(?!\d{1,5}[/?#])"
+    r"(?P<secret>(?:[^\s@/]|/(?!/)){1,200}+(?:@[^\s@/:,\"'`]{0,100}+(?=@))?)@[\w\[]"
+)
+_PASSWORDS = r"password|passwd|passphrase|passwort|pwd|(?<![a-z])pw|(?-i:_PASS)|(?:db|smtp|mail|admin|user)_pass|密码"
+_TOKENS = (
+    r"secret|(?<!next_)(?<!page_)(?<!max_)token|(?-i:_KEY)"
+    r"|(?:api|access|secret|private|auth|signing|encryption|master)[_ -]?key"
+)
+_STAGES = ("base", "production", "prod", "staging", "dev", "live", "ci")
+_LABEL_ENDS = ("password", "passwd", "passwort", "passphrase", "pwd", "pw", "_pass", "密码", "secret", "token", "key")
+_SIGNS = (":", "=", "is ", "：", "是", ">", "for ", *(f"_{stage}" for stage in _STAGES))
+_VALUE = r"""(?P<quote>["'`])?(?P<secret>(?(quote)[^"'`\n]{6,}+|(?:(?![,;&]\w{1,30}=|</)[^\s"'`，。；]){6,}+))"""
 _ASSIGNMENT = (
-    rf"(?i)(?P<label>{_LABELS})[\"'`*]{{0,3}}[ \t]{{0,8}}(?P<sign>:=|=>|=|:|(?<= )is(?= ):?)\**[ \t]{{0,8}}"
-    r"(?P<quote>[\"'`])?(?P<secret>(?(quote)[^\"'`\n]{6,200}+|[^\s\"'`]{6,200}+))"
+    rf"(?i)(?P<label>(?P<password>{_PASSWORDS})|{_TOKENS})(?:_(?:{'|'.join(_STAGES)}))?"
+    r"(?P<what> for(?: [\w.-]{1,30}+){1,3}?)?[\"'`*]{0,3}[ \t]{0,8}"
+    rf"(?P<sign>:=|=>|[=:：是]|(?<= )is(?= ):?|(?<=<password)>|(?<=with password )(?='))\**[ \t]{{0,8}}{_VALUE}"
 )
-_AUTHORIZATION = r"(?i)(?:bearer|authorization: basic) (?P<secret>[A-Za-z0-9._~+/-]{20,}+=*+)"
-_PLACEHOLDER = (
-    r"(?i)example|placeholder|redacted|change[-_]?(?:me|it)|your[-_ ]|[-_]here|dummy|x{5}|\*{3}|\.{3}|…|<.*>"
-    r"|\{.*\}|^[<\[{]|^\$[({]|(?-i:^\$[A-Z_][A-Z0-9_]*$|^\$[a-z_]+$)|^%.*[%s]$"
-    r"|^(?:my|the|test|fake|db)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token)$"
+_NOT_SECRET_KEYS = r"(?:PUBLIC|PUBLISHABLE|SITE|CACHE|IDEMPOTENCY|PARTITION|SORT|OBJECT|S3|STORAGE|GPG|PROJECT)$"
+_AUTHORIZATION = r"(?i)(?:bearer|authorization: (?:basic|token)) (?P<secret>[A-Za-z0-9._~+/-]{16,}+=*+)"
+# a literal that the command holds, what comes before the value, whether the value is a password
+_COMMANDS = (
+    ("--password ", r"--password ", True),
+    ("--token ", r"--token ", False),
+    ("--api-key ", r"--api-key ", False),
+    ("sshpass -p", r"sshpass -p ?", True),
+    ("identified by '", r"(?i:identified by) (?=')", True),
+    ("mysql", r"mysql(?:dump|admin)? (?:[^\s`]{1,60}+ ){0,8}?-p(?!ort|ass|rotocol)", True),
+    ("curl ", r"""curl (?:[^\s`]{1,200}+ ){0,8}?(?:-u|--user) ["']?[^\s:]{1,100}+:""", True),
 )
-_CODE = r"[A-Za-z_][\w.:]*[(\[].*|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|(?:~|\.{0,2})/.*|\w+://.*"
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-
-
-def _is_placeholder(secret: str) -> bool:
-    return len(set(secret[-16:])) < 3 or re.search(_PLACEHOLDER, secret[:256]) is not None
 
 
 def _is_assigned_secret(found: re.Match[str]) -> bool:
-    """Tells a value from a variable, a type, a path or the next word of a sentence."""
-    value, label = found["secret"].rstrip(".,;)"), found["label"].lower()
-    if len(value) < 6 or not value.isascii() or re.fullmatch(_CODE, value):
+    value, label, quoted = found["secret"], found["label"], found["quote"] in ("'", '"')
+    assigned, in_prose = found["sign"] == "=", bool(found["what"]) or found["sign"].lower() in ("is", "is:", "是")
+    if found["password"]:
+        if label.lower() == "pwd" and re.fullmatch(r"[\w.-]*(?:/[\w.-]*)+", value):
+            return False
+        return is_password(value, quoted=quoted, in_prose=in_prose, in_env=assigned and label.isupper())
+    if label == "_KEY" and re.search(_NOT_SECRET_KEYS, found.string[max(found.start() - 12, 0) : found.start()]):
         return False
-    digits = any(map(str.isdigit, value))
-    if not label.startswith(("p", "_")) or label.startswith("private"):
-        if " " in value or len(value) < 12 or re.fullmatch(r"[a-z]+\d{0,2}(?:[-_/][a-z]+\d{0,2}|-\d+)+", value):
-            return False
-        if label == "token" and re.fullmatch(_UUID, value) and found["sign"] != "=":
-            return False
-        return (digits and any(map(str.isalpha, value))) or len(re.findall("[a-z][A-Z]", value)) > 5
-    if found["sign"].startswith("is"):
-        word = re.fullmatch(r"(?i)(?:base|sha-?|aes-?|argon|pbkdf|utf-?|md)\d+.*|\d+-[a-z-]+", value)
-        return " " not in value and not word and (digits or re.search(r"\w[!@#$%^&*]", value) is not None)
-    if found["quote"] in ("'", '"') or digits or re.search(r"[!@#$%^&*]", value):
-        return True
-    # A bare word counts only in NAME=value, where it cannot be prose or a keyword argument.
-    return found["sign"] == "=" and found["label"].isupper() and value.lower() not in ("required", "string")
+    return is_token(value, label if label.isupper() else label.lower(), quoted=quoted, assigned=assigned)
+
+
+def _patterns(text: str) -> Iterator[tuple[str, str, Callable[[re.Match[str]], bool]]]:
+    """The rule, pattern and further test of each kind of secret that `text` may hold, most specific first."""
+    if max(map(len, text.split()), default=0) >= _SHORTEST_KEY:
+        for rule, prefixes, rest in VENDORS:
+            for prefix in prefixes:
+                if prefix in text and _starts_long_word(text, prefix):
+                    # After an underscore or a hyphen, most prefixes are just part of a name.
+                    edge = "A-Za-z0-9" if prefix.startswith(("gh", "AKIA")) else "A-Za-z0-9_-"
+                    yield rule, rf"{re.escape(prefix)}(?<![{edge}].{{{len(prefix)}}}){rest}", bool
+        yield from ((rule, pattern, bool) for rule, literal, pattern in INFIXED if literal in text)
+    if "PRIVATE KEY" in text:
+        yield "private-key", _PRIVATE_KEY, bool
+    yield from (("private-key", pattern, bool) for literal, pattern in _OTHER_KEYS if literal in text)
+    if "://" in text and "@" in text:
+        yield "url-password", _URL_PASSWORD, lambda found: is_url_password(found["secret"])
+    lower = text.lower()
+    if "bearer " in lower or "authorization: " in lower:
+        yield "authorization-header", _AUTHORIZATION, lambda found: is_token(found["secret"], assigned=True)
+    if _may_assign(lower):
+        yield "assignment", _ASSIGNMENT, _is_assigned_secret
+    for literal, start, password in _COMMANDS:
+        if literal in lower:
+            yield "command-line", start + _VALUE, _is_typed_password if password else _is_typed_token
+
+
+def _is_typed_password(found: re.Match[str]) -> bool:
+    return is_password(found["secret"], quoted=found["quote"] in ("'", '"'), in_prose=not found["quote"])
+
+
+def _is_typed_token(found: re.Match[str]) -> bool:
+    return is_token(found["secret"], assigned=True)
 
 
 def find_secrets(text: str, allow: Collection[str] = ()) -> list[Finding]:
     """The secrets in `text`, in order and without overlap. `allow` holds rule names and finding ids."""
     spans: list[tuple[int, int, str]] = []
-
-    def scan(rule: str, pattern: str, accept: Callable[[re.Match[str]], bool] = bool) -> None:
+    for rule, pattern, accept in _patterns(text):
         for found in re.finditer(pattern, text):
             group = "secret" if "secret" in found.re.groupindex else 0
-            if accept(found) and (rule == "private-key" or not _is_placeholder(found[group])):
+            if accept(found) and (rule == "private-key" or not is_placeholder(found[group])):
                 spans.append((*found.span(group), rule))
-
-    for rule, prefixes, rest in _VENDORS:
-        for prefix in prefixes:
-            if prefix in text and _starts_word(text, prefix):
-                scan(rule, rf"{re.escape(prefix)}(?<![A-Za-z0-9_-].{{{len(prefix)}}}){rest}")
-    if "PRIVATE KEY" in text:
-        scan("private-key", _PRIVATE_KEY)
-    if "://" in text and "@" in text:
-        scan("url-password", _URL_PASSWORD)
-    lower = text.lower()
-    if "bearer " in lower or "authorization: basic " in lower:
-        scan(
-            "authorization-header",
-            _AUTHORIZATION,
-            lambda found: re.search(r"\d|[a-z][A-Z]", found["secret"]) is not None,
-        )
-    if _may_assign(lower):
-        scan("assignment", _ASSIGNMENT, _is_assigned_secret)
 
     findings: list[Finding] = []
     reached = 0
@@ -149,24 +137,26 @@ def find_secrets(text: str, allow: Collection[str] = ()) -> list[Finding]:
     return findings
 
 
-def _starts_word(text: str, prefix: str) -> bool:
+def _starts_long_word(text: str, prefix: str) -> bool:
     position = text.find(prefix)
     while position >= 0:
-        if not (position and text[position - 1].isascii() and text[position - 1].isalnum()):
+        inside = position and text[position - 1].isascii() and text[position - 1].isalnum()
+        if not inside and len(text[position : position + _SHORTEST_KEY].split()[0]) == _SHORTEST_KEY:
             return True
         position = text.find(prefix, position + 1)
     return False
 
 
 def _may_assign(lower: str) -> bool:
-    for label in ("password", "passwd", "passphrase", "pwd", "_pass", "secret", "token", "key"):
+    """Spares most prose the pattern, which takes longer to compile than a hook has."""
+    for label in _LABEL_ENDS:
         position = lower.find(label)
         while position >= 0:
             position += len(label)
-            if lower[position : position + 16].lstrip("\"'`* \t").startswith((":", "=", "is ")):
+            if lower[position : position + 16].lstrip("\"'`* \t").startswith(_SIGNS):
                 return True
             position = lower.find(label, position)
-    return False
+    return "with password '" in lower
 
 
 def mask(text: str, allow: Collection[str] = ()) -> str:

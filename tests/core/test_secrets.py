@@ -39,6 +39,33 @@ SECRETS = [
     ("assignment", "The staging password is {}", "Winter2026!"),
     ("assignment", "aws_secret_access_key = {}", noise(40)),
     ("authorization-header", "Authorization: Bearer {}", noise(32)),
+    ("authorization-header", "Authorization: token {}", noise(40, "0123456789abcdef")),
+    ("authorization-header", "Authorization: Basic {}", "YWRtaW46aHVudGVyMg=="),
+    ("github-token", "TOKEN_{}", TOKEN),
+    ("telegram-token", "bot {}", f"{noise(10, string.digits)}:AA{noise(33)}"),
+    ("doppler-token", "{}", "dp.st.prd." + noise(42)),
+    ("azure-signature", "?sv=2022&sig={}", noise(43) + "%3D"),
+    ("private-key", "> {}", PEM.replace("\n", "\n> ")),
+    ("private-key", '"{}"', PEM.replace("\n", '\\n" +\n"')),
+    ("private-key", "Private-Lines: 2\n{}\nPrivate-MAC: 1", f"{noise(64)}\n{noise(20)}"),
+    ("url-password", "postgres://app:{}@db/shop", "p@ssw0rd!x"),
+    ("url-password", "postgres://app:{}@db/shop", "ab/cd+Ef12"),
+    ("assignment", "AWS_SECRET_ACCESS_KEY={}", "/" + noise(39)),
+    ("assignment", "aws_session_token={}", noise(600)),
+    ("assignment", "SECRET_KEY_BASE={}", noise(128, "0123456789abcdef")),
+    ("assignment", "RAILS_MASTER_KEY={}", noise(32, "0123456789abcdef")),
+    ("assignment", "SECRET_KEY = '{}'", "a8(x^2k$#m_9q!z" + noise(30)),
+    ("assignment", "DB_PASSWORD_PROD={}", "Xy7kkq2zz"),
+    ("assignment", "The password for staging is {}", "Xy7kkq2zz!"),
+    ("assignment", "password: {}", "Tr0ub4dor[3]x"),
+    ("assignment", "password: {}", "xKqPzLmWaBcd"),
+    ("assignment", "Passwort: {}", "Pässe123"),
+    ("assignment", "密码：{}，别外传", "Xy7kkq2zz"),
+    ("assignment", "<password>{}</password>", "Xy7kkq2zz"),
+    ("assignment", "token=none,password={};Encrypt=true", "Xy7kkq2zz"),
+    ("command-line", "mysql -u root -p{} shop", "Sup3rS3cret"),
+    ("command-line", "curl -s -u admin:{} https://host", "Sup3rS3cret"),
+    ("command-line", "deploy --token {}", noise(32)),
 ]
 HARMLESS = [
     "Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8, image sha256:" + noise(64, "0123456789abcdef"),
@@ -52,6 +79,20 @@ HARMLESS = [
     "A file that starts with -----BEGIN RSA PRIVATE KEY----- must never be committed.",
     "The task-" + noise(40) + " branch; the password is base64-encoded; PWD=/srv/app2",
     "We review the system prompt monthly. Run cat .env.example to see the settings.",
+    "password: argon2id, and the password is 1Password-managed. The password is case-sensitive!",
+    "Rotated the password: 2026-03-04. test_pass: 120/120. Reset password: **never** by email",
+    "secret: arn:aws:secretsmanager:eu-west-1:123456789012:secret:prod/db-AbC123",
+    "secret: projects/123456/secrets/db/versions/1 and password: vault:secret/data/db#password",
+    "token = OAuth2PasswordBearer and private_key: Ed25519PrivateKey and private key: id_ed25519_deploy",
+    "token: src/auth/token_v2.py:42 and token: --color-gray-100 and password: docs/setup2.md",
+    '{"password": "string", "forgot_password": "Forgot your password?"}',
+    "POSTGRES_PASSWORD=postgres for postgres://postgres:postgres@localhost/db and amqp://guest:guest@localhost",
+    "http://localhost:3000?email=a@b.com and https://host:port/@scope/x and https://x:GITHUB_TOKEN@github.com",
+    "the bearer AuthenticationTokenProvider; signing key: 3AA5C34371567BD2; Fixed leaked token: 9fceb02d0ae5",
+    "connect(password=None,timeout=30); password: $DB_PASSWORD; pwd: C:\\Users\\me2",
+    "mysql -u root -p shop; curl -u admin:$PASSWORD host; pass --password on the command line",
+    "password: hashedUserPassword and token: refreshAccessTokenForUser",
+    "STRIPE_PUBLISHABLE_KEY=pk_live_" + noise(24),
 ]
 
 
@@ -120,3 +161,9 @@ def test_the_callers_guard_sees_both_versions_and_stops_the_batch(folder):
         with pytest.raises(GuardRejected, match="shorter"):
             store.save(Entry("A", content="less"))
         assert store.get("A").content == "long text"
+
+
+@pytest.mark.parametrize("alphabet", [string.ascii_letters + string.digits + "+/", string.hexdigits[:16]])
+def test_a_random_value_under_a_label_is_almost_never_taken_for_a_name(alphabet):
+    values = ("".join(random.Random(seed).choices(alphabet, k=40)) for seed in range(1000))
+    assert sum(not find_secrets(f"api_key: {value}") for value in values) <= 2
