@@ -8,11 +8,15 @@ from typing import NamedTuple
 from flyto_memory.core.encoding import decode, encode, split_lines
 
 _KEY = re.compile(
-    r"""("(?:[^"\\]|\\.)*+"|'[^']*+'|[^\s:\#"'*`>|\[{-][^:\n]{0,200}+)[ \t]*:(?=\s|$)"""
-    r"|((?i:name|description|type)):"
+    r"((?i:name|description|type|tags|pinned|expires|created|updated))[:：]"
+    r"""|("(?:[^"\\]|\\.)*+"|'[^']*+'|[^\s:\#"'*`>|\[{-][^:\n]{0,200}+)[ \t]*:(?=\s|$)"""
 )
-_OPEN = re.compile(r"\s*+---[ \t]*\r?\n")
-_CLOSE = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$\n?", re.MULTILINE)
+_OPEN = re.compile(r"[\s\ufeff]*+---[^\S\n]*+\n")
+_CLOSE = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$\n?", re.MULTILINE)
+# A fence among the first lines, and soon after it a key that only a header has.
+_MISSED = (
+    r"(?i)\s*+(?:.++\n\s*+)?(?:-{3,}|\+{3}|[—–]+)[^\S\n]*+\n(?:.*+\n){0,4}?[^\w\n]*+(?:name|description)\W?\s?[:=]"
+)
 _REPEATED_HEADERS = 8
 _OURS = frozenset({"name", "description", "type", "metadata", "version", "updated"})
 
@@ -54,7 +58,7 @@ def _keyed(fields: list[Field]) -> dict[str, Field]:
 class Document:
     """`"".join(head) + body` is the file's text. `fields` is keyed in lower case, and the last of a key wins."""
 
-    __slots__ = ("body", "fields", "form", "head", "problem", "tail")
+    __slots__ = ("body", "fields", "form", "head", "indent", "problem", "tail")
 
     def __init__(self, data: bytes) -> None:
         text, self.form = decode(data)
@@ -64,10 +68,13 @@ class Document:
         self.head: list[str] = []
         self.fields: dict[str, Field] = {}
         self.problem: str | None = None
+        self.indent = ""  # YAML lets a whole header be indented
         self.tail = 0  # the line of `head` at which a new key goes
         self.body = text
         if not self._take_fenced(first=True):
             self._take_unfenced()
+            if not self.head and re.match(_MISSED, text[:1024]):
+                self.problem = "the header is read as body text; start the file with ---, then only key: value lines"
             return
         # Some tools put a header of their own in front of the real one, or write it twice. We always write a version.
         for _ in range(_REPEATED_HEADERS):
@@ -81,9 +88,12 @@ class Document:
             return False
         lines = self.head + split_lines(self.body[: closing.end()])
         start = len(self.head) + opening[0].count("\n")
-        found, stray = read_fields(lines, start, len(lines) - 1)
+        indent = _shared_indent(lines[start:-1]) if first else ""
+        found, stray = read_fields(lines, start, len(lines) - 1, len(indent))
         fields = _keyed(found)
-        if first:
+        if indent:
+            prose = not _OURS & fields.keys()
+        elif first:
             wrapped = any(
                 "\n" in field.raw and not field.raw.partition("\n")[2].startswith((" ", "-")) for field in found
             )
@@ -94,6 +104,9 @@ class Document:
             return False
         self.head, self.body, self.tail = lines, self.body[closing.end() :], len(lines) - 1
         self.fields.update(fields)
+        self.indent = indent
+        if any(line.startswith("<<<<<<< ") for line in lines):
+            self.problem = "the header holds the markers of a merge conflict; keep one side"
         return True
 
     def _take_unfenced(self) -> None:
@@ -156,13 +169,17 @@ class Document:
             while field := self.fields.get(key):
                 self.splice(field.start, field.end, [])
         elif field := self.fields.get(key):
-            self.splice(field.start, field.end, f"{field.key}:{_spaced(value)}".split("\n"))
+            self.splice(field.start, field.end, self._lines(field.key, value))
         else:
             if not self.head:
                 eol = self.form.eol
                 self.head, self.tail = ["---" + eol, "---" + eol], 1
                 self.body = eol + self.body if self.body else ""
-            self.splice(self.tail, self.tail, f"{key}:{_spaced(value)}".split("\n"))
+            self.splice(self.tail, self.tail, self._lines(key, value))
+
+    def _lines(self, key: str, value: str) -> list[str]:
+        gap = "" if value.startswith("\n") else " "
+        return [self.indent + line for line in f"{key}:{gap}{value}".split("\n")]
 
     def splice(self, start: int, end: int, lines: list[str]) -> None:
         """Replaces header lines. A header that loses its last key goes too."""
@@ -178,5 +195,7 @@ class Document:
         return encode("".join(self.head) + self.body, self.form)
 
 
-def _spaced(value: str) -> str:
-    return value if value.startswith("\n") else " " + value
+def _shared_indent(lines: list[str]) -> str:
+    written = [line for line in lines if line.strip()]
+    indent = written[0][: len(written[0]) - len(written[0].lstrip(" \t"))] if written else ""
+    return indent if all(line.startswith(indent) for line in written) else ""

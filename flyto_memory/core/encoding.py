@@ -12,6 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_WIDE_CRLF = "\r\n".encode("utf-16-le")
 
 
 class Form(NamedTuple):
@@ -32,11 +33,15 @@ def decode(data: bytes) -> tuple[str, Form]:
     mark, encoding = b"", "utf-8"
     if data[:1] in b"\xef\xff\xfe\x00":
         mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (mark, encoding))
-    if not mark and (head := data[:256]).count(0) * 4 > len(head):
+    head = data[:256]
+    if not mark and head.count(0) * 4 > len(head) and (0 in head[:4] or not head[:4].isascii()):
         encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     data = data[len(mark) :]
+    if encoding == "utf-8" and data.endswith(_WIDE_CRLF):
+        data = _mend_appended(data)
     try:
-        text = data.decode(encoding)
+        # A mark settles the encoding, so one torn character must not turn the whole file into noise.
+        text = data.decode(encoding, "replace" if mark and encoding != "utf-8" else "strict")
     except UnicodeDecodeError:
         text, encoding = _decode_legacy(data)
     if "\r" not in text:
@@ -44,6 +49,15 @@ def decode(data: bytes) -> tuple[str, Form]:
     if "\n" not in text:
         return text.replace("\r", "\n"), Form(encoding, mark, "\r")
     return text, Form(encoding, mark, "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n")
+
+
+def _mend_appended(data: bytes) -> bytes:
+    """Windows PowerShell's `>>` appends UTF-16 to a file of any encoding."""
+    first = data.index(0) - 1
+    start = data.rfind(b"\n", 0, first) + 1
+    if not start or (len(data) - start) % 2 or data[start:first].isascii():
+        start = first
+    return data[:start] + data[start:].decode("utf-16-le", "replace").encode()
 
 
 def _decode_legacy(data: bytes) -> tuple[str, str]:

@@ -66,7 +66,7 @@ def read_values(document: Document, path: str, problems: list[str]) -> dict[str,
     return {
         "name": read_text(document.raw("name")).strip() or stem_of(path)[: limits.NAME_CHARS],
         "description": description,
-        "type": kind and kind.lower(),
+        "type": (kind and kind.strip("“”‘’`[]. ").lower()) or None,
         "content": content,
         "tags": read("tags", read_list, ()),
         "source": read("source", _read_optional, None),

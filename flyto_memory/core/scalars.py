@@ -63,6 +63,8 @@ def read_list(raw: str) -> tuple[str, ...]:
         return ()
     if text.startswith(("- ", "#")) and "\n" in raw:
         items = [line[2:] for line in map(str.strip, text.split("\n")) if line.startswith("- ")]
+    elif text[0] == "#":
+        items = [item.strip(" ,") for item in f" {text}".split(" #")]
     elif text[0] != "[":
         items = read_text(text).split(",")
     elif text[-1] == "]" and not any(char in text[1:-1] for char in "\"'[{"):

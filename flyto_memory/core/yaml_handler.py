@@ -41,3 +41,14 @@ class ValueHandler(YAMLHandler):
             return self.load(f"value: {text}", Loader=_Loader)["value"]
         except (yaml.YAMLError, RecursionError, TypeError, KeyError):
             raise ValueError("it is not valid YAML, or it uses an alias") from None
+
+
+def first_bad_line(header: str) -> int | None:
+    """The line, from 1, at which a strict YAML reader gives up. Nothing is built, so no alias is expanded."""
+    try:
+        for _ in yaml.parse(header, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            pass
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        return mark.line + 1 if mark else 1
+    return None

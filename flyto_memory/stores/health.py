@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from flyto_memory.core.document import Document
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import FlytoMemoryError
@@ -13,6 +14,7 @@ from flyto_memory.core.header import read_entry
 from flyto_memory.core.links import find_links
 from flyto_memory.core.names import INDEX, fold, lookup_keys
 from flyto_memory.core.secrets import find_secrets
+from flyto_memory.core.yaml_handler import first_bad_line
 from flyto_memory.folder.index_page import compose, fits, hand_bytes, hand_text
 from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.disk import Disk
@@ -40,6 +42,7 @@ def examine(disk: Disk) -> list[Problem]:
             if file := disk.read(path):
                 entries.append(read_entry(path, file.data, 0, faults))
                 problems += _secrets(disk, path, decode(file.data)[0])
+                problems += [] if faults else _misread_elsewhere(path, Document(file.data))
         except FlytoMemoryError as error:
             problems.append(Problem("unreadable", path, str(error), True))
         problems += [Problem("header", path, fault, True) for fault in faults]
@@ -54,6 +57,14 @@ def examine(disk: Disk) -> list[Problem]:
     own_types(disk, faults)
     problems += [Problem("type", ".types", fault, True) for fault in faults]
     return problems + list(_page(disk, known))
+
+
+def _misread_elsewhere(path: str, document: Document) -> Iterator[Problem]:
+    if not document.form.encoding.startswith("utf"):
+        yield Problem("encoding", path, "it is not UTF-8, so it is read as Windows-1252; save it as UTF-8")
+    if line := first_bad_line("".join(document.head[: document.tail])):
+        advice = "it is read as written, but other tools may need the value in quotes"
+        yield Problem("header", path, f"line {min(line, document.tail)} is not valid YAML; {advice}")
 
 
 def _secrets(disk: Disk, path: str, text: str) -> Iterator[Problem]:

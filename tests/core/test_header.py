@@ -35,6 +35,8 @@ FORMS = {
     "\n---  \nName: A\nDESCRIPTION: B\nType: Decision\n---\nBody\n": ("A", "B", "decision"),
     "---\nslug: x\n---\n\n---\nname: A\ndescription: B\n---\n\nBody\n": ("A", "B", None),
     "---\nname: A\ndescription: B\n---\n---\nname: A\ndescription: B\n---\nBody\n": ("A", "B", None),
+    "---\n  name: A\n  description: B\n  metadata:\n    type: user\n---\nBody\n": ("A", "B", "user"),
+    "---\xa0\nname：A\ndescription:B\npinned:true\ntype: “user”\n---\xa0\nBody\n": ("A", "B", "user"),
     "name: A\ndescription: B\n\nBody\n": ("A", "B", None),
     "---\nname: A\ndescription: B\n\nBody\n\n---\n\nMore\n": ("A", "B", None),
     "<!-- aside -->\n\n# Title\n\nBody\n": ("note", "Title", None),
@@ -84,6 +86,37 @@ def test_other_encodings_read_the_same_and_are_kept(data):
     assert write_over("note.md", there, entry) == data
 
 
+@pytest.mark.parametrize(
+    ("data", "content"),
+    [
+        (codecs.BOM_UTF8 * 2 + CLEAN.encode(), "One.\nTwo."),
+        (CLEAN.replace("\n", "\r\r\n").encode(), "One.\r\nTwo.\r"),
+        (CLEAN.encode() + "库存 from PowerShell\r\n".encode("utf-16-le"), "One.\nTwo.\n库存 from PowerShell"),
+        (CLEAN.encode("utf-16")[:-1], "One.\nTwo.\ufffd"),
+        (CLEAN.encode() + b"\0" * 300, "One.\nTwo.\n" + "\0" * 300),
+    ],
+    ids=["two marks", "line ends converted twice", "appended in UTF-16", "torn UTF-16", "padded with zeros"],
+)
+def test_a_mangled_file_keeps_its_header_and_text(data, content):
+    entry = read(data)
+    assert (entry.name, entry.type, entry.content) == ("Café", "feedback", content)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("# Title\n---\nname: A\n---\nBody\n", "read as body text"),
+        ("---\nstray\nname: A\n---\nBody\n", "read as body text"),
+        ('+++\nname = "A"\n+++\nBody\n', "read as body text"),
+        ("---\nname: A\n<<<<<<< HEAD\ntype: user\n=======\ntype: project\n>>>>>>> b\n---\n", "merge conflict"),
+    ],
+)
+def test_a_header_that_cannot_be_read_is_reported(text, cause):
+    problems = []
+    read(text, problems)
+    assert cause in problems[0]
+
+
 def test_a_legacy_file_moves_to_utf8_only_when_it_must():
     written = write_over("note.md", CLEAN.encode("cp1252"), replace(read(CLEAN), content="库存"))
     assert "name: Café\n" in written.decode()
@@ -115,7 +148,7 @@ def test_age_is_the_later_of_updated_and_modified():
     assert entry.updated == NOON
 
 
-@pytest.mark.parametrize("raw", ["[a, b c]", '["a", "b c"]', "a, b c", "\n  - a\n  - b c", "\n- a\n- 'b c'"])
+@pytest.mark.parametrize("raw", ["[a, b c]", '["a", "b c"]', "a, b c", "#a #b c", "\n  - a\n  - b c", "\n- a\n- 'b c'"])
 def test_tag_spellings(raw):
     assert read(f"---\nname: A\ntags: {raw}\n---\n").tags == ("a", "b c")
 
