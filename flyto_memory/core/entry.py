@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Any, NoReturn
 
 from flyto_memory.core.errors import InvalidEntry
@@ -66,6 +66,8 @@ class Entry:
                 raise InvalidEntry(f"{key} must be a datetime, not {type(moment).__name__}")
             if moment.tzinfo is None:
                 values[key] = moment.replace(tzinfo=UTC)
+            elif moment.year in (MINYEAR, MAXYEAR) and moment.utcoffset():
+                raise InvalidEntry(f"{key} is too close to the end of the calendar; give it in UTC")
 
 
 @dataclass(frozen=True)

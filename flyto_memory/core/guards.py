@@ -26,9 +26,9 @@ def checked(entry: Entry) -> Entry:
     for key in ("name", "description", "content", "type", "source", "superseded_by", "path"):
         value = getattr(entry, key)
         if value is not None or key in ("name", "description", "content"):
-            _check_text(key, value)
+            check_text(key, value)
     for item in (*entry.tags, *entry.refs):
-        _check_text("each tag and ref", item)
+        check_text("each tag and ref", item)
     if len(entry.description) > limits.DESCRIPTION_CHARS:
         raise InvalidEntry("the description is over the limit of 2,000 characters; move the rest into the body")
     if len(entry.content) > limits.MEMORY_BYTES:
@@ -49,7 +49,7 @@ def checked(entry: Entry) -> Entry:
 
 
 def checked_name(name: str) -> str:
-    _check_text("name", name)
+    check_text("name", name)
     name = name.strip()
     if not name:
         raise InvalidEntry("a memory needs a name")
@@ -60,7 +60,7 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _check_text(key: str, value: object) -> None:
+def check_text(key: str, value: object) -> None:
     if not isinstance(value, str):
         raise InvalidEntry(f"{key} must be text, not {type(value).__name__}")
     try:
@@ -74,7 +74,7 @@ def _json_value(value: Any, depth: int) -> Any:
         raise InvalidEntry(f"metadata is over the limit of {_METADATA_DEPTH} levels")
     if isinstance(value, Mapping):
         for key in value:
-            _check_text("a metadata key", key)
+            check_text("a metadata key", key)
             if len(key) > limits.NAME_CHARS:
                 raise InvalidEntry("a metadata key is over the limit of 200 characters")
         return {key: _json_value(item, depth + 1) for key, item in value.items()}
@@ -83,7 +83,9 @@ def _json_value(value: Any, depth: int) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, str):
-        _check_text("metadata", value)
+        check_text("metadata", value)
+    elif isinstance(value, int) and abs(value) >= 10**100:
+        raise InvalidEntry("a number in metadata is over the limit of 100 digits; give it as text")
     elif not (value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))):
         raise InvalidEntry(f"metadata holds only JSON values, not this {type(value).__name__}")
     return value

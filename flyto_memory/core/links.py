@@ -40,16 +40,25 @@ def find_links(text: str, path: str = "") -> Iterator[Link]:
             yield Link(resolved, False, *found.span("angled" if found["angled"] else "plain"))
 
 
-def rewrite_links(text: str, path: str, new_target: Callable[[Link], str | None]) -> str:
+def rewrite_links(text: str, path: str, new_target: Callable[[Link], str | None], seen_from: str | None = None) -> str:
     """Replaces each link's target with `new_target(link)`, unless that is None."""
+    # Deep enough that a link which leaves the folder is not cut short at the root.
+    root = "/_" * 32 + "/"
     pieces, position = [], 0
     for link in find_links(text, path):
         if (target := new_target(link)) is not None:
             if not link.wiki:
-                target = quote_path(posixpath.relpath("/" + target, "/" + posixpath.dirname(path)))
+                target = quote_path(posixpath.relpath(root + target, root + posixpath.dirname(seen_from or path)))
             pieces += [text[position : link.start], target]
             position = link.end
     return "".join(pieces) + text[position:]
+
+
+def rebase_links(text: str, path: str, new_path: str) -> str:
+    """Keeps the relative links of a file that moves to another folder leading where they did."""
+    if posixpath.dirname(path) == posixpath.dirname(new_path):
+        return text
+    return rewrite_links(text, path, lambda link: None if link.wiki or link.target[0] == "/" else link.target, new_path)
 
 
 def quote_path(path: str) -> str:

@@ -14,6 +14,7 @@ TYPES = ".types/"
 STATE = ".flyto/"
 
 _STEM_BYTES = 120
+_PATH_BYTES = 800
 _DEVICES = r"(?i)(?:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?:\..*)?"
 
 
@@ -50,6 +51,8 @@ def check_relative(path: str) -> str:
 
 def check_portable(path: str) -> None:
     """Raises UnsafePath for a new path that Windows could not hold."""
+    if len(path.encode()) > _PATH_BYTES:
+        raise UnsafePath(f"a path is over the limit of {_PATH_BYTES} bytes; choose a shorter one")
     for part in path.split("/"):
         if re.search(r'[<>:"|?*\x00-\x1f]|[ .]$', part) or re.fullmatch(_DEVICES, part) or len(part.encode()) > 240:
             raise UnsafePath(f"{path!r} is not a valid file name on every system; choose a plainer one")

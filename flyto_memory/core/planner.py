@@ -8,22 +8,24 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from flyto_memory.core import limits, names
+from flyto_memory.core import limits, lookup, names
 from flyto_memory.core.changes import Add, Archive, Change, Delete, Put, Rename, Restore, Supersede, Update
 from flyto_memory.core.draft import Draft, View
 from flyto_memory.core.encoding import decode
-from flyto_memory.core.entry import Entry, is_expired, revision_of
-from flyto_memory.core.errors import InvalidEntry, NotFound, RevisionConflict, UnsafePath
+from flyto_memory.core.entry import Entry, is_expired
+from flyto_memory.core.errors import InvalidEntry, NotFound, UnsafePath
 from flyto_memory.core.file import File
-from flyto_memory.core.guards import Guard, checked, checked_name, fields_of, guard_secrets
+from flyto_memory.core.guards import Guard, check_text, checked, checked_name, fields_of, guard_secrets
 from flyto_memory.core.header import read_entry
 from flyto_memory.core.header_writer import is_rewritable, open_for_edit, write_new, write_over
+from flyto_memory.core.links import rebase_links
 from flyto_memory.core.relink import drop_index_lines, relink, return_index_lines
 from flyto_memory.core.scalars import read_list, write_value
 from flyto_memory.core.secrets import mask
 from flyto_memory.core.types import TypeRegistry
 
 _ARCHIVE_KEYS = ("superseded_by", "archive_reason", "index_lines")
+_REASON_CHARS = 500
 
 
 class Rules(NamedTuple):
@@ -73,7 +75,7 @@ class Plan:
             case Supersede():
                 path = self._supersede(change)
             case Archive():
-                path = self._archive(self._find(change.name, change.expect), change.reason)
+                path = self._archive(lookup.find(self._draft, change.name, change.expect), _reason(change))
             case Restore():
                 path = self._restore(change.name)
             case Delete():
@@ -85,58 +87,16 @@ class Plan:
         self.entries.append(self._draft.entry(path))
         return None
 
-    def _find(self, name: str, expect: str | None = None, *, or_archived: bool = False) -> str:
-        if not isinstance(name, str):
-            raise InvalidEntry(f"a memory is named by text, not {type(name).__name__}")
-        path = names.choose(name, self._draft.named(name)) or (self._find_archived(name) if or_archived else None)
-        if path is None and or_archived and _is_plain_memory_path(name) and self._draft.read(name):
-            path = name
-        if path is None:
-            raise NotFound(f'no memory is named "{mask(name)}"; list the memories to see their names')
-        self._expect(path, expect, name)
-        return path
-
-    def _find_archived(self, name: str) -> str | None:
-        found = self._draft.named(name, archived=True)
-        homes = {path.removeprefix(names.ARCHIVE): other for other, path in found}
-        home = names.choose(name.removeprefix(names.ARCHIVE), ((other, path) for path, other in homes.items()))
-        return home and names.ARCHIVE + home
-
-    def _expect(self, path: str | None, expect: str | None, name: str) -> None:
-        if expect is None:
-            return
-        file = self._draft.read(path) if path else None
-        if expect != (revision_of(file.data) if file else ""):
-            raise RevisionConflict(f'"{mask(name)}" changed since you read it; read it again and retry')
-
-    def _existing(self, entry: Entry) -> str | None:
-        """The file that saving `entry` would replace. A stem or another letter case is no reason to overwrite."""
-        if entry.path is not None:
-            _check_memory_path(entry.path)
-            return entry.path if self._draft.read(entry.path) else None
-        paths = self._same_name(entry.name)
-        return names.only(entry.name, paths) if paths else None
-
-    def _same_name(self, name: str) -> list[str]:
-        return [path for other, path in self._draft.named(name) if names.same_name(other, name)]
-
-    def _check_name_free(self, name: str, own_path: str | None = None) -> None:
-        if others := [path for path in self._same_name(name) if path != own_path]:
-            raise RevisionConflict(f'"{mask(name)}" already exists as {others[0]}; update it, or choose another name')
-
-    def _check_path_free(self, path: str) -> str:
-        _check_memory_path(path)
-        names.check_portable(path)
-        if names.fold(path) == names.fold(names.INDEX) or self._draft.taken(path):
-            raise RevisionConflict(f"{path} already exists, perhaps in another letter case; choose another path")
-        return path
-
     def _add(self, entry: Entry, may_replace: bool) -> str:
-        if may_replace and self._existing(entry):
+        if may_replace and lookup.existing(self._draft, entry):
             return self._update(entry, None)
         if entry.path is None:
-            self._check_name_free(entry.name)
-        path = self._check_path_free(entry.path) if entry.path else names.new_path(entry.name, self._draft.taken)
+            lookup.check_name_free(self._draft, entry.name)
+        path = (
+            lookup.check_path_free(self._draft, entry.path)
+            if entry.path
+            else names.new_path(entry.name, self._draft.taken)
+        )
         self._guard_secrets(fields_of(entry), {})
         for other, other_path in self._draft.named(entry.name):
             if names.fold(other) == names.fold(entry.name):
@@ -149,8 +109,8 @@ class Plan:
         return path
 
     def _update(self, entry: Entry, expect: str | None) -> str:
-        path = self._existing(entry)
-        self._expect(path, expect, entry.name)
+        path = lookup.existing(self._draft, entry)
+        lookup.check_revision(self._draft, path, expect, entry.name)
         if path is None:
             if expect == "":
                 return self._add(entry, False)
@@ -168,7 +128,7 @@ class Plan:
         if entry.type != old.type:
             self._rules.types.parse(entry.type)
         if entry.name != old.name:
-            self._check_name_free(entry.name, path)
+            lookup.check_name_free(self._draft, entry.name, path)
         entry = self._rules.prepare(entry, old) if self._rules.prepare else entry
         self.replaced = True
         if chosen or replace(entry, updated=old.updated, revision=old.revision) != old:
@@ -193,28 +153,30 @@ class Plan:
         self.moves.append((source, target))
 
     def _rename(self, change: Rename) -> str:
-        path = self._find(change.name, change.expect)
+        path = lookup.find(self._draft, change.name, change.expect)
         old, name = self._draft.entry(path), checked_name(change.to)
         if change.path is None:
-            self._check_name_free(name, path)
+            lookup.check_name_free(self._draft, name, path)
             folder = path[: path.rfind("/") + 1]
             target = names.new_path(name, lambda other: other != path and self._draft.taken(other), folder)
             # On some systems, a move that changes only letter case would remove the file that it just wrote.
             target = path if names.fold(target) == names.fold(path) else target
         else:
-            target = path if change.path == path else self._check_path_free(change.path)
+            check_text("path", change.path)
+            target = path if change.path == path else lookup.check_path_free(self._draft, change.path)
         data = write_over(target, self._draft.file(path).data, replace(old, name=name, updated=None))
         relink(self._draft, old, name, target)
-        if (relinked := self._draft.entry(path)).content != old.content:
-            data = write_over(target, data, replace(relinked, name=name, updated=None))
+        content = rebase_links(self._draft.entry(path).content, path, target)
+        if content != old.content:
+            data = write_over(target, data, replace(old, name=name, content=content, updated=None))
         self._move(path, target, data)
         return target
 
     def _supersede(self, change: Supersede) -> str:
-        path = self._find(change.name, change.expect)
+        path = lookup.find(self._draft, change.name, change.expect)
         old, file = self._draft.entry(path), self._draft.file(path)
         if isinstance(change.by, str):
-            successor = self._find(change.by)
+            successor = lookup.find(self._draft, change.by)
             if successor == path:
                 raise InvalidEntry(f"{path} cannot supersede itself; name another memory")
         else:
@@ -225,11 +187,11 @@ class Plan:
             if entry.path is None and names.same_name(entry.name, old.name):
                 # The successor takes over the file, so every link already leads to it.
                 successor = self._update(replace(entry, path=path, metadata={**old.metadata, **entry.metadata}), None)
-                self._shelve(path, file, {"superseded_by": successor, "archive_reason": change.reason})
+                self._shelve(path, file, {"superseded_by": successor, "archive_reason": _reason(change)})
                 return successor
             successor = self._add(entry, True)
         relink(self._draft, old, self._draft.entry(successor).name, successor)
-        self._archive(path, change.reason, successor)
+        self._archive(path, _reason(change), successor)
         return successor
 
     def _archive(self, path: str, reason: str | None, successor: str | None = None) -> str:
@@ -246,22 +208,19 @@ class Plan:
             document = open_for_edit(path, file.data)
             for key, value in notes.items():
                 if value:
-                    document.set(
-                        key,
-                        write_value(mask(value)[:500] if key == "archive_reason" and isinstance(value, str) else value),
-                    )
+                    document.set(key, write_value(value))
             file = file._replace(data=document.to_bytes())
         self._draft.write(target, file)
         self.moves.append((path, target))
         return target
 
     def _restore(self, name: str) -> str:
-        path = self._find_archived(name)
+        path = lookup.find_archived(self._draft, name)
         if path is None:
             raise NotFound(f'no archived memory is named "{mask(name)}"; list the archive to see their names')
         data = self._draft.file(path).data
         home = re.sub(r"~\d+(?=\.\w\w$)", "", path.removeprefix(names.ARCHIVE))
-        self._check_name_free(read_entry(home, data).name)
+        lookup.check_name_free(self._draft, read_entry(home, data).name)
         target = names.free_path(home, lambda other: other == names.INDEX or self._draft.taken(other), "-")
         if is_rewritable(data):
             document = open_for_edit(path, data)
@@ -277,7 +236,7 @@ class Plan:
         return target
 
     def _delete(self, change: Delete) -> None:
-        path = self._find(change.name, change.expect, or_archived=True)
+        path = lookup.find(self._draft, change.name, change.expect, or_archived=True)
         if names.is_memory(path):
             drop_index_lines(self._draft, path)
         self._draft.write(path, None)
@@ -287,7 +246,7 @@ class Plan:
         path = names.check_relative(change.path)
         if not names.is_stored(path):
             raise UnsafePath(f"{path!r} is not a memory, an archived memory, a type or MEMORY.md")
-        self._expect(path, change.expect, path)
+        lookup.check_revision(self._draft, path, change.expect, path)
         old = self._draft.read(path)
         if change.data is None:
             self._draft.write(path, None)
@@ -304,6 +263,14 @@ class Plan:
         self.replaced = self.replaced or old is not None
 
 
+def _reason(change: Archive | Supersede) -> str | None:
+    """Masked and not refused, since the secret guard never blocks an archive."""
+    if change.reason is None:
+        return None
+    check_text("the reason", change.reason)
+    return mask(change.reason)[:_REASON_CHARS]
+
+
 def _filled_from(old: Entry, entry: Entry, now: datetime) -> Entry:
     return replace(
         entry,
@@ -317,16 +284,3 @@ def _filled_from(old: Entry, entry: Entry, now: datetime) -> Entry:
         refs=entry.refs or old.refs,
         superseded_by=entry.superseded_by or old.superseded_by,
     )
-
-
-def _check_memory_path(path: str) -> None:
-    if not names.is_memory(names.check_relative(path)):
-        raise UnsafePath(f"{path!r} is not a memory's path; give a .md file outside the dot folders")
-
-
-def _is_plain_memory_path(path: str) -> bool:
-    try:
-        _check_memory_path(path)
-    except UnsafePath:
-        return False
-    return True

@@ -87,6 +87,8 @@ class TypeRegistry:
 
     def register(self, info: TypeInfo) -> None:
         """Adds or overrides a type in this layer only."""
+        if not isinstance(info, TypeInfo):
+            raise InvalidEntry(f'register takes a TypeInfo, such as TypeInfo("decision"), not {type(info).__name__}')
         self._own[info.name] = info
 
     def get(self, name: str) -> TypeInfo | None:

@@ -13,7 +13,7 @@ from flyto_memory.core.file import File
 from flyto_memory.core.names import INDEX, STATE, check_relative, is_memory
 
 _SYSTEM = ("/etc", "/sys", "/proc", "/dev", "/private/etc")
-_LARGEST_READ = 64 * 1024 * 1024
+LARGEST_READ = 64 * 1024 * 1024
 _NOFOLLOW = getattr(os, "O_NOFOLLOW", 0)
 BINARY = getattr(os, "O_BINARY", 0)
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
@@ -24,6 +24,8 @@ class Folder:
     """A memory folder. Its methods take paths relative to `root`, with forward slashes."""
 
     def __init__(self, path: str | os.PathLike[str], *, strict: bool = False, report: Reporter | None = None) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise ConfigError(f"a memory folder is given by its path, not by {type(path).__name__}")
         given = os.path.expanduser(os.fspath(path))
         if not given or "\0" in given:
             raise UnsafePath(f"{given!r} is not a folder's path")
@@ -82,7 +84,7 @@ class Folder:
                     return name
         return INDEX
 
-    def open(self, path: str, limit: int = _LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
+    def open(self, path: str, limit: int = LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
         """A regular file's bytes and its status from before the read; None when there is no such file."""
         direct = _NOFOLLOW and "/" not in path and path != INDEX
         try:
@@ -129,7 +131,8 @@ class Folder:
     def make_state(self) -> None:
         """Creates the folder and `.flyto/`, which only this user reads and git ignores."""
         ignore = self.join(self.resolve(STATE + ".gitignore"))
-        if not os.path.exists(ignore):
+        # A full disk leaves it empty, and then git would take in the history.
+        if not (os.path.exists(ignore) and os.path.getsize(ignore)):
             make_folders(self.root)
             make_folders(self.state, 0o700)
             with open(ignore, "w", encoding="ascii") as file:

@@ -4,7 +4,7 @@ import stat
 import subprocess
 import sys
 from dataclasses import FrozenInstanceError, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -15,6 +15,7 @@ from flyto_memory import (
     ConfigError,
     Entry,
     FileStore,
+    FlytoMemoryError,
     InvalidEntry,
     NotFound,
     ReadOnly,
@@ -281,3 +282,37 @@ def test_a_read_only_store_refuses_changes(folder):
 def test_an_option_that_was_not_called_is_named(folder):
     with pytest.raises(ConfigError, match="with_read_only"):
         FileStore(folder, with_read_only)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda store: store.apply([Archive("A", reason=object())]),
+        lambda store: store.apply([Archive("A", reason="\udc80")]),
+        lambda store: store.apply([Rename("A", "B", path=store.dir / "b.md")]),
+        lambda store: store.apply([Restore(None)]),
+        lambda store: store.save(Entry("B", path="a/" * 3000 + "b.md")),
+        lambda store: store.save(Entry("B", metadata={"n": 10**5000})),
+        lambda store: store.save(Entry("B", expires=datetime.min.replace(tzinfo=timezone(timedelta(hours=5))))),
+        lambda store: store.types.register("decision"),
+        lambda store: FileStore(None),
+    ],
+)
+def test_a_wrong_argument_gets_one_of_our_errors(store, call):
+    saved = store.save(Entry("A")).entry
+    with pytest.raises(FlytoMemoryError):
+        call(store)
+    assert store.list() == [saved]
+
+
+def test_a_memory_moved_to_another_folder_keeps_its_own_links(store):
+    store.save(Entry("A", content="[b](b.md), [docs](../docs/x.md), [me](a.md), [[B]]"))
+    moved = store.apply([Rename("A", "A", path="sub/a.md")]).entry
+    assert moved.content == "[b](../b.md), [docs](../../docs/x.md), [me](a.md), [[B]]"
+
+
+def test_an_ignore_file_that_a_full_disk_left_empty_is_written_again(store, folder):
+    (folder / ".flyto").mkdir(exist_ok=True)
+    (folder / ".flyto" / ".gitignore").write_text("")
+    store.save(Entry("A"))
+    assert (folder / ".flyto" / ".gitignore").read_text() == "*\n"
