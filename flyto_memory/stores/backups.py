@@ -9,12 +9,13 @@ import zlib
 from pathlib import Path
 
 from flyto_memory.core.changes import Put
-from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry, NotFound
+from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry, NotFound, StorageError
 from flyto_memory.core.file import File
-from flyto_memory.core.limits import MEMORY_BYTES
-from flyto_memory.core.names import ARCHIVE, INDEX, TYPES, check_relative, is_stored
+from flyto_memory.core.header import read_entry
+from flyto_memory.core.names import ARCHIVE, INDEX, TYPES, check_relative, is_memory, is_stored
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.index_page import hand_bytes
+from flyto_memory.folder.paths import LARGEST_READ
 from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.disk import Disk
 
@@ -33,13 +34,19 @@ def write_backup(disk: Disk, path: str | os.PathLike[str]) -> Path:
             member = tarfile.TarInfo(name)
             member.size, member.mtime, member.mode = len(file.data), (file.mtime_ns or 0) / 1e9, file.mode or 0o644
             archive.addfile(member, io.BytesIO(file.data))
-    replace_file(str(target), buffer.getvalue(), 0o600)
+    try:
+        replace_file(str(target), buffer.getvalue(), 0o600)
+    except OSError as error:
+        raise StorageError(f"cannot write {target}: {error.strerror}; choose another place for the backup") from error
     return target
 
 
 def _stored_files(disk: Disk) -> dict[str, File]:
     files = {}
-    listings = (Listing(disk.folder, under=under, shallow=True) for under in ("", ARCHIVE, TYPES))
+    listings = [Listing(disk.folder, under=under, shallow=True) for under in ("", ARCHIVE, TYPES)]
+    for listing in listings:
+        for name, reason in listing.skipped.items():
+            disk.report("file.skipped", "warning", path=name, reason=reason)
     for name in sorted([INDEX, *(name for listing in listings for name in listing.files)]):
         try:
             if file := disk.read(name):
@@ -64,13 +71,14 @@ def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
                 if room < 0:
                     raise InvalidEntry(f"{path} unpacks to over 2 GiB; unpack it by hand instead")
                 stream = archive.extractfile(member) if member.isfile() else None
-                if stream is None or (member.size > MEMORY_BYTES and name != INDEX):
-                    reason = f"{name} is a link, or over the limit of 1 MiB; take it from the backup by hand"
+                if stream is None or member.size > LARGEST_READ:
+                    reason = f"{name} is a link, or over the limit of 64 MiB; take it from the backup by hand"
                     disk.report("file.skipped", "warning", path=name, reason=reason)
                     continue
                 data = hand_bytes(stream.read()) if name == INDEX else stream.read()
                 if data or name != INDEX:
-                    changes.append(Put(name, data, mtime_ns=int(member.mtime * 1e9), mode=member.mode & 0o666 | 0o600))
+                    mtime_ns, mode = int(member.mtime * 1e9), member.mode & 0o666 | 0o600
+                    changes.append(Put(name, data, mtime_ns=mtime_ns, mode=mode, guarded=_is_readable(name, data)))
     except FileNotFoundError:
         raise NotFound(f"{path} does not exist; give the backup's file") from None
     except (tarfile.TarError, EOFError, zlib.error, OSError):
@@ -78,3 +86,13 @@ def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
     if not changes:
         raise InvalidEntry(f"{path} holds no memories; nothing was restored")
     return changes
+
+
+def _is_readable(name: str, data: bytes) -> bool:
+    """A memory past a limit is no `Entry` for a guard to judge. It comes back as it was, and reading skips it."""
+    try:
+        if is_memory(name):
+            read_entry(name, data)
+    except InvalidEntry:
+        return False
+    return True

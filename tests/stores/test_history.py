@@ -10,12 +10,14 @@ from flyto_memory import (
     ConfigError,
     Entry,
     FileStore,
+    FlytoMemoryError,
     InvalidEntry,
     NotFound,
     Rename,
     RevisionConflict,
     Supersede,
     UnsafePath,
+    with_observer,
 )
 from flyto_memory.folder import history
 from tests.faults import stored
@@ -120,3 +122,21 @@ def test_a_bad_backup_restores_nothing(store, tmp_path):
     with pytest.raises(InvalidEntry, match="not a whole"):
         store.restore_backup(path)
     assert not list(tmp_path.rglob("*.md"))
+
+
+def test_a_file_past_a_limit_comes_back_from_a_backup_with_the_rest(store, folder, tmp_path):
+    (folder / "wordy.md").write_text(f"---\ndescription: {'x' * 3000}\n---\n")
+    (folder / "huge.md").write_text("x" * 2**21)
+    store.save(Entry("A"))
+    with FileStore(tmp_path / "new") as new:
+        new.restore_backup(store.backup(tmp_path / "b.tar.gz"))
+        assert stored(new.dir) == stored(folder)
+
+
+def test_a_backup_says_what_it_leaves_out_and_why_it_failed(folder, tmp_path):
+    (tmp_path / "outside.md").write_text("Elsewhere")
+    (folder / "link.md").symlink_to(tmp_path / "outside.md")
+    events = []
+    with FileStore(folder, with_observer(events.append)) as store, pytest.raises(FlytoMemoryError, match="another"):
+        store.backup(tmp_path / "outside.md" / "b.tar.gz")
+    assert [event.data["path"] for event in events if event.name == "file.skipped"] == ["link.md"]
