@@ -26,7 +26,12 @@ class Project(NamedTuple):
 
     def option(self, settings: Settings) -> Settings:
         """Tells a store of its project, which is recorded only once something is written."""
-        return settings._replace(project=self.checkout.top, before_write=self.record)
+        return settings._replace(project=self.checkout.top, before_write=self._record_once)
+
+    def _record_once(self) -> None:
+        # A store may stay open for days, and must not write over a link that was made meanwhile.
+        if not _read(_key(self.checkout.root)):
+            self.record()
 
     def record(self) -> None:
         own = _key(self.checkout.root)
@@ -54,7 +59,10 @@ class Project(NamedTuple):
 def find_project(cwd: str | os.PathLike[str]) -> Project:
     if not os.path.isdir(cwd):
         raise ConfigError(f"{os.fspath(cwd)} is not a folder, so it has no project")
-    checkout = find_checkout(cwd)
+    try:
+        checkout = find_checkout(cwd)
+    except FileNotFoundError:
+        raise ConfigError("the current directory was removed; change to one that exists") from None
     remotes = checkout.remotes()
     url = remotes.get("origin") or next(iter(remotes.values()), None)
     remote = _identity(url, checkout.root) if url else None
@@ -111,4 +119,7 @@ def _read(key: str) -> dict[str, str]:
             record = json.load(file)
     except (OSError, ValueError):
         return {}
-    return record if isinstance(record, dict) else {}
+    sound = isinstance(record, dict) and all(
+        isinstance(record.get(name, ""), str) for name in ("root", "key", "folder")
+    )
+    return record if sound else {}

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from flyto_memory import Entry, FileStore
+from flyto_memory import ConfigError, Entry, FileStore
 from flyto_memory.stores.claude_folder import claude_key
 
 
@@ -89,3 +89,25 @@ def test_claude_codes_key():
     head, _, digits = claude_key("/" + "a" * 250).rpartition("-")
     signed = sum(ord(char) * 31**power for power, char in enumerate(reversed("/" + "a" * 250))) % 2**32
     assert (head, int(digits, 36)) == ("-" + "a" * 199, abs(signed - 2**32 * (signed >= 2**31)))
+
+
+def test_a_store_that_stays_open_does_not_undo_a_later_link(project, folder, run):
+    with FileStore.for_project(project) as early:
+        run("link", folder, cwd=project)
+        early.save(Entry("A"))
+    assert FileStore.for_project(project).dir == folder
+
+
+def test_a_damaged_project_record_falls_back_to_the_default_folder(project):
+    with FileStore.for_project(project) as store:
+        store.save(Entry("A"))
+    (store.dir.parent / "project.json").write_text('{"key": 5, "folder": []}')
+    assert FileStore.for_project(project).dir == store.dir
+
+
+def test_a_removed_working_directory_is_named(tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    with pytest.raises(ConfigError, match="was removed"):
+        FileStore.for_project()
