@@ -40,6 +40,14 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"flyto_memory.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            guess = "".join(f" Did you mean {near!r}?" for near in get_close_matches(args[0], _MODULES, 1))
+            ctx.fail(f"No such command {args[0]!r}.{guess}")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in _COMMANDS.items():
             commands = [(name, self.get_command(ctx, name)) for names in modules.values() for name in names]

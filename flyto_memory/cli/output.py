@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from flyto_memory.core.entry import Entry, Match, entry_to_json
 from flyto_memory.core.escaping import printable
@@ -21,8 +21,14 @@ _BOLD, _DIM = "1", "2"
 
 def _write(text: str, *, error: bool = False) -> None:
     stream = sys.stderr if error else sys.stdout
+    if stream is None:  # the caller closed it
+        return
     stream.write(text.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8"))
     stream.flush()
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
 
 
 def say(text: str = "") -> None:
@@ -42,7 +48,7 @@ def complain(kind: str, text: str) -> None:
 def say_json(value: Any) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2)
     # Escapes keep the text exact for a program, and harmless for a terminal of any encoding.
-    safe = text == printable(text) and (sys.stdout.encoding or "").lower() == "utf-8"
+    safe = text == printable(text) and (getattr(sys.stdout, "encoding", None) or "").lower() == "utf-8"
     _write((text if safe else json.dumps(value, indent=2)) + "\n")
 
 
@@ -50,7 +56,7 @@ def say_table(rows: Iterable[Sequence[str]]) -> None:
     """Aligned columns. On a terminal the last is cut to fit."""
     table = [[line(cell) for cell in row] for row in rows]
     widths = [min(max(map(_width, column)), 48) for column in zip(*table, strict=True)]
-    room = os.get_terminal_size().columns if sys.stdout.isatty() else 0
+    room = os.get_terminal_size().columns if _is_terminal(sys.stdout) else 0
     for *cells, last in table:
         text = "".join(
             cell + " " * max(width - _width(cell), 0) + "  " for cell, width in zip(cells, widths, strict=False)
@@ -69,13 +75,14 @@ def _width(text: str) -> int:
 
 
 def _styled(text: str, style: str) -> str:
-    plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    plain = not _is_terminal(sys.stdout) or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return line(text) if plain or sys.platform == "win32" else f"\x1b[{style}m{line(text)}\x1b[0m"
 
 
 def say_match(match: Match, name: str, description: str) -> None:
     entry = match.entry
-    facts = [entry.path, entry.type, match.layer, f"score {match.score:.2f}"]
+    layer = f"{match.layer} layer" if match.layer not in (None, "project") else None
+    facts = [entry.path, entry.type, layer, f"score {match.score:.2f}"]
     rows = [f"{_styled(name, _BOLD)}  {_styled('(' + ', '.join(filter(None, facts)) + ')', _DIM)}"]
     if description and line(description) != match.excerpt:
         rows.append(f"  {line(description)}")
@@ -101,7 +108,7 @@ def day_of(entry: Entry) -> str:
 def show_progress(label: str, done: int, total: int) -> None:
     """One line that is redrawn on a terminal, and a line for each step elsewhere."""
     text = f"{label} {done:,} of {total:,}"
-    if sys.stderr.isatty():
+    if _is_terminal(sys.stderr):
         _write(f"\r{text}" if done < total else f"\r{' ' * len(text)}\r", error=True)
     else:
         _write(text + "\n", error=True)

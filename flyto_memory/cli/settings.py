@@ -14,7 +14,7 @@ from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
 from flyto_memory.config.edit import update_config
 from flyto_memory.config.file import config_path, load_config
-from flyto_memory.config.schema import SECTIONS, Kind, section_module, spelt, unknown
+from flyto_memory.config.schema import SECTIONS, Kind, check_sections, section_module, spelt, unknown
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.secrets import mask
 from flyto_memory.folder.paths import Folder
@@ -27,7 +27,8 @@ from flyto_memory.stores.projects import find_project
 @click.argument("folder", type=click.Path(exists=True, file_okay=False), required=False)
 @click.option("--claude", is_flag=True, help="Use Claude Code's own folder for this project, in place.")
 @click.option("--remove", is_flag=True, help="Go back to the project's default folder.")
-def link_command(folder: str | None, claude: bool, remove: bool) -> None:
+@click.pass_obj
+def link_command(session: Session, folder: str | None, claude: bool, remove: bool) -> None:
     """Tie the current project to a memory folder. No memory is moved."""
     if bool(folder) + claude + remove != 1:
         raise click.UsageError("give one of FOLDER, --claude and --remove")
@@ -41,6 +42,8 @@ def link_command(folder: str | None, claude: bool, remove: bool) -> None:
         Folder(folder)
     linked = project.link(folder)
     say(f"{root} now uses {linked.folder}")
+    if session.folder:
+        complain("note", "a link counts only without --dir and FLYTO_MEMORY_DIR")
     if os.path.realpath(project.folder) != os.path.realpath(linked.folder) and Listing(Folder(project.folder)).files:
         complain("note", f"its earlier memories stay in {project.folder}; flyto-memory import copies them here")
 
@@ -57,12 +60,12 @@ def config_command(ctx: click.Context, as_json: bool) -> None:
         return
     config = ctx.obj.workspace.config
     if as_json:
-        say_json(json.loads(mask(json.dumps(config))))
+        say_json(_masked(config))
         return
     say(f"# {config_path()}")
     for section, values in config.items():
         for key, value in values.items():
-            say(mask(f"{section}.{key} = {json.dumps(value, ensure_ascii=False)}"))
+            say(_shown(section, key, value))
 
 
 @config_command.command("keys")
@@ -93,9 +96,9 @@ def set_command(session: Session, key: str, value: str, here: bool) -> None:
 @click.pass_obj
 def add_command(session: Session, key: str, value: str, here: bool) -> None:
     """Add VALUE to a list, such as secrets.allow."""
-    section, name, _ = _setting(key)
+    section, name, kind = _setting(key)
     held = load_config(session.workspace.folder if here else None)[section].get(name, [])
-    if not isinstance(held, list):
+    if not (isinstance(held, list) and (kind.accepts([]) or kind.accepts([value]))):
         raise ConfigError(f"{key} is not a list; use config set")
     _store(session, here, section, name, held if value in held else [*held, value])
 
@@ -107,6 +110,12 @@ def add_command(session: Session, key: str, value: str, here: bool) -> None:
 def unset_command(session: Session, key: str, here: bool) -> None:
     """Remove a setting, so that its default holds."""
     section, _, name = key.partition(".")
+    try:
+        load_config()
+    except ConfigError:
+        pass  # the key may be the very slip that breaks the file
+    else:
+        _setting(key)
     _store(session, here, section, name, None)
 
 
@@ -121,5 +130,20 @@ def _setting(key: str) -> tuple[str, str, Kind]:
 
 
 def _store(session: Session, here: bool, section: str, name: str, value: Any) -> None:
+    if value is not None:
+        # Checked first, so that the error does not blame the file for what was typed.
+        value = check_sections({section: {name: value}})[section][name]
     update_config(section, {name: value}, session.workspace.folder if here else None)
-    say(f"{section}.{name} is unset" if value is None else mask(f"{section}.{name} = {json.dumps(value)}"))
+    say(f"{section}.{name} is unset" if value is None else _shown(section, name, value))
+
+
+def _shown(section: str, name: str, value: Any) -> str:
+    return f"{section}.{name} = {json.dumps(_masked(value), ensure_ascii=False)}"
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return mask(value) if isinstance(value, str) else value

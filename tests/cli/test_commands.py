@@ -1,10 +1,12 @@
 import json
+import subprocess
 import sys
 from dataclasses import fields
 
 import pytest
 
-from flyto_memory import Entry
+from flyto_memory import Entry, Match
+from flyto_memory.cli.output import say_match
 from tests.faults import stored
 
 TOKEN = "ghp_" + "aB3dE6gH9" * 4
@@ -125,3 +127,43 @@ def test_help_works_with_a_broken_config_and_completion_offers_names(run, store,
     (home / ".flyto" / "config.toml").write_text("[oops")
     assert "recall" in run("--help").stdout
     assert "config.toml" in run("list", code=1).stderr
+
+
+def test_doctor_warns_of_what_other_tools_would_misread(cli, folder):
+    (folder / "colon.md").write_text("---\nname: A\ndescription: order: a, b\ntype: project\n---\n")
+    (folder / "legacy.md").write_bytes("Café".encode("cp1252"))
+    output = cli("doctor", "--fix").stdout
+    assert "colon.md: line 3 is not valid YAML" in output
+    assert "legacy.md: it is not UTF-8" in output
+
+
+def test_a_misspelt_command_or_setting_gets_the_nearest_one(cli, home):
+    assert "Did you mean 'list'?" in cli("lst", code=2).stderr
+    assert "did you mean allow?" in cli("config", "unset", "secrets.alow", code=1).stderr
+    assert cli("config", "set", "secrets.enabled", "maybe", code=1).stderr.startswith("error: secrets.enabled must")
+    assert "is not a list" in cli("config", "add", "capture.daily_calls", "3", code=1).stderr
+    (home / ".flyto").mkdir(exist_ok=True)
+    (home / ".flyto" / "config.toml").write_text("[secrets]\nalow = []\n")
+    cli("config", "unset", "secrets.alow")
+    cli("list")
+
+
+def test_config_prints_valid_json_around_a_masked_secret(cli, home):
+    (home / ".flyto").mkdir()
+    (home / ".flyto" / "config.toml").write_text("""[layers]\nteam = '/x "password=Xy7kkq2zz"'\n""")
+    assert json.loads(cli("config", "--json").stdout) == {
+        "layers": {"team": '/x "password=[secret hidden: assignment]"'}
+    }
+
+
+def test_a_closed_stdout_is_no_error(store):
+    store.save(Entry("A"))
+    command = [sys.executable, "-m", "flyto_memory", "--dir", store.dir, "list"]
+    done = subprocess.run(["sh", "-c", '"$@" >&-', "sh", *command], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("layer", "facts"), [("project", "(a.md, score"), ("team", "(a.md, team layer, score")])
+def test_a_hit_names_its_layer_unless_it_is_the_projects(capsys, layer, facts):
+    say_match(Match(Entry("A", path="a.md"), 1, layer=layer), "A", "")
+    assert facts in capsys.readouterr().out

@@ -20,6 +20,7 @@ def path(home):
         ),
         ("[secret]", "did you mean secrets"),
         ("[secrets]\nenabled = 'maybe'", r"secrets\.enabled must be true or false"),
+        ("[secrets]\nallow = ['hunter2']", r"secrets\.allow must be a list of finding ids"),
         ("secrets = 1", "must be a table"),
         ("[folders.'/elsewhere'.store]\nreadonly = true", "did you mean read_only"),
         ("[folders.relative.store]", "full path"),
@@ -40,9 +41,11 @@ def test_a_file_saved_by_windows_reads_the_same(path, encoding):
 
 
 def test_a_folders_keys_override_those_for_all(path, tmp_path):
-    path.write_text(f"[secrets]\nenabled = true\nallow = ['a']\n[folders.'{tmp_path}'.secrets]\nallow = ['b']\n")
-    assert load_config(str(tmp_path))["secrets"] == {"enabled": True, "allow": ["b"]}
-    assert load_config(str(tmp_path / "other"))["secrets"]["allow"] == ["a"]
+    path.write_text(
+        f"[secrets]\nenabled = true\nallow = ['jwt']\n[folders.'{tmp_path}'.secrets]\nallow = ['assignment']\n"
+    )
+    assert load_config(str(tmp_path))["secrets"] == {"enabled": True, "allow": ["assignment"]}
+    assert load_config(str(tmp_path / "other"))["secrets"]["allow"] == ["jwt"]
 
 
 def test_an_edit_keeps_comments_and_never_leaves_an_invalid_file(path, tmp_path):
