@@ -309,10 +309,12 @@ def simulate(policy, operations, seed, stride):
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["FLYTO_HOME"] = os.path.join(scratch, "home")
         world = World(Path(scratch), policy, seed)
-        for kind in ("common", "common", "own0"):
-            world.create(world.machines[0], kind)
+        contested, *_ = [world.create(world.machines[0], kind) for kind in ("common", "common", "own0")]
         for machine in world.machines:
             world.sync(machine)
+        # However short the run, each machine starts with an edit that conflicts with the others'.
+        for machine in world.machines:
+            world.edit(machine, contested, "describe")
         for _ in range(operations):
             world.operate()
         world.kill_at_each_step(seed % stride, stride)
