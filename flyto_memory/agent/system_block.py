@@ -68,7 +68,7 @@ def render_system_block(
     room -= size(guide)
     listing = as_fenced(store.index_text() if index is None else index, mask)
     share = max(room // 2, room - size(_INDEX.format(listing)) - 1) if listing else room
-    pinned = _pinned(picked(store, pinned=True), shown, mask, min(share, _PINNED_BYTES))
+    pinned = _pinned(picked(store, pinned=True, refresh=index is not None), shown, mask, min(share, _PINNED_BYTES))
     lines = _index_lines(store, listing.splitlines(), room - size(pinned) - len(_INDEX))
     return (guide + pinned + (lines and _INDEX.format(lines))).rstrip("\n")
 
@@ -105,7 +105,8 @@ def _index_lines(store: Store, lines: list[str], room: int) -> str:
         return _first_lines(lines, room)
     start = _first_lines(lines, room * 2 // 3)
     beyond = lines[start.count("\n") - 1 :] if start else []
-    links = (f"]({quote_path(entry.path)})" for entry in picked(store, limit=_MOST_NEWEST) if entry.path)
+    entries = picked(store, limit=_MOST_NEWEST, refresh=False)
+    links = (f"]({quote_path(entry.path)})" for entry in entries if entry.path)
     newest = _NEWEST
     for line in dict.fromkeys(next((line for line in beyond if link in line), "") for link in links):
         if line and size(newest + line) < room // 3:

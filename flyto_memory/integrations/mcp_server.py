@@ -6,12 +6,13 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory import __version__
+from flyto_memory.agent.render import as_shown
 from flyto_memory.agent.system_block import tool_guide
 from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
 from flyto_memory.core.errors import FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
-from flyto_memory.stores.access import is_read_only
+from flyto_memory.stores.access import is_read_only, mask_of
 
 if TYPE_CHECKING:
     from mcp.server import Server
@@ -77,7 +78,7 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         if params.uri != INDEX_URI:
             raise MCPError(types.INVALID_PARAMS, f"the only resource is {INDEX_URI}; memory_read opens a memory")
         try:
-            text = await asyncio.to_thread(store.index_text)
+            text = as_shown(await asyncio.to_thread(store.index_text), mask_of(store))
         except FlytoMemoryError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
         contents = types.TextResourceContents(uri=INDEX_URI, mime_type="text/markdown", text=text)

@@ -65,3 +65,10 @@ def test_a_cut_index_still_lists_what_was_saved_last(store, folder, queue):
     block = render_system_block(store, budget=5000)
     assert len(block.encode()) <= 5000 and "Rule 0 " in block and "Rule 149 " not in block
     assert "The newest of them:\n- [Queue order](queue-order.md)" in block
+
+
+def test_a_memory_pinned_by_hand_is_in_the_next_block(store, folder, queue):
+    store.save(queue)
+    for number, index in enumerate([None, ""]):
+        (folder / f"{number}.md").write_text(f"---\nname: Rule {number}\npinned: true\n---\nBy hand {number}.\n")
+        assert f"\nBy hand {number}.\n" in render_system_block(store, index=index)

@@ -159,7 +159,16 @@ def test_bad_input_prints_nothing_and_is_logged(data, memory):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["hook", "hook vim", "hook codex --fast", "hook codex --dir", "--dir= hook codex"]
+    "arguments",
+    [
+        "hook",
+        "hook vim",
+        "hook codex --fast",
+        "hook codex --dir",
+        "--dir= hook codex",
+        "--bad hook codex",
+        "--dir hook codex",
+    ],
 )
 def test_a_bad_flag_prints_nothing_and_is_logged(arguments, memory):
     assert hook(*arguments.split()) == b""

@@ -69,3 +69,14 @@ def test_a_read_only_store_is_served_without_the_writing_tools():
             return [tool.name for tool in (await client.list_tools()).tools]
 
     assert asyncio.run(names()) == ["memory_search", "memory_read"]
+
+
+def test_the_index_resource_masks_a_secret_that_an_invisible_character_splits(store, folder):
+    store.save(Entry("A", content="A"))
+    (folder / "MEMORY.md").write_text("Use ghp_a1B2\u200b" + "a1B2c3D4e5F6" * 3, "utf-8")
+
+    async def read():
+        async with Client(build_server(store)) as client:
+            return (await client.read_resource("memory://index")).contents[0].text
+
+    assert asyncio.run(read()).startswith("Use [secret hidden: github-token]\n")
