@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from flyto_memory.core.changes import Add, Receipt, Supersede, Update
 from flyto_memory.core.entry import Entry, Match, revision_of
-from flyto_memory.core.errors import AmbiguousName, GuardRejected, InvalidEntry, NotFound, RevisionConflict
+from flyto_memory.core.errors import AmbiguousName, GuardRejected, InvalidEntry, NotFound, ReadOnly, RevisionConflict
 from flyto_memory.core.links import find_links
 from flyto_memory.core.model import Model
 from flyto_memory.core.names import fold, lookup_keys
@@ -20,7 +20,7 @@ from flyto_memory.editor.extractor import MemoryExtractor, policy_named
 from flyto_memory.editor.reply import ask, is_hopeless
 from flyto_memory.editor.shown import CONTENT_CHARS, Shown
 from flyto_memory.editor.windows import WINDOW_CHARS, prepared, windows
-from flyto_memory.stores.access import mask_of, reporter_of, types_of
+from flyto_memory.stores.access import is_read_only, mask_of, reporter_of, types_of
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.layered import LayeredStore
 
@@ -60,6 +60,8 @@ def capture(
     `policy` is "conversation", "history" or "archive". `system` replaces our system prompt, byte for byte.
     """
     policy_named(policy)
+    if is_read_only(store) and not dry_run:
+        raise ReadOnly("this store is read-only, so no model was called; a dry run shows what capture would save")
     results: list[CaptureResult] = []
     for window in windows(prepared(turns, mask_of(store))):
         if is_hopeless([result.failed for result in results]):

@@ -13,10 +13,12 @@ from flyto_memory import (
     InvalidEntry,
     LayeredStore,
     MemoryExtractor,
+    ReadOnly,
     Turn,
     capture,
     with_guard,
     with_observer,
+    with_read_only,
 )
 from flyto_memory.testing import ScriptedModel
 from tests.editor.support import TOKEN, add, records, reply, snapshot
@@ -217,3 +219,17 @@ def test_three_windows_in_a_row_with_no_answer_end_the_calls(store):
     turns = [Turn(f"{number} " + "word " * 4000, "") for number in range(8)]
     assert capture(store, lambda system, user: calls.append(user) or "Saved!", turns).failed
     assert len(calls) == 6
+
+
+def test_read_only_store_costs_no_call_unless_it_is_a_dry_run(folder):
+    calls = []
+
+    def model(system, user):
+        calls.append(user)
+        return reply(add())
+
+    with FileStore(folder, with_read_only()) as store:
+        with pytest.raises(ReadOnly):
+            capture(store, model, TURNS)
+        assert not calls
+        assert capture(store, model, TURNS, dry_run=True).changes
