@@ -114,6 +114,9 @@ def compose(hand: bytes, like: bytes, lines: Sequence[str]) -> bytes:
     text, form = decode(hand) if hand else ("", decode(like)[1])
     if text and not text.endswith("\n"):
         text += form.eol
+    if hand and not form.encoding.startswith("utf"):
+        # The text may really be GBK or the like, which a move to UTF-8 would garble. ASCII suits them all.
+        lines = [line.replace(" — ", " - ").encode("ascii", "xmlcharrefreplace").decode() for line in lines]
     block = [BEGIN, *lines, f"{_END}{''.join(map(_checksum, lines))} -->"]
     return encode(text + "".join(line + form.eol for line in block), form)
 

@@ -1,3 +1,4 @@
+import html
 from datetime import UTC, datetime
 
 import pytest
@@ -123,3 +124,15 @@ def test_no_typed_line_is_ever_lost(above, inside, below, place, newline):
     expected = [*above, *(inside if any(map(str.strip, inside)) else []), *below]
     assert hand.decode() == "".join(line + newline for line in expected)
     assert hand_bytes(compose(hand, b"", ["- [B](b.md)"])) == hand
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("# 库存\n", "gbk"), ("# エラー\n", "shift_jis"), ("# Café\n", "cp1252")]
+)
+def test_text_in_a_legacy_encoding_keeps_its_bytes(store, page, text, encoding):
+    page.write_bytes(text.encode(encoding))
+    store.save(Entry("库存", description="Où"))
+    assert page.read_bytes().startswith(text.encode(encoding))
+    assert "[库存](库存.md) - Où" in html.unescape(page.read_bytes().decode(encoding))
+    store.delete("库存")
+    assert page.read_bytes() == text.encode(encoding)
