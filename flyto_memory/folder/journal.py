@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -90,6 +91,7 @@ def _stage(folder: Folder, batch: _Batch, number: int, file: File | None) -> Non
     if file is not None:
         make_folders(os.path.dirname(target))
         write_new(batch.staged(folder, number), file)
+        _keep_owner(target, batch.staged(folder, number))
     if batch.steps[number].before != "" and os.path.lexists(target):
         kept = batch.staged(folder, f"{number}.old")
         try:
@@ -97,6 +99,15 @@ def _stage(folder: Folder, batch: _Batch, number: int, file: File | None) -> Non
         except (OSError, NotImplementedError):
             if old := folder.read(batch.steps[number].path):
                 write_new(kept, old)
+
+
+def _keep_owner(target: str, staged: str) -> None:
+    """Or a save from a container's root would lock the user out of a private file, and any save its group."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            old, new = os.stat(target), os.stat(staged)
+            if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                os.chown(staged, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
 
 
 def recover(folder: Folder) -> list[str]:

@@ -125,3 +125,12 @@ def test_a_migration_killed_midway_resumes_and_loses_nothing(copies):
             expected = before[name].replace(b"version: 1", b"version: 3").replace(b"created:", b"born:")
             assert sorted(stored(folder)[name].split(b"\n")) == sorted([*expected.split(b"\n"), b"shape: three"])
     assert partial
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can give a file away")
+def test_an_update_keeps_the_files_owner(store, folder):
+    store.save(Entry("A"))
+    os.chown(folder / "a.md", 1234, 2345)
+    store.save(Entry("A", content="new"))
+    status = (folder / "a.md").stat()
+    assert (status.st_uid, status.st_gid) == (1234, 2345)
