@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from flyto_memory.core.encoding import decode, encode
+from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.file import File
 from flyto_memory.core.index_lines import take_lines
@@ -125,11 +126,15 @@ class History:
     def erase(self, newest: Record, paths: set[str], names: Collection[str]) -> dict[str, File | None]:
         """The writes that store `newest` and leave no record of these memories. `paths` gains their earlier paths."""
         writes: dict[str, File | None] = {}
+        revisions = {revision_of(v.before.data) for v in newest.versions if v.before and v.path in paths}
         for number in [newest.id, *self.ids()]:
             record = newest if number == newest.id else self.read(number)
             if record is None:
                 writes[f"{HISTORY}{number:08d}"] = None
                 continue
+            # A file that was moved by hand is known by its bytes.
+            same = (version.path for version in record.versions if version.after in revisions)
+            paths.update(path for path in same if not os.path.lexists(self._folder.join(path)))
             for source, target in reversed(record.moves):
                 if target in paths:
                     paths.add(source)

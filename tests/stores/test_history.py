@@ -140,3 +140,11 @@ def test_a_backup_says_what_it_leaves_out_and_why_it_failed(folder, tmp_path):
     with FileStore(folder, with_observer(events.append)) as store, pytest.raises(FlytoMemoryError, match="another"):
         store.backup(tmp_path / "outside.md" / "b.tar.gz")
     assert [event.data["path"] for event in events if event.name == "file.skipped"] == ["link.md"]
+
+
+def test_delete_erases_the_history_of_a_file_that_was_moved_by_hand(store, folder):
+    store.save(Entry("A", content="walrus one"))
+    store.save(Entry("A", content="walrus two"))
+    (folder / "a.md").rename(folder / "b.md")
+    store.delete("A")
+    assert not [path for path in folder.rglob("*") if path.is_file() and b"walrus" in path.read_bytes()]
