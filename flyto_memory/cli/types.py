@@ -102,7 +102,7 @@ def add_command(session: Session, /, name: str, layer: str | None, **fields: Any
     What you leave out is taken from the type of that name, or else from the preset. It goes to the project, and a
     private type to the user layer.
     """
-    workspace, blank = session.workspace, TypeInfo(name)
+    workspace, blank = session.workspace, TypeInfo(name, scope="org" if layer == "org" else "team")
     name, given = blank.name, {key: value for key, value in fields.items() if value not in (None, ())}
     known = workspace.layer(layer or "project").types.get(name) or workspace.own.types.get(name) or PRESETS.get(name)
     if known is None and not given.get("description", "").strip():

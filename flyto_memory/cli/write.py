@@ -18,6 +18,7 @@ from flyto_memory.core.dates import parse_date
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
 from flyto_memory.core.header_writer import open_for_edit
+from flyto_memory.core.names import same_name
 from flyto_memory.stores.hand_edit import restamped
 
 
@@ -63,7 +64,8 @@ def save_command(
             complain("note", "type the body, then Ctrl-D on a line of its own")
         body = read_stdin().rstrip("\r\n")
         if not body:
-            body = next((entry.content for entry in store.list(include_expired=True) if entry.name == name), "")
+            held = store.list(include_expired=True)
+            body = next((entry.content for entry in held if same_name(entry.name, name.strip())), "")
     entry = Entry(
         name,
         description=description,
@@ -155,8 +157,7 @@ def restore_command(session: Session, name: str, layer: str | None) -> None:
 def delete_command(session: Session, name: str, yes: bool, layer: str | None) -> None:
     """Erase a memory and its history for good."""
     store = store_for(session, layer)
-    entry = store.get(name, include_expired=True)
-    layer = changeable(session, name, layer)[0] if entry else layer
+    layer, entry = changeable(session, name, layer) if store.get(name, include_expired=True) else (layer, None)
     shown = where(entry, layer) if entry else f'"{name}"'
     if not yes:
         if not (sys.stdin and sys.stdin.isatty()):
@@ -168,5 +169,6 @@ def delete_command(session: Session, name: str, yes: bool, layer: str | None) ->
     holders = ["any backup that you made"]
     if synced:
         holders.insert(0, "the sync history (git objects) here and on the remote")
-    holders += [other.path or "" for other in store.list(archived=True) if entry and other.name == entry.name]
+    archived = workspace.layered._listed(archived=True)
+    holders += [where(other, at) for at, other in archived if entry and other.name == entry.name]
     complain("note", f"its text may still be in: {'; '.join(holders)}")

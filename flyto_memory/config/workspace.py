@@ -13,7 +13,7 @@ from flyto_memory.folder.home import flyto_home, make_home
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.file_store import FileStore
 from flyto_memory.stores.layered import LayeredStore
-from flyto_memory.stores.layered_stack import LAYERS, Stack, nearest
+from flyto_memory.stores.layered_stack import LAYERS, SHARED, Stack
 from flyto_memory.stores.options import Option, Settings
 from flyto_memory.stores.projects import Project, find_project
 
@@ -59,10 +59,17 @@ class Workspace:
             cwd = self.project.checkout.top if self.project else None
             settings = settings._replace(types=partial(self._stack.inherited, name), cwd=cwd)
             if name != "project":
-                return settings._replace(before_write=make_home)
+                return settings._replace(before_write=partial(self._before_write, name))
             return self.project.option(settings) if self.project else settings
 
         return self.open(self.folders[name], in_stack)
+
+    def _before_write(self, name: str) -> None:
+        folder = self.folders[name]
+        # Made anew, the folder of an unmounted drive would take memories that nobody else ever sees.
+        if name in SHARED and not os.path.isdir(folder) and not self.config_of(folder)["sync"].get("url"):
+            raise NotFound(f"the {name} layer's folder {folder} is missing; bring it back, or remove the layer")
+        make_home()
 
     @property
     def own(self) -> FileStore:
@@ -88,12 +95,6 @@ class Workspace:
         if self.project is None and name != "project":
             raise NotFound(f"--dir and FLYTO_MEMORY_DIR mean one folder, with no {name} layer; leave them out")
         return self._stack.layer(name)
-
-    def holder(self, name: str) -> FileStore:
-        """The layer whose memory `store.get` gives for this name, expired or not, and else the project's own."""
-        layers = self.layers()
-        found = nearest(name, ((layer, store.get(name, include_expired=True)) for layer, store in layers.items()))
-        return layers[found[0] if found else "project"]
 
     def open(self, folder: str, *options: Option) -> FileStore:
         """A folder's store with that folder's settings. It is opened once, and closed with the workspace."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from flyto_memory.core.document import Document
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.header import read_metadata
@@ -11,6 +13,8 @@ from flyto_memory.core.scalars import read_list, read_text, read_word, write_val
 from flyto_memory.core.types import GUIDANCE, SCOPES, TypeInfo
 
 _KEYS = ("name", "scope", *GUIDANCE, "examples", "sort_order")
+_SCOPE_KEY = r"(?i)scope *:"
+_SCOPE_ATTEMPT = r"[\s*`>\"'-]*scope[\s*`\"']*[:=\uff1a]"
 
 
 def stays_here(info: TypeInfo) -> bool:
@@ -52,14 +56,16 @@ def read_type(path: str, data: bytes, problems: list[str] | None = None) -> Type
 
 def _scope(document: Document) -> str:
     if "scope" in document.fields:
-        return (read_word(document.raw("scope")) or "").lower()
+        # Two of them are what a merge by hand leaves, and either may be the one that was meant.
+        lines = {line.strip().lower() for line in "".join(document.head).split("\n") if re.match(_SCOPE_KEY, line)}
+        return (read_word(document.raw("scope")) or "").lower() if len(lines) < 2 else ""
     try:
         nested = {key.lower(): value for key, value in read_metadata(document).items()}
     except ValueError:
         nested = {}
     # An empty file may have lost its scope, and one outside the header is meant but cannot be placed.
     text = "".join([*document.head, document.body]).lower()
-    doubtful = not text.strip() or any(line.strip().startswith("scope:") for line in text.split("\n"))
+    doubtful = not text.strip() or any(re.match(_SCOPE_ATTEMPT, line) for line in text.split("\n"))
     return str(nested.get("scope", "" if doubtful else "team")).lower()
 
 

@@ -24,9 +24,9 @@ class EventLog:
     """Each line is one of the caller's JSON objects and nothing else. Safe across threads and processes."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        given = os.path.expanduser(os.fspath(path))
+        given = os.path.expanduser(os.fsdecode(path)) if isinstance(path, str | os.PathLike) else ""
         if not given or "\0" in given or (os.path.exists(given) and not os.path.isfile(given)):
-            raise UnsafePath(f"{given!r} is not a regular file; give a path such as runs/42.jsonl")
+            raise UnsafePath(f"{given or path!r} is not a regular file; give a path such as runs/42.jsonl")
         if given.lower().endswith(".md"):
             raise UnsafePath(f"{given} could be taken for a memory, and recalled; end its name in .jsonl")
         self._path = os.path.realpath(given)

@@ -11,6 +11,7 @@ from flyto_memory.core.changes import Change, Receipt
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.store import Store
+from flyto_memory.stores.layered import LayeredStore
 from flyto_memory.sync.result import SyncResult
 
 
@@ -66,6 +67,8 @@ class AsyncStore:
 
     async def _sync(self, method: str) -> SyncResult:
         """A store with no such method has nothing to sync, like a `FileStore` with no remote."""
+        if isinstance(self.store, LayeredStore):
+            raise ConfigError(f'each layer has its own sync; use AsyncStore(store.layers["team"]).{method}()')
         return await asyncio.to_thread(getattr(self.store, method, SyncResult))
 
     async def close(self) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Collection, Iterable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from unicodedata import normalize
 
@@ -13,10 +12,11 @@ from flyto_memory.core.errors import ConfigError
 from flyto_memory.recall.engine import Layer, Recall
 from flyto_memory.recall.source import header_filter
 from flyto_memory.stores.base import BaseStore
-from flyto_memory.stores.layered_stack import LAYERS, Stack, nearest, origin
+from flyto_memory.stores.layered_stack import LAYERS, Stack, find, origin
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Change, Put, Receipt
+    from flyto_memory.core.types import TypeRegistry
 
 SPANNING = ".flyto/spanning"  # in the project's folder, while a batch is half in the user's
 
@@ -24,8 +24,8 @@ SPANNING = ".flyto/spanning"  # in the project's folder, while a batch is half i
 class LayeredStore(BaseStore):
     """Reads every layer, and the nearest wins a name. Writes go to the project, or to `user` for a private type.
 
-    Each store inherits the types of the next from now on. Only `promote`, or a layer's own store, changes `team` and
-    `org`. Ranking and masking follow the project's options. Closing this store closes its layers.
+    Each store inherits the types of the next. Only `promote`, or a layer's own store, changes `team` and `org`.
+    Ranking and masking follow the project's options. Closing this store closes its layers.
     """
 
     def __init__(
@@ -45,14 +45,12 @@ class LayeredStore(BaseStore):
         if len({getattr(store, "dir", store) for store in layers.values()}) < len(layers):
             raise ConfigError("two layers are the same store; give each its own folder")
         stack = Stack(layers.__getitem__, dict.fromkeys(layers))
-        for name, store in layers.items():
-            settings = store._settings._replace(types=partial(stack.inherited, name, store._settings.types))
-            store._settings = store._backend.settings = settings
+        stack.link()
         self._start(stack)
 
     @classmethod
     def _over(cls, stack: Stack[BaseStore]) -> Self:
-        """For a stack whose stores already inherit their types, and are opened only when needed."""
+        """For a stack whose stores are opened only when needed, and inherit their types from the start."""
         store = cls.__new__(cls)
         store._start(stack)
         return store
@@ -78,7 +76,14 @@ class LayeredStore(BaseStore):
             return next(held, None)
         return origin(layers, entry)
 
+    @property
+    def types(self) -> TypeRegistry:
+        """The types that a new memory may have: the project's, over those of every other layer."""
+        self._stack.link()
+        return super().types
+
     def _before_use(self) -> None:
+        self._stack.link()
         layers = self._stack.present()
         for store in layers.values():
             store._before_use()
@@ -122,14 +127,13 @@ class LayeredStore(BaseStore):
         """
         from flyto_memory.stores.promotion import promote
 
-        self._recover()
+        self._before_use()
         return promote(self._stack, name, to, replace)
 
     def get(self, name: str, *, include_expired: bool = False) -> Entry | None:
         """The nearest memory with this path, name or file stem."""
         self._recover()
-        each = ((layer, store.get(name, include_expired=include_expired)) for layer, store in self.layers.items())
-        found = nearest(name, each)
+        found = find(self.layers, name, include_expired=include_expired)
         return found and found[1]
 
     def list(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import NotFound, ReadOnly
-from flyto_memory.folder.history import Batch, History
+from flyto_memory.folder.history import Batch, History, Record
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.file_store import FileStore
 from flyto_memory.stores.gate import apply_batch, rehearse
@@ -66,6 +66,7 @@ def undo(layers: Mapping[str, FileStore], layer: str | None, batch: int | None) 
     """
     for store in layers.values():
         store._before_use()
+    by_id = batch is not None
     if layer is None:
         last = {name: own for name, store in layers.items() if (own := _last(store, name == "project"))}
         layer = max(last, key=lambda name: last[name].time, default="project")
@@ -73,15 +74,23 @@ def undo(layers: Mapping[str, FileStore], layer: str | None, batch: int | None) 
     record = reversal(layers[layer]._disk, batch)[0]
     found = {layer: record.batch}
     if tie := record.action.removeprefix(untied(record.action)):
-        for name, store in layers.items():
-            tied = (other for other in History(store._disk.folder).records() if other.action.endswith(tie))
-            if name != layer and (other := next(tied, None)) and other.versions:
-                found[name] = other.batch
+        halves = {name: half for name, store in layers.items() if name != layer and (half := _tied(store, tie))}
+        if not (halves or by_id or layer == "project"):
+            # Without the half that archived it, a promoted memory would be left in neither layer.
+            raise NotFound(
+                f"the last change is half of a step that was cut short or made in another project; run undo there, "
+                f"or revert this half alone: flyto-memory undo {layer}:{record.id}"
+            )
+        found |= {name: half.batch for name, half in halves.items() if half.versions}
     # The later half goes back first, so that a memory that was moved is never in neither layer.
     names = sorted(found, key=lambda name: found[name].time, reverse=True)
     with holding({name: layers[name] for name in names}):
         receipts = revert([Part(name, layers[name], found[name].id) for name in names])
     return {name: layers[name]._after_write(receipt) for name, receipt in receipts.items()}
+
+
+def _tied(store: FileStore, tie: str) -> Record | None:
+    return next((record for record in History(store._disk.folder).records() if record.action.endswith(tie)), None)
 
 
 def _last(store: FileStore, with_syncs: bool) -> Batch | None:

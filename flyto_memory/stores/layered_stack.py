@@ -41,6 +41,18 @@ class Stack(Generic[S_co]):
             if name == "project" or folder is None or os.path.isdir(folder)
         }
 
+    def link(self) -> None:
+        """Makes the caller's own stores inherit along this stack, in place of any other that they are in."""
+        for name in (name for name, folder in self.folders.items() if folder is None):
+            store = self._open(name)
+            given = store._settings.types
+            if isinstance(given, _Inherited):
+                given.place = self, name
+            else:
+                store._settings = store._backend.settings = store._settings._replace(
+                    types=_Inherited(self, name, given)
+                )
+
     def inherited(self, name: str, given: Callable[[], TypeRegistry] | None = None) -> TypeRegistry:
         """What a layer's own `.types/` are laid over: the next layer's types, then any that it was `given`."""
         from flyto_memory.core.types import BUILT_IN
@@ -53,6 +65,18 @@ class Stack(Generic[S_co]):
             # New memories of a type that only the project defines are saved here too, when it is private.
             types += [info for info in own_types(layers["project"]._backend, []) if info.scope == "private"]
         return laid_over(parent, types)
+
+
+class _Inherited:
+    """A store's `types` setting once it is a layer. A server may put one store in a new stack for each request."""
+
+    def __init__(self, stack: Stack[BaseStore], name: str, given: Callable[[], TypeRegistry] | None) -> None:
+        self.place = stack, name
+        self._given = given
+
+    def __call__(self) -> TypeRegistry:
+        stack, name = self.place
+        return stack.inherited(name, self._given)
 
 
 def is_nearer(layer: str, other: str) -> bool:
@@ -75,6 +99,11 @@ def nearest(wanted: str, found: Iterable[tuple[str, Entry | None]]) -> tuple[str
         if entry and loose is None:
             loose = layer, entry
     return loose
+
+
+def find(layers: Mapping[str, BaseStore], name: str, *, include_expired: bool = False) -> tuple[str, Entry] | None:
+    """The nearest memory with this path, name or file stem, and its layer."""
+    return nearest(name, ((layer, store.get(name, include_expired=include_expired)) for layer, store in layers.items()))
 
 
 def origin(layers: Mapping[str, BaseStore], entry: Entry, revision: str | None = None) -> str | None:

@@ -71,6 +71,8 @@ class _Member(FileStore):
         self._pool = pool
         super().__init__(dir, *options)
 
+    # A `LayeredStore` goes past the public methods, but never past this one.
+    _before_use = _counted(FileStore._before_use)
     _write = _counted(FileStore._write)
     _recollect = _counted(FileStore._recollect)
     _sync = _counted(FileStore._sync)
@@ -99,6 +101,8 @@ class Namespaces:
     ) -> None:
         if not isinstance(max_open, int) or max_open < 1:
             raise ConfigError(f"max_open is {max_open!r}; give a whole number from 1 up")
+        if options_for is not None and not callable(options_for):
+            raise ConfigError("options_for is a function of the name, such as lambda name: [with_read_only()]")
         if build_settings(options).sync:
             raise ConfigError(
                 "one remote for all namespaces would merge their memories; "
@@ -131,6 +135,8 @@ class Namespaces:
             store = self._stores.get(name)
         if store is None:
             own = self._options_for(name) if self._options_for else ()
+            if not isinstance(own, Iterable):
+                raise ConfigError("options_for must return a list of options, which may be empty")
             made = _Member(self._pool, folder, *self._options, *own)
             with self._pool.using(made), self._mutex:
                 store = self._stores.setdefault(name, made)

@@ -16,13 +16,14 @@ from flyto_memory.core.type_file import stays_here
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.gate import apply_batch, rehearse
 from flyto_memory.stores.layered_history import holding, new_tie
-from flyto_memory.stores.layered_stack import SHARED, Stack, is_nearer, look_up, nearest
+from flyto_memory.stores.layered_stack import SHARED, Stack, find, is_nearer, look_up
 
 
 def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> Receipt:
     target, layers = stack.layer(to), stack.present()
     target._before_use()
-    found = nearest(name, ((layer, store.get(name, include_expired=True)) for layer, store in layers.items()))
+    # What moves is what a read shows, so an expired namesake comes second.
+    found = find(layers, name) or find(layers, name, include_expired=True)
     if found is None:
         raise NotFound(f'no memory is named "{mask(name)}"; list the memories to see their names')
     layer, entry = found
@@ -30,8 +31,16 @@ def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> R
     if not is_nearer(layer, to):
         raise InvalidEntry(f"{shown} is in the {layer} layer already; a memory moves from project to user, team or org")
     kinds = [info for store in layers.values() if entry.type and (info := store.types.get(entry.type))]
-    if to in SHARED and (kept := next(filter(stays_here, kinds), None)):
+    kept = next(filter(stays_here, kinds), None)
+    if to in SHARED and kept:
         raise GuardRejected(f"{shown} has the {kept.scope} type {kept.name}, which is never shared; change its type")
+    if to in SHARED and layer == "user" and entry.type and not kinds:
+        raise GuardRejected(f"{shown} has a type that may be private in the project that defines it; change its type")
+    if kept and not ((there := target.types.get(kept.name)) and stays_here(there)):
+        raise GuardRejected(
+            f"other projects would not know that {shown} is {kept.scope}; "
+            f"first run: flyto-memory types add {kept.name} --scope {kept.scope} --layer {to}"
+        )
 
     with holding({layer: source, to: target}):
         namesake = look_up(target, entry.name, exactly=True)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -280,3 +281,75 @@ def test_the_user_layer_syncs_between_ones_own_machines(one, machine, remote):
     two = machine("two")
     two("sync", "init", "--layer", "user", remote)
     assert two.layers_by_name("list") == {"Me": "user"}
+
+
+@pytest.fixture
+def drive(one, tmp_path):
+    (tmp_path / "drive").mkdir()
+    one("layers", "add", "team", "--folder", tmp_path / "drive")
+    return tmp_path / "drive"
+
+
+def test_a_type_that_is_private_in_one_project_is_not_promoted_from_another(one, machine, drive):
+    one("types", "add", "health", "--scope", "private", "--layer", "project", "-d", "Health")
+    one("save", "Knee", "-t", "health", "It hurts")
+    assert "may be private" in machine("one", "blog")("promote", "Knee", "--to", "team", code=1).stderr
+    assert one.layers_by_name("list") == {"Knee": "user"}
+
+
+def test_a_local_memory_moves_to_the_user_layer_only_with_its_type(one, machine, drive):
+    one("types", "add", "scratch", "--scope", "local", "-d", "Scratch")
+    one("save", "Idea", "-t", "scratch", "Half baked")
+    advice = one("promote", "Idea", "--to", "user", code=1).stderr
+    one(*advice.partition("flyto-memory ")[2].split())
+    one("promote", "Idea", "--to", "user")
+    assert "never shared" in machine("one", "blog")("promote", "Idea", "--to", "team", code=1).stderr
+
+
+def test_undo_in_another_project_does_not_leave_a_promoted_memory_in_neither_layer(one, machine, drive):
+    one("save", "Queue", "Refunds first")
+    one("promote", "Queue", "--to", "team")
+    blog = machine("one", "blog")
+    advice = blog("undo", code=1).stderr
+    assert one.layers_by_name("list") == {"Queue": "team"}
+    blog(*advice.partition("flyto-memory ")[2].split())
+    assert blog.json("list") == []
+
+
+def test_the_folder_of_an_unmounted_drive_is_not_made_anew(one, drive):
+    shutil.rmtree(drive)
+    one("save", "Queue", "Refunds first")
+    assert "is missing" in one("promote", "Queue", "--to", "team", code=1).stderr
+    assert "is missing" in one("save", "Other", "Text", "--layer", "team", code=1).stderr
+    assert not drive.exists()
+    assert one.layers_by_name("list") == {"Queue": "project"}
+
+
+@pytest.mark.parametrize("command", [("delete", "Plan", "--yes"), ("promote", "Plan", "--to", "team")])
+def test_a_command_takes_the_memory_that_show_gives_and_not_an_expired_namesake(one, drive, command):
+    one("save", "Plan", "Old", "--expires", "2001-01-01")
+    one("save", "Plan", "Current", "--layer", "user")
+    one(*command)
+    assert one.json("list", "--layer", "user") == []
+    assert one.json("show", "Plan", "--layer", "project")["content"] == "Old"
+
+
+@pytest.mark.parametrize("spelling", [" Caf\u00e9 ", "Cafe\u0301"])
+def test_a_save_with_no_body_keeps_the_body_however_the_name_is_spelt(one, spelling):
+    one("save", "Caf\u00e9", "Opens at nine")
+    one("save", spelling, "-d", "Hours", input="")
+    shown = one.json("show", "Caf\u00e9")
+    assert (shown["description"], shown["content"]) == ("Hours", "Opens at nine")
+
+
+def test_a_new_type_in_the_org_layer_has_the_org_scope(one, tmp_path):
+    (tmp_path / "org").mkdir()
+    one("layers", "add", "org", "--folder", tmp_path / "org")
+    one("types", "add", "sla_rule", "--layer", "org", "-d", "A deadline")
+    assert one.json("types", "show", "sla_rule")["scope"] == "org"
+
+
+def test_erasing_a_promoted_memory_names_the_copy_in_the_project_archive(one, drive):
+    one("save", "Queue", "Refunds first")
+    one("promote", "Queue", "--to", "team")
+    assert ".archive/queue.md" in one("delete", "Queue", "--layer", "team", "--yes").stderr

@@ -45,3 +45,19 @@ def test_a_type_of_a_newer_format_is_read_and_never_rewritten():
     data = b"---\nname: runbook\nversion: 99\n---\n"
     with pytest.raises(InvalidEntry, match="upgrade"):
         edit_type(".types/runbook.md", data, read_type(".types/runbook.md", data))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nscope = private\n---\n",
+        "+++\nscope = 'private'\n+++\n",
+        "---\nscope\uff1aprivate\n---\n",
+        "---\nscope: private\nscope: team\n---\n",
+        "# Health\n\n- **Scope:** private\n",
+    ],
+)
+def test_a_scope_in_another_notation_or_given_twice_counts_as_local(text):
+    problems = []
+    assert read_type(".types/health.md", text.encode(), problems).scope == "local"
+    assert "counts as local" in problems[0]

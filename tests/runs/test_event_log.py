@@ -110,3 +110,8 @@ def test_processes_interleave_whole_lines(path):
 def test_a_path_that_cannot_be_a_log_is_refused(wrong):
     with pytest.raises(UnsafePath):
         EventLog(wrong)
+
+
+def test_a_path_that_is_not_one_is_refused():
+    with pytest.raises(UnsafePath, match="None is not a regular file"):
+        EventLog(None)

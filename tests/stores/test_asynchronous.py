@@ -3,7 +3,17 @@ import threading
 
 import pytest
 
-from flyto_memory import Add, AsyncStore, ConfigError, Entry, FileStore, InMemoryStore, SyncResult, with_guard
+from flyto_memory import (
+    Add,
+    AsyncStore,
+    ConfigError,
+    Entry,
+    FileStore,
+    InMemoryStore,
+    LayeredStore,
+    SyncResult,
+    with_guard,
+)
 
 
 def test_the_loop_runs_on_while_a_write_waits_and_a_cancelled_batch_lands_whole(folder):
@@ -45,3 +55,8 @@ def test_a_store_with_no_remote_has_nothing_to_sync():
 def test_only_a_blocking_store_can_be_wrapped(wrong):
     with pytest.raises(ConfigError, match="wraps a store"):
         AsyncStore(wrong)
+
+
+def test_a_layered_store_does_not_pretend_to_have_synced():
+    with pytest.raises(ConfigError, match="each layer has its own sync"):
+        asyncio.run(AsyncStore(LayeredStore(InMemoryStore())).pull())

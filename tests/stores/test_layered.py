@@ -267,3 +267,23 @@ def test_layers_must_be_distinct_stores(tmp_path):
         LayeredStore(FileStore(tmp_path), team=FileStore(tmp_path))
     with pytest.raises(ConfigError, match="team layer"):
         LayeredStore(InMemoryStore(), team=str(tmp_path))
+
+
+def knowing(name):
+    registry = TypeRegistry()
+    registry.register(TypeInfo(name))
+    return InMemoryStore(with_type_registry(registry))
+
+
+def test_a_server_may_put_the_same_stores_in_a_new_stack_for_each_request():
+    project, team = InMemoryStore(), knowing("sla_rule")
+    for _ in range(2000):
+        store = LayeredStore(project, team=team)
+    assert store.save(Entry("Refunds", type="sla_rule")).entry.type == "sla_rule"
+
+
+def test_a_store_in_two_stacks_has_the_types_of_the_one_in_use():
+    project = InMemoryStore()
+    shop, blog = LayeredStore(project, team=knowing("sla_rule")), LayeredStore(project, team=knowing("tone"))
+    assert shop.save(Entry("Refunds", type="sla_rule")).entry.type == "sla_rule"
+    assert (blog.types.is_registered("tone"), blog.types.is_registered("sla_rule")) == (True, False)

@@ -6,7 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flyto_memory import Add, Archive, ConfigError, Entry, Namespaces, ReadOnly, UnsafePath, with_read_only
+from flyto_memory import (
+    Add,
+    Archive,
+    ConfigError,
+    Entry,
+    LayeredStore,
+    Namespaces,
+    ReadOnly,
+    UnsafePath,
+    with_read_only,
+)
 from flyto_memory.core.names import check_portable, fold
 from flyto_memory.stores.namespace_paths import MEMORIES, folders_of, name_of
 
@@ -131,6 +141,8 @@ def test_open_stores_are_bounded_even_when_the_caller_keeps_them_all(namespaces,
         assert all(pool.map(use, range(30)))
     assert [len(store.list()) for store in kept] == [3] * 10
     assert open_indexes() == 3
+    assert all(LayeredStore(store).search("refund") for store in kept)
+    assert open_indexes() == 3
     assert namespaces.store("user-0") is kept[0]
     namespaces.close()
     assert open_indexes() == 0
@@ -144,3 +156,9 @@ def test_bad_settings_are_refused_at_once(root, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(ConfigError, match="is a file"):
         Namespaces(tmp_path / "file")
+
+
+@pytest.mark.parametrize("options_for", [[with_read_only()], lambda name: with_read_only(), lambda name: None])
+def test_options_for_must_be_a_function_that_gives_a_list(root, options_for):
+    with pytest.raises(ConfigError, match="options_for"):
+        Namespaces(root, options_for=options_for).store("acme")
