@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
+from flyto_memory.core.escaping import printable
 from flyto_memory.core.secret_formats import INFIXED, VENDORS
 from flyto_memory.core.secret_values import is_password, is_placeholder, is_token, is_url_password
 
@@ -119,22 +120,34 @@ def _is_typed_token(found: re.Match[str]) -> bool:
 
 def find_secrets(text: str, allow: Collection[str] = ()) -> list[Finding]:
     """The secrets in `text`, in order and without overlap. `allow` holds rule names and finding ids."""
-    spans: list[tuple[int, int, str]] = []
-    for rule, pattern, accept in _patterns(text):
-        for found in re.finditer(pattern, text):
-            group = "secret" if "secret" in found.re.groupindex else 0
-            if accept(found) and (rule == "private-key" or not is_placeholder(found[group])):
-                spans.append((*found.span(group), rule))
-
+    spans = [*_disguised_spans(text), *_spans(text)]
     findings: list[Finding] = []
     reached = 0
     for start, end, rule in sorted(spans, key=lambda span: span[0]):
         if start >= reached:
             reached = end
-            digest = hashlib.sha256(text[start:end].encode(errors="replace")).hexdigest()[:12]
+            digest = hashlib.sha256(printable(text[start:end]).encode(errors="replace")).hexdigest()[:12]
             if rule not in allow and digest not in allow:
                 findings.append(Finding(rule, start, end, digest))
     return findings
+
+
+def _spans(text: str) -> Iterator[tuple[int, int, str]]:
+    for rule, pattern, accept in _patterns(text):
+        for found in re.finditer(pattern, text):
+            group = "secret" if "secret" in found.re.groupindex else 0
+            if accept(found) and (rule == "private-key" or not is_placeholder(found[group])):
+                yield *found.span(group), rule
+
+
+def _disguised_spans(text: str) -> list[tuple[int, int, str]]:
+    """Rendering drops invisible characters, and so puts together a secret that one of them splits."""
+    visible = printable(text)
+    if len(visible) == len(text) - text.count("\r\n") or not (spans := list(_spans(visible))):
+        return []
+    dropped = {char for char in set(text) if not printable(char)}
+    places = [place for place, char in enumerate(text) if char not in dropped]
+    return [(places[start], places[end - 1] + 1, rule) for start, end, rule in spans]
 
 
 def _starts_long_word(text: str, prefix: str) -> bool:

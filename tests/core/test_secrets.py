@@ -167,3 +167,11 @@ def test_the_callers_guard_sees_both_versions_and_stops_the_batch(folder):
 def test_a_random_value_under_a_label_is_almost_never_taken_for_a_name(alphabet):
     values = ("".join(random.Random(seed).choices(alphabet, k=40)) for seed in range(1000))
     assert sum(not find_secrets(f"api_key: {value}") for value in values) <= 2
+
+
+def test_a_secret_split_by_an_invisible_character_is_masked():
+    assert mask(f"use {TOKEN[:9]}\u200b{TOKEN[9:]}") == "use [secret hidden: github-token]"
+    assert (
+        mask(f"no\u200bthing but \u200b{TOKEN[:9]}\x07{TOKEN[9:]}")
+        == "no\u200bthing but \u200b[secret hidden: github-token]"
+    )
