@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
+from datetime import datetime
 from typing import NamedTuple
 
 from flyto_memory.core.changes import Change, Put, Receipt
 from flyto_memory.core.encoding import decode
-from flyto_memory.core.entry import Entry, revision_of
+from flyto_memory.core.entry import Entry, format_date, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, RevisionConflict
 from flyto_memory.core.file import File
 from flyto_memory.core.names import ARCHIVE, INDEX, is_memory
@@ -109,7 +110,22 @@ def digest_of(changes: Sequence[Change | Put], key: str | None) -> str:
     """What tells a replay of a batch from another batch with the same key."""
     if key is not None and not (isinstance(key, str) and key):
         raise InvalidEntry("an idempotency key is text, and not empty")
-    return revision_of(ascii(list(changes)).encode()) if key else ""
+    try:
+        return revision_of(ascii(_canonical(list(changes))).encode()) if key else ""
+    except (RecursionError, ValueError):
+        raise InvalidEntry("metadata is nested too deeply, or holds a number that is too long") from None
+
+
+def _canonical(value: object) -> object:
+    """Free of key order, time zones and defaults, so that a stored key replays after a class gains a field."""
+    if is_dataclass(value):
+        given = {f.name: item for f in fields(value) if (item := getattr(value, f.name)) not in (f.default, {})}
+        return type(value).__name__, _canonical(given)
+    if isinstance(value, Mapping):
+        return {key: _canonical(value[key]) for key in sorted(value, key=str)}
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    return format_date(value) if isinstance(value, datetime) else value
 
 
 def check_replay(first_digest: str, digest: str) -> None:

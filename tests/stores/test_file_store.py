@@ -316,3 +316,12 @@ def test_an_ignore_file_that_a_full_disk_left_empty_is_written_again(store, fold
     (folder / ".flyto" / ".gitignore").write_text("")
     store.save(Entry("A"))
     assert (folder / ".flyto" / ".gitignore").read_text() == "*\n"
+
+
+def test_a_key_replays_whatever_the_order_of_metadata_or_the_time_zone(store):
+    noon = datetime(2040, 1, 1, 12, tzinfo=UTC)
+    store.apply([Add(Entry("A", metadata={"a": 1, "b": 2}, expires=noon))], key="k")
+    same = Entry("A", metadata={"b": 2, "a": 1}, expires=noon.astimezone(timezone(timedelta(hours=2))))
+    assert store.apply([Add(same)], key="k").replayed
+    with pytest.raises(RevisionConflict):
+        store.apply([Add(replace(same, pinned=True))], key="k")
