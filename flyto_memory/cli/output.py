@@ -120,6 +120,8 @@ def show_event(event: Event) -> None:
         show_progress("Indexing", event.data["done"], event.data["total"])
     elif event.name == "file.skipped":
         complain("warning", f"skipped: {event.data['reason']}")
+    elif event.name == "model.downloading":
+        complain("note", f"downloading the model {event.data['model']}; this happens once")
     elif event.level == "warning":
         details = "; ".join(str(event.data[key]) for key in ("path", "reason") if event.data.get(key))
         complain("warning", f"{event.name.replace('.', ' ').replace('_', ' ')}: {details}")

@@ -6,7 +6,8 @@ from dataclasses import fields
 import pytest
 
 from flyto_memory import Entry, Match
-from flyto_memory.cli.output import say_match
+from flyto_memory.cli.output import say_match, show_event
+from flyto_memory.core.events import Event
 from tests.faults import stored
 
 TOKEN = "ghp_" + "aB3dE6gH9" * 4
@@ -167,3 +168,8 @@ def test_a_closed_stdout_is_no_error(store):
 def test_a_hit_names_its_layer_unless_it_is_the_projects(capsys, layer, facts):
     say_match(Match(Entry("A", path="a.md"), 1, layer=layer), "A", "")
     assert facts in capsys.readouterr().out
+
+
+def test_a_model_download_is_announced(capsys):
+    show_event(Event("model.downloading", {"model": "small"}))
+    assert capsys.readouterr().err == "note: downloading the model small; this happens once\n"
