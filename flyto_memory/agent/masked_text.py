@@ -80,13 +80,11 @@ class MaskedText:
         """What each step of `as_shown` replaced."""
         masked = self._mask(self._real)
         visible = printable(masked)
-        remasked = masked if visible == masked else self._mask(visible)
         dropped = "".join(char for char in set(masked) if not printable(char))
         return [
             _swaps(masked, _secrets(self._real)) if masked != self._real else [],
             _swaps(visible, _each(f"[{re.escape(dropped)}]+", masked, "")) if dropped else [],
-            _swaps(remasked, _secrets(visible)) if remasked != visible else [],
-            _swaps(as_data(remasked), _each("<", remasked, _ESCAPED)),
+            _swaps(as_data(visible), _each("<", visible, _ESCAPED)),
         ]
 
 

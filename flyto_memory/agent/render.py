@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from flyto_memory.core.entry import Entry, Match
-from flyto_memory.core.escaping import as_data, one_line, printable
+from flyto_memory.core.escaping import as_data, one_line
 from flyto_memory.stores.access import Mask
 
 _CUT = "<memory-cut/>"
@@ -62,10 +62,8 @@ def pointer(entry: Entry, mask: Mask) -> str:
 
 
 def as_shown(text: str, mask: Mask) -> str:
-    """Text for a model. It is masked twice: dropping an invisible character can join up a secret, or disguise one."""
-    masked = mask(text)
-    visible = printable(masked)
-    return as_data(masked if visible == masked else mask(visible))
+    """Text for a model."""
+    return as_data(mask(text))
 
 
 def as_fenced(text: str, mask: Mask) -> str:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import IO, TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ from typing import IO, TYPE_CHECKING, Any
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.escaping import one_line
+from flyto_memory.folder.processes import kill_tree
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -103,15 +103,7 @@ class CommandModel:
 
 
 def _kill_group(process: Popen[Any]) -> None:
-    with contextlib.suppress(OSError):
-        if sys.platform == "win32":
-            import subprocess
-
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
-        else:
-            import signal
-
-            os.killpg(process.pid, signal.SIGKILL)
+    kill_tree(process.pid)
     process.kill()
     process.wait()
 

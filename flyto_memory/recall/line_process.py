@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import queue
-import signal
 import subprocess
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Sequence
 from typing import IO
 
+from flyto_memory.folder.processes import kill_tree
 from flyto_memory.recall.surroundings import PartFailed
 
 Launcher = Callable[[Sequence[str]], "subprocess.Popen[bytes]"]
@@ -109,10 +108,8 @@ def _stop(process: subprocess.Popen[bytes], requests: queue.SimpleQueue[bytes], 
     if owner != os.getpid():
         return
     requests.put(b"")
-    with contextlib.suppress(OSError):
-        if has_group and sys.platform != "win32":
-            # The command may be a shell, whose children would otherwise live on.
-            os.killpg(process.pid, signal.SIGKILL)
+    if has_group:
+        kill_tree(process.pid)
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
         process.kill()
         process.wait(5)
