@@ -6,7 +6,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from flyto_memory.recall import analyser
@@ -154,20 +154,22 @@ class SearchIndex:
         ranked = self.db.execute(
             "SELECT rowid, bm25(postings) FROM postings WHERE postings MATCH ? ORDER BY 2", [match]
         )
-        columns = f"path, revision, name, updated, head, body, {'header' if accept else 'NULL'}"
-        query = f"SELECT {columns} FROM docs JOIN texts USING (id) WHERE id = ? AND {LIVE}"
+        columns = f"id, {'header' if accept else 'NULL'}, path, revision, name, updated, head, body"
+        query = f"SELECT {columns} FROM docs JOIN texts USING (id) WHERE id {_IN} AND {LIVE}"
         found: list[Candidate] = []
         last = 0.0
-        try:
-            for number, rank in ranked:
-                if len(found) >= count and rank != last:
-                    break
-                row = self.db.execute(query, (number, now)).fetchone()
-                if row and (accept is None or accept(json.loads(row[-1]))):
-                    found.append(Candidate._make(row[:-1]))
-                    last = rank
-        finally:
-            ranked.close()
+        with closing(ranked):
+            while batch := ranked.fetchmany(max(count - len(found), 8)):
+                if len(found) >= count:
+                    batch = [item for item in batch if item[1] == last]
+                    if not batch:
+                        break
+                rows = {row[0]: row for row in self.db.execute(query, (json.dumps([n for n, _ in batch]), now))}
+                for number, rank in batch:
+                    row = rows.get(number)
+                    if row and (len(found) < count or rank == last) and (not accept or accept(json.loads(row[1]))):
+                        found.append(Candidate._make(row[2:]))
+                        last = rank
         return found
 
     def scrub(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeVar
 
 from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.recall.index import SearchIndex
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ def header_filter(type: str | None, tag: str | None, metadata: Mapping[str, Any]
     """Type and tag match in any letter case. A metadata value also matches its spelling as text."""
     if type is None and tag is None and not metadata:
         return None
+    if not (isinstance(type, str | None) and isinstance(tag, str | None) and isinstance(metadata, Mapping | None)):
+        raise InvalidEntry("the filters type and tag are text, and metadata is a mapping")
 
     def accept(header: Mapping[str, Any]) -> bool:
         held = header.get("metadata", {})

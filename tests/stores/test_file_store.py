@@ -325,3 +325,9 @@ def test_a_key_replays_whatever_the_order_of_metadata_or_the_time_zone(store):
     assert store.apply([Add(same)], key="k").replayed
     with pytest.raises(RevisionConflict):
         store.apply([Add(replace(same, pinned=True))], key="k")
+
+
+@pytest.mark.parametrize("wrong", [{"type": 5}, {"tag": ["a"]}, {"metadata": 5}])
+def test_a_filter_of_the_wrong_kind_is_refused(store, wrong):
+    with pytest.raises(InvalidEntry, match="filters"):
+        store.list(**wrong)
