@@ -16,7 +16,7 @@ from flyto_memory.cli.session import Session
 from flyto_memory.core.changes import Archive, Delete, Put, Rename, Restore
 from flyto_memory.core.dates import parse_date
 from flyto_memory.core.entry import Entry
-from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
+from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.header_writer import open_for_edit
 from flyto_memory.core.names import same_name
 from flyto_memory.stores.hand_edit import restamped
@@ -63,6 +63,8 @@ def save_command(
         if sys.stdin and sys.stdin.isatty():
             complain("note", "type the body, then Ctrl-D on a line of its own")
         body = read_stdin().rstrip("\r\n")
+        if "\0" in body:
+            raise InvalidEntry("standard input is binary, not text, so nothing was saved; pipe in UTF-8 text")
         if not body:
             held = store.list(include_expired=True)
             body = next((entry.content for entry in held if same_name(entry.name, name.strip())), "")
@@ -108,8 +110,15 @@ def edit_command(session: Session, name: str, layer: str | None) -> None:
             data = restamped(path, old, data, store._settings.now())
             receipt = store._write([Put(path, data, expect=entry.revision)], action="edit")
             say_receipt(f"Saved {where(entry, layer)}", receipt)
-    except FlytoMemoryError:
-        complain("note", f"your text is kept in {draft}")
+    except BaseException:
+        if not os.path.exists(draft):
+            raise
+        with open(draft, "rb") as file:
+            typed = file.read() != old
+        if typed:
+            complain("note", f"your text is kept in {draft}")
+        else:
+            os.unlink(draft)
         raise
     os.unlink(draft)
 

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 
 from flyto_memory.config.file import Config, load_config, same_folder
-from flyto_memory.core.errors import NotFound
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import GuardRejected, NotFound
 from flyto_memory.folder.home import flyto_home, make_home
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.file_store import FileStore
@@ -58,16 +59,30 @@ class Workspace:
         def in_stack(settings: Settings) -> Settings:
             cwd = self.project.checkout.top if self.project else None
             settings = settings._replace(types=partial(self._stack.inherited, name), cwd=cwd)
+            if name in SHARED:
+                settings = settings._replace(guards=(*settings.guards, partial(self._refuse_private, name)))
             if name != "project":
                 return settings._replace(before_write=partial(self._before_write, name))
             return self.project.option(settings) if self.project else settings
 
         return self.open(self.folders[name], in_stack)
 
+    def _is_in_place(self, name: str) -> bool:
+        """Whether other people read this layer's very folder, with no sync of ours in between."""
+        return name in SHARED and not self.config_of(self.folders[name])["sync"].get("url")
+
+    def _refuse_private(self, name: str, new: Entry, old: Entry | None) -> None:
+        from flyto_memory.core.type_file import stays_here
+
+        if not new.type or (old and old.type == new.type) or not self._is_in_place(name):
+            return
+        if (info := self.own.types.get(new.type)) and stays_here(info):
+            raise GuardRejected(f"the type {info.name} is {info.scope}, and others read the {name} layer's folder")
+
     def _before_write(self, name: str) -> None:
         folder = self.folders[name]
         # Made anew, the folder of an unmounted drive would take memories that nobody else ever sees.
-        if name in SHARED and not os.path.isdir(folder) and not self.config_of(folder)["sync"].get("url"):
+        if not os.path.isdir(folder) and self._is_in_place(name):
             raise NotFound(f"the {name} layer's folder {folder} is missing; bring it back, or remove the layer")
         make_home()
 

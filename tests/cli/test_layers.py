@@ -353,3 +353,23 @@ def test_erasing_a_promoted_memory_names_the_copy_in_the_project_archive(one, dr
     one("save", "Queue", "Refunds first")
     one("promote", "Queue", "--to", "team")
     assert ".archive/queue.md" in one("delete", "Queue", "--layer", "team", "--yes").stderr
+
+
+def test_a_private_memory_is_not_saved_in_a_folder_that_the_team_reads_in_place(one, drive):
+    assert "others read" in one("save", "Me", "Knows Go", "-t", "user", "--layer", "team", code=1).stderr
+    assert one.json("list") == []
+
+
+def test_binary_input_is_not_saved(one):
+    assert "binary" in one("save", "Logo", input=b"GIF89a\0\0\1", code=1).stderr
+    assert one.json("list") == []
+
+
+@pytest.mark.parametrize(("editor", "kept"), [("false", []), ("sh -c 'echo more >> $0; false'", [True])])
+def test_an_editor_that_fails_leaves_a_draft_only_if_something_was_typed(one, tmp_path, monkeypatch, editor, kept):
+    (drafts := tmp_path / "drafts").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(drafts))
+    monkeypatch.setenv("VISUAL", editor)
+    one("save", "Queue", "Refunds first")
+    errors = one("edit", "Queue", code=1).stderr
+    assert [str(draft) in errors for draft in drafts.iterdir()] == kept
