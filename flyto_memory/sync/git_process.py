@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -13,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import SyncError
+from flyto_memory.folder.processes import kill_tree
 from flyto_memory.sync.remote import Deadline
 
 # Inside a git hook, these point at the repository that runs the hook.
@@ -87,7 +87,7 @@ class GitProcess:
             yield process
         finally:
             if process.returncode is None:
-                _kill(process)
+                kill_tree(process.pid)
             for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
                 with contextlib.suppress(OSError):
                     stream.close()
@@ -100,11 +100,3 @@ class GitProcess:
             except subprocess.TimeoutExpired:
                 raise self._deadline.missed(self._name) from None
         return Outcome(process.returncode, os.fsdecode(out), error.decode(errors="replace"))
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
