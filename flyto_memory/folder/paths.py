@@ -40,7 +40,7 @@ class Folder:
         if system or os.path.dirname(self.root) == self.root:
             raise UnsafePath(f"{given} is a system folder; keep memories in your home or your project")
         if os.path.exists(self.root) and not os.path.isdir(self.root):
-            raise ConfigError(f"{given} is a file; give the folder that holds the memories")
+            raise ConfigError(f"{given} is a file; give a folder")
         if os.path.islink(given):
             self._follow(given)
         self.state = os.path.join(self.root, STATE[:-1])

@@ -20,7 +20,16 @@ _LONGEST_TERM = 64
 _CACHED_WORDS = 200_000
 _COMPOUND = r"[^\x00-/:-@\[-`{-\x7f]++(?:[._/-]++[^\x00-/:-@\[-`{-\x7f]++)*+(?:\+\+|#(?!\w))?"
 _HUMPS = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
-_local = threading.local()
+
+
+class _English(threading.local):
+    """A stemmer is not safe to share between threads."""
+
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)
+
+
+_english = _English()
 
 
 def is_unspaced(char: str) -> bool:
@@ -35,10 +44,7 @@ def is_unspaced(char: str) -> bool:
 
 
 def stems(words: Iterable[str]) -> list[str]:
-    # A stemmer is not safe to share between threads.
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)
-    return list(_local.stemmer.stemWords(words))
+    return list(_english.stemmer.stemWords(words))
 
 
 class _Folded(dict[int, str]):
@@ -93,7 +99,10 @@ def _chunk_terms(chunk: str) -> list[str]:
     if chunk.isascii():
         word = chunk.strip(".,;:!?()\"'*`")
         if word.isalpha() and (word.islower() or word.istitle()):
-            return _word_terms([word])
+            # Nearly every chunk of a first index ends here.
+            word = word.lower()
+            skipped = word in STOP_WORDS or len(word) > _LONGEST_TERM
+            return [] if skipped else [_english.stemmer.stemWord(VARIANTS.get(word, word))]
         return _spaced_terms(chunk)
     # NFKC is quadratic in a run of combining marks, so it gets short pieces.
     pieces = (unicodedata.normalize("NFKC", chunk[at : at + 256]) for at in range(0, len(chunk), 256))

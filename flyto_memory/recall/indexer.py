@@ -5,13 +5,16 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Mapping
+from datetime import datetime
 
 from flyto_memory.core.dates import MONTHS
-from flyto_memory.core.entry import Entry, entry_to_json
+from flyto_memory.core.entry import Entry
 from flyto_memory.core.links import find_links
 from flyto_memory.core.names import fold, lookup_keys
 from flyto_memory.recall.analyser import analyse
 from flyto_memory.recall.index import SearchIndex
+
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":"), default=datetime.isoformat).encode
 
 
 def terms_of(entry: Entry) -> tuple[list[str], list[str]]:
@@ -66,10 +69,10 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
 
 def _columns(entry: Entry, mtime_ns: int) -> tuple[object, ...]:
     # The header is enough to rebuild the entry from its file with no parsing: `content` is the body's length.
-    header = {key: value for key, value in entry_to_json(entry).items() if value}
+    header = {key: value for key, value in vars(entry).items() if value}
     header["content"] = len(entry.content)
     return (
         *(entry.path, entry.revision, entry.name, entry.description, entry.type, entry.pinned),
         *(entry.updated and entry.updated.timestamp(), mtime_ns, entry.expires and entry.expires.timestamp()),
-        json.dumps(header),
+        _encode(header),
     )

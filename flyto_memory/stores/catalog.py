@@ -161,8 +161,8 @@ class Catalog:
         old, state = index.rows("path, signature, inode", paths, "files"), index.state()
         index.db.executemany("DELETE FROM files WHERE path = ?", [row[:1] for row in old])
         index.db.executemany("INSERT INTO files VALUES (?, ?, ?, ?)", rows)
-        for position, column in enumerate(("signature", "inode"), 1):
-            added, removed = (_digest({row[0]: row[position] for row in group}) for group in (rows, old))
+        for column, mark in (("signature", operator.itemgetter(0, 1)), ("inode", operator.itemgetter(0, 2))):
+            added, removed = _digest(dict(map(mark, rows))), _digest(dict(map(mark, old)))
             index.set_state(**{column: (state.get(column, 0) + added - removed) % _MODULUS})
 
     def wrote(self, paths: Collection[str], written: Mapping[str, Entry]) -> None:
