@@ -44,11 +44,11 @@ class Interrupted(GitSyncAdapter):
         remote = super()._connect(directory, deadline)
         push = remote.push
 
-        def interrupted(head, objects):
+        def interrupted(*arguments):
             action, self.meanwhile = self.meanwhile, None
             if action:
                 action()
-            return push(head, objects)
+            return push(*arguments)
 
         remote.push = interrupted
         return remote

@@ -44,7 +44,8 @@ def measure(root, size, rounds):
     git(plain, "init", "-q", "-b", "main")
     git(plain, "remote", "add", "origin", root / "plain.git")
     git(plain, "add", "-A")
-    git(plain, "commit", "-q", "-m", "Start")
+    # A large commit would start a gc of its own, which the one below then finds running.
+    git(plain, "-c", "gc.auto=0", "commit", "-q", "-m", "Start")
     git(plain, "push", "-q", "-u", "origin", "main")
     git(plain, "gc", "-q")
 

@@ -10,11 +10,12 @@ from typing import Any
 import click
 
 from flyto_memory.cli.advice import advice_for
+from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
 from flyto_memory.cli.sync_conflicts import conflicts_command, resolve_command
-from flyto_memory.cli.sync_layers import chosen_layers, layer_option, result_to_json, say_result
+from flyto_memory.cli.sync_layers import chosen_layers, result_to_json, say_result
 from flyto_memory.config.sync import BackgroundDriver
 from flyto_memory.config.sync_remote import set_up
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
@@ -97,7 +98,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
             continue
         results.append(result_to_json(name, result))
         if not as_json:
-            say_result(result, label)
+            say_result(result, label, folder=driver.store.dir)
     if as_json:
         say_json(results)
     if code:
@@ -165,7 +166,7 @@ def init_command(
     say(f"Syncing {folder} with {driver.inline.engine().name}{privacy}")
     if take_over:
         complain("note", f"the clone's .git is now {ASIDE}, in the same folder; delete it when you no longer need it")
-    say_result(result)
+    say_result(result, folder=folder)
 
 
 def _confirm_embedded(url: str, branch: str) -> None:

@@ -7,10 +7,11 @@ from typing import BinaryIO
 
 import click
 
+from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, line, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_layers import chosen_layers, layer_option, say_result
+from flyto_memory.cli.sync_layers import chosen_layers, say_result
 from flyto_memory.config.sync_remote import build_driver
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import AmbiguousName, NotFound, SyncConflict, SyncError
@@ -85,8 +86,9 @@ def resolve_command(session: Session, /, name: str, file: BinaryIO | None, layer
     layer = found[0][0]
     resolve(engines[layer], [item.id for _, item in found], choices[0])
     say(line(f"Resolved {found[0][1].path}"))
+    driver = chosen_layers(session, layer)[layer]
     try:
-        say_result(chosen_layers(session, layer)[layer].run(pull=True, push=True))
+        say_result(driver.run(pull=True, push=True), folder=driver.store.dir)
     except SyncConflict:
         raise
     except SyncError as error:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
-
-import click
 
 from flyto_memory.cli.output import complain, line, say
 from flyto_memory.cli.session import Session
@@ -17,8 +16,6 @@ from flyto_memory.sync.replica import some
 from flyto_memory.sync.result import SyncResult
 
 _MOST_SHOWN = 10
-
-layer_option = click.option("--layer", metavar="NAME", help="One layer: project, user, team or org.")
 
 
 def chosen_layers(session: Session, layer: str | None) -> dict[str, BackgroundDriver]:
@@ -37,15 +34,21 @@ def result_to_json(layer: str, result: SyncResult) -> dict[str, Any]:
     return {"layer": layer, **asdict(result)}
 
 
-def say_result(result: SyncResult, label: str = "") -> None:
-    """What came in, what went out, and what was held back."""
+def say_result(result: SyncResult, label: str = "", *, folder: str | os.PathLike[str] | None = None) -> None:
+    """What came in, what went out, and what was held back. With the `folder`, it tells which were removals."""
+
+    def marked(paths: Sequence[str]) -> list[str]:
+        return [
+            f"{path} (removed)" if folder and not os.path.lexists(os.path.join(folder, path)) else path
+            for path in paths
+        ]
 
     def tell(verb: str, paths: Sequence[str]) -> None:
         if paths:
             say(line(f"{label}{verb} {len(paths):,}: {some(paths, _MOST_SHOWN)}"))
 
-    tell("Pulled", result.pulled)
-    tell("Pushed", result.pushed)
+    tell("Pulled", marked(result.pulled))
+    tell("Pushed", marked(result.pushed))
     if not (result.pulled or result.pushed):
         say(f"{label}Nothing came in or went out")
     tell("Kept private", [path for path in result.held if result.reasons.get(path) == PRIVATE])

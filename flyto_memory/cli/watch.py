@@ -10,9 +10,10 @@ import time
 import click
 
 from flyto_memory.cli.advice import advice_for
+from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_layers import layer_option, say_result
+from flyto_memory.cli.sync_layers import say_result
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.watcher import Watcher
 from flyto_memory.stores.file_store import FileStore
@@ -95,7 +96,7 @@ class _Follower:
             if self.store._driver:
                 result = self.store.sync()
                 if result.pulled or result.pushed or result.conflicts or result.reasons != (self._last_news or {}):
-                    say_result(result, self._label)
+                    say_result(result, self._label, folder=self.store.dir)
                 self._last_news = result.reasons
             elif not self.store._settings.read_only:
                 self.store.update_index()

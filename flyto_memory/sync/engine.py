@@ -22,7 +22,7 @@ from flyto_memory.sync.remote import Deadline, Remote
 from flyto_memory.sync.replica import Replica, some
 from flyto_memory.sync.result import SyncResult
 from flyto_memory.sync.snapshot import take_snapshot
-from flyto_memory.sync.state import StateFiles
+from flyto_memory.sync.state import State, StateFiles
 
 if TYPE_CHECKING:
     from flyto_memory.sync.remote_adapter import RemoteAdapter
@@ -54,6 +54,7 @@ class Engine:
         self._adapter = adapter
         self.name = adapter._name
         self._policy = policy
+        self._index_is_stale = False
 
     @contextlib.contextmanager
     def session(self) -> Iterator[tuple[Replica, Remote]]:
@@ -104,7 +105,7 @@ class Engine:
             if joining:
                 # Only the remote's past can tell an old copy of a file from a new one.
                 self._integrate(replica, remote.fetch())
-            edited = self._snapshot(replica)
+            self._index_is_stale = self._snapshot(replica)
             failure = None
             try:
                 pushed = self._exchange(replica, remote, push=push, fetched=joining)
@@ -117,8 +118,8 @@ class Engine:
             if arrived and state.applied != state.head:
                 # Where letter case is ignored, a file can arrive only once its namesake has moved.
                 arrived += bring_in(replica, most=self.most_files)
-            if edited and not arrived:
-                self.local.update_index(dict.fromkeys([*state.bases, *state.held]) | state.signatures)
+            if self._index_is_stale and not arrived:
+                self._update_index(state)
             if failure:
                 raise failure
             if state.blocked or state.choices:
@@ -157,6 +158,7 @@ class Engine:
         return pulled
 
     def _become_shared(self, replica: Replica, tip: str | None) -> None:
+        """For good: whoever can push can remove the branch's marker, which must not release anything here."""
         state = replica.state
         if not state.shared and state.head != state.tip:
             # The commits that are waiting may hold private memories. The folder still has all that they hold.
@@ -167,6 +169,16 @@ class Engine:
     def _snapshot(self, replica: Replica) -> bool:
         with self.deadline.paused():
             return take_snapshot(replica, allow_deletions=self.consent.allow_deletions, rejoin=self.consent.rejoin)
+
+    def _update_index(self, state: State) -> None:
+        self.local.update_index(dict.fromkeys([*state.bases, *state.held]) | state.signatures)
+        self._index_is_stale = False
+
+    def _while_pushing(self, state: State) -> None:
+        """Uses the wait to update the index, unless arrivals will. A failure comes up again once the push is over."""
+        if self._index_is_stale and state.applied == state.head:
+            with self.deadline.paused(), contextlib.suppress(FlytoMemoryError, OSError):
+                self._update_index(state)
 
     def _exchange(self, replica: Replica, remote: Remote, *, push: bool, fetched: bool) -> list[str]:
         """Returns the paths that went out."""
@@ -180,7 +192,7 @@ class Engine:
             if not push or state.head is None or state.head == state.tip:
                 return []
             paths = state.unpushed
-            if remote.push(state.head, replica.objects.export(state.unsent)):
+            if remote.push(state.head, replica.objects.export(state.unsent), lambda: self._while_pushing(state)):
                 replica.move(state.head, state.head)
                 replica.save()
                 return paths
@@ -219,8 +231,6 @@ class Engine:
         self.has_met_remote = True
         if records.SHARED in theirs:
             self._become_shared(replica, tip)
-        elif not self._adapter._shared:
-            state.shared = False
         if state.head != tip:
             base = state.tip if adopting else base or lineage.merge_base(objects, state.head, tip)
             if state.head in (None, base):

@@ -25,6 +25,7 @@ _CAUSES = (
         r"|network is unreachable|no route to host|unable to connect|unable to look up|empty reply",
         "cannot reach {}; check the network and the URL, then sync again",
     ),
+    (r"illegal format|url rejected", "{} is not a valid URL; check it for a slip"),
     (r"certificate", "{} has no certificate that git trusts; check the URL, or git's http.sslCAInfo"),
     (
         r"does not appear to be a git repository|not found|not a git repository|returned error: (?:404|30\d)"

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import SyncError
@@ -93,8 +93,10 @@ class GitProcess:
                     stream.close()
             process.wait()
 
-    def run(self, *arguments: str) -> Outcome:
+    def run(self, *arguments: str, meanwhile: Callable[[], None] | None = None) -> Outcome:
         with self.start(*arguments) as process:
+            if meanwhile:
+                meanwhile()
             try:
                 out, error = process.communicate(timeout=self._deadline.left)
             except subprocess.TimeoutExpired:

@@ -109,10 +109,12 @@ class GitRemote:
                 if not rest:
                     yield name, b"%s %d\0%s" % (header[1], size, data)
 
-    def push(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
+    def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
         """Git works out the objects for itself. Without force, the remote takes only a descendant of its tip."""
         options = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        done = self._git.run(self._repository, "push", *options, "--", REMOTE, f"{head}:{self._branch}")
+        done = self._git.run(
+            self._repository, "push", *options, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile
+        )
         if done.code and not lost_race(done.out + done.error):
             raise self._explain(done.error + done.out)
         return not done.code

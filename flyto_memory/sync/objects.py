@@ -76,6 +76,7 @@ class Objects:
         self._commits: dict[str, Commit] = {}
         self._trees: dict[str, Tree] = {}
         self._folders: dict[str, list[_Entry]] = {}
+        self._changes: dict[tuple[str | None, str | None], list[str]] = {}
         self._unflushed: set[str] = set()
 
     def _path(self, name: str) -> str:
@@ -170,6 +171,11 @@ class Objects:
             self._remember(root, self._flatten(root))
         return dict(self._trees[root])
 
+    def changes(self, old: str | None, new: str | None) -> list[str]:
+        """The paths in which two commits differ."""
+        known = self._changes.get((old, new))
+        return differing(self.tree(old), self.tree(new)) if known is None else known
+
     def _remember(self, root: str, tree: Tree) -> None:
         if len(self._trees) >= _TREE_CACHE:
             del self._trees[next(iter(self._trees))]
@@ -201,14 +207,17 @@ class Objects:
             level = below
         return tree
 
-    def write_commit(self, tree: Tree, parents: Sequence[str], author: str, message: str) -> str:
+    def write_commit(self, tree: Tree, changed: list[str], parents: Sequence[str], author: str, message: str) -> str:
+        """`changed` has the paths in which `tree` differs from the first parent's."""
         first = parents[0] if parents else None
-        changes = {path: tree.get(path) for path in differing(self.tree(first), tree)}
+        changes = {path: tree.get(path) for path in changed}
         root = self._patch(self.commit(first).tree if first else None, changes) or self.write(b"", b"tree")
         self._remember(root, dict(tree))
         signed = f"{author} {int(time.time())} +0000"
         lines = [f"tree {root}", *(f"parent {name}" for name in parents), f"author {signed}", f"committer {signed}"]
-        return self.write("\n".join([*lines, "", message, ""]).encode(errors="replace"), b"commit")
+        commit = self.write("\n".join([*lines, "", message, ""]).encode(errors="replace"), b"commit")
+        self._changes[first, commit] = changed
+        return commit
 
     def _patch(self, folder: str | None, changes: Mapping[str, str | None]) -> str | None:
         """Writes a folder with these paths below it changed; None if that leaves it empty."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
@@ -27,10 +27,11 @@ class Remote(Protocol):
     def load(self, ids: Sequence[str]) -> Iterable[tuple[str, bytes]]:
         """The id and bytes of these objects, in any order, less those that do not exist."""
 
-    def push(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
+    def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
         """Stores `objects`, then moves the tip to `head` if it is still what `fetch` last gave. False if it is not.
 
         After a lost race the engine fetches, merges and calls again, and `objects` repeats those of the last call.
+        `meanwhile` is work on this machine, which a remote may call while it would only be waiting.
         """
 
     def close(self) -> None: ...

@@ -65,7 +65,7 @@ class Replica:
         )
         subject = f"{verb} {some(memory_paths(changed)) or 'the sync records'}"
         message = "\n\n".join(filter(None, [one_line(subject, 72), named, changes_trailer(tree, changed)]))
-        return self.objects.write_commit(tree, present, self.author, message)
+        return self.objects.write_commit(tree, changed, present, self.author, message)
 
     def move(self, head: str | None, tip: str | None) -> None:
         state = self.state
@@ -74,7 +74,7 @@ class Replica:
             state.unpushed, state.unsent = [], []
             self.objects.created.clear()
         else:
-            state.unpushed = memory_paths(differing(self.objects.tree(tip), self.objects.tree(head)))
+            state.unpushed = memory_paths(self.objects.changes(tip, head))
 
 
 def memory_paths(paths: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from flyto_memory.core.errors import SyncError
 from flyto_memory.folder.atomic import replace_file
@@ -51,7 +51,7 @@ class S3Remote:
             replies = self._bucket.map(lambda id: self._bucket.get(f"objects/{id}"), batch)
             yield from ((id, reply[0]) for id, reply in zip(batch, replies, strict=True) if reply)
 
-    def push(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
+    def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
         self._check_server()
         unsent = (item for item in objects if item[0] not in self._sent)
         while batch := list(itertools.islice(unsent, _BATCH)):

@@ -18,6 +18,7 @@ from flyto_memory.sync.objects import Tree, blob_id, is_plain, place
 from flyto_memory.sync.privacy import public_page
 from flyto_memory.sync.replica import Replica, some
 from flyto_memory.sync.survey import Survey, hold_back, read_folder
+from flyto_memory.sync.withdrawal import waiting_private, withdraw
 
 _MANY = 5
 
@@ -29,7 +30,8 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
         notes = local.notes()
         survey = read_folder(local, state)
     hold_back(local, survey)
-    _survey_page(replica, survey)
+    withdrawn = waiting_private(replica, survey.held)
+    _survey_page(replica, survey, withdrawing=bool(withdrawn))
     vanished = [] if allow_deletions else _vanished(survey, state.bases, notes)
     if vanished and not rejoin:
         raise SyncError(
@@ -42,13 +44,15 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
     for path in vanished:
         del survey.changed[path]
     erased = notes.erased if state.joined else set()
-    moved = bool(survey.changed or vanished or erased or not state.joined)
+    moved = bool(survey.changed or vanished or erased or withdrawn or not state.joined)
     if moved:
         bases.update(_commit(replica, survey, erased))
         for path, blob in bases.items():
             place(state.bases, path, blob)
         if vanished:
             state.applied = None
+        if withdrawn:
+            withdraw(replica, withdrawn)
     for path in erased:
         if path not in survey.held:
             survey.private.pop(path, None)
@@ -62,12 +66,14 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
     return changed
 
 
-def _survey_page(replica: Replica, survey: Survey) -> None:
+def _survey_page(replica: Replica, survey: Survey, *, withdrawing: bool) -> None:
     if survey.page is None:
         return
     state, objects = replica.state, replica.objects
     base = state.bases.get(INDEX)
     known = base if state.joined or not survey.private else objects.tree(state.head).get(INDEX)
+    if withdrawing:
+        known = objects.tree(state.tip).get(INDEX)
     published = objects.read(known) if survey.private and known and is_plain(known) else b""
     public = public_page(survey.page, published, survey.private)
     if (blob_id(public) if public else None) != base:

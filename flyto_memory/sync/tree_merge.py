@@ -91,7 +91,8 @@ class Merger:
 
 def separate_names(tree: Tree) -> None:
     """Renames the files that some file system would take for another file or folder, the same way everywhere."""
-    folded = set(map(fold, tree))
+    # No path holds a NUL, and one call for all of them takes half the time.
+    folded = set(fold("\0".join(tree)).split("\0")) if tree else set()
     folders = {path[:cut] for path in folded if "/" in path for cut, char in enumerate(path) if char == "/"}
     if len(folded) == len(tree) and folded.isdisjoint(folders) and (INDEX in tree or fold(INDEX) not in folded):
         return

@@ -200,3 +200,25 @@ def test_watch_follows_hand_edits_until_it_is_stopped(folder, remote, synced):
             watch.send_signal(signal.SIGTERM)
         assert watch.wait(120) == 0
     assert not synced or on_remote(remote) == [".flyto-sync", "a.md", "b.md"]
+
+
+def test_a_removal_is_reported_as_one(folder, other, remote):
+    (folder / "a.md").write_text(note("a"))
+    for side in (folder, other):
+        flyto("--dir", side, "sync", "init", remote)
+    (folder / "a.md").rename(folder / "b.md")
+    assert flyto("--dir", folder, "sync").stdout == "Pushed 2: a.md (removed), b.md\n"
+    assert flyto("--dir", other, "sync").stdout == "Pulled 2: a.md (removed), b.md\n"
+
+
+def test_unsetting_the_url_turns_sync_off(folder, remote, requests):
+    flyto("--dir", folder, "sync", "init", remote)
+    flyto("--dir", folder, "config", "unset", "--here", "sync.url")
+    flyto("--dir", folder, "save", "Note", "Text")
+    assert not requests
+    assert "has no remote" in flyto("--dir", folder, "sync", code=1).stderr
+
+
+def test_a_malformed_url_is_named_as_the_cause_without_its_password(folder):
+    error = flyto("--dir", folder, "sync", "init", "http://me:hunter2@[bad/x.git", code=1).stderr
+    assert "not a valid URL" in error and "hunter2" not in error

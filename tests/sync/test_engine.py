@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from flyto_memory import Archive, GuardRejected, Rename, SyncConflict, SyncError, with_guard, with_secret_guard
+from flyto_memory.core.errors import StorageError
+from flyto_memory.stores.sync_folder import StoreFolder
 from flyto_memory.sync.git_remote import GitRemote
 from tests.sync.machines import SECRET, clone_with, everything_in, git, note
 
@@ -381,8 +383,8 @@ def test_a_push_whose_answer_was_lost_causes_no_conflict(pair, monkeypatch):
     one, two = pair({"a.md": note("old")}, conflicts="fail")
     push = GitRemote.push
 
-    def unanswered(self, head, objects):
-        push(self, head, objects)
+    def unanswered(*arguments):
+        push(*arguments)
         raise SyncError("the line went dead")
 
     one.write("a.md", note("second"))
@@ -442,3 +444,16 @@ def test_sync_heals_its_own_state(pair, damage):
     two.sync()
     one.sync()
     assert one.files() == two.files() == {"a.md": note("new"), "b.md": note("b"), "c.md": note("c")}
+
+
+def test_an_index_that_cannot_be_updated_does_not_stop_the_push(pair, monkeypatch):
+    one, two = pair({"a.md": note("a")})
+
+    def full(self, signatures):
+        raise StorageError("the disk is full")
+
+    one.write("b.md", note("b"))
+    with monkeypatch.context() as patch, pytest.raises(StorageError):
+        patch.setattr(StoreFolder, "update_index", full)
+        one.sync()
+    assert two.sync().pulled == ("b.md",)

@@ -3,7 +3,7 @@
 import pytest
 
 from flyto_memory import Archive, SyncError
-from tests.sync.machines import everything_in, note, refuse_pushes
+from tests.sync.machines import clone_with, everything_in, git, note, refuse_pushes
 
 DIARY = "---\nname: diary\nscope: {}\n---\nThoughts\n"
 
@@ -91,3 +91,63 @@ def test_a_private_memory_neither_replaces_nor_yields_to_a_teammates_file_or_ind
         side.sync()
     assert (one.read("role.md"), two.read("role.md")) == (note("private", type="user"), note("public"))
     assert two.read("MEMORY.md") == "- [Role](role.md)\n"
+
+
+def test_removing_the_marker_from_the_branch_releases_nothing(machine, bare_remote, tmp_path):
+    machine("one", shared=True).sync()
+    two = machine("two")
+    two.sync()
+    git(bare_remote, "symbolic-ref", "HEAD", "refs/heads/main")
+    clone = clone_with(bare_remote, tmp_path / "clone", {"a.md": note("a")})
+    git(clone, "rm", "-q", "-r", ".flyto-sync")
+    git(clone, "commit", "-q", "-m", "Tidy up")
+    git(clone, "push", "-q", "origin", "HEAD:main")
+    two.sync()
+    two.save("Zanzibar", type="user")
+    assert two.sync().held == ("zanzibar.md",)
+    assert "zanzibar" not in everything_in(bare_remote).lower()
+
+
+def fail_to_push(side, remote):
+    hook = refuse_pushes(remote)
+    with pytest.raises(SyncError):
+        side.sync()
+    hook.unlink()
+
+
+def test_a_memory_made_private_while_its_push_waits_is_never_sent(pair, bare_remote):
+    one, two = pair({"old.md": note("old"), "MEMORY.md": "# Index\n"}, shared=True)
+    page = "# Index\n- [Me](zanzibar.md)\n- [All](public.md)\n"
+    one.write("zanzibar.md", note("zanzibar"))
+    one.write("public.md", note("public"))
+    one.write("MEMORY.md", page)
+    (one.folder / "old.md").unlink()
+    fail_to_push(one, bare_remote)
+    one.write("zanzibar.md", note("zanzibar", type="user"))
+
+    fail_to_push(one, bare_remote)
+    with one.engine().session() as (replica, _):
+        # A bucket is sent these very objects, where git would work them out.
+        assert not any(b"zanzibar" in data for _, data in replica.objects.export(replica.state.unsent))
+    assert one.sync().pushed == ("MEMORY.md", "old.md", "public.md")
+    assert "zanzibar" not in everything_in(bare_remote)
+    two.sync()
+    assert two.files() == {"public.md": note("public")}
+    assert (one.read("zanzibar.md"), one.read("MEMORY.md")) == (note("zanzibar", type="user"), page)
+
+
+@pytest.mark.parametrize("theirs", ["old", "theirs"])
+def test_a_withdrawn_edit_goes_out_when_its_memory_is_released(pair, bare_remote, theirs):
+    one, two = pair({"a.md": note("old")}, shared=True)
+    two.write("a.md", note(theirs))
+    two.sync()
+    one.write("a.md", note("zanzibar"))
+    fail_to_push(one, bare_remote)
+    text = one.read("a.md")
+    one.write("a.md", text.replace("type: project", "type: user"))
+    assert one.sync().pushed == ()
+    assert "zanzibar" not in everything_in(bare_remote)
+    one.write("a.md", text)
+    one.sync()
+    two.sync()
+    assert "zanzibar" in text and two.read("a.md") == one.read("a.md") == text
