@@ -10,7 +10,6 @@ import compileall
 import json
 import os
 import shutil
-import signal
 import sqlite3
 import statistics
 import subprocess
@@ -41,6 +40,13 @@ db.executemany("INSERT INTO notes VALUES (?)", ((open(path, encoding="utf-8").re
 db.commit()
 """
 OUR_INDEX = "import sys, flyto_memory; flyto_memory.FileStore(sys.argv[1]).search('x')"
+KILLED_INDEX = """
+import os, signal, sys, flyto_memory
+def die_halfway(event):
+    if event.name == "index.progress" and 2.1 * event.data["done"] >= event.data["total"]:
+        os.kill(os.getpid(), signal.SIGKILL)
+flyto_memory.FileStore(sys.argv[1], flyto_memory.with_observer(die_halfway)).search("x")
+"""
 # A child's peak starts from its parent's size, so memory is measured from a parent that holds nothing.
 PEAK = """
 import os, sys
@@ -86,6 +92,9 @@ def report_memory(label: str, megabytes: float, target: int) -> None:
 
 
 def first_index(folder: Path, size: int, stock: Path) -> None:
+    # Read once, so that neither side pays for a cold disk.
+    for path in folder.glob("*.md"):
+        path.read_bytes()
     ours, theirs = [], []
     for _ in range(1 if size > 20_000 else 3):
         shutil.rmtree(folder / ".flyto", ignore_errors=True)
@@ -97,10 +106,8 @@ def first_index(folder: Path, size: int, stock: Path) -> None:
     report_memory("first index, peak memory", max(map(peak, ours)), 300)
     if size >= 10_000:
         shutil.rmtree(folder / ".flyto")
-        with subprocess.Popen([sys.executable, "-c", OUR_INDEX, folder]) as victim:
-            time.sleep(whole * 0.7)
-            victim.send_signal(signal.SIGKILL)
-        report("rest after a kill at 70% / whole", run(sys.executable, "-c", OUR_INDEX, folder).seconds, whole, None)
+        subprocess.run([sys.executable, "-c", KILLED_INDEX, folder], check=False)
+        report("rest after a kill halfway / whole", run(sys.executable, "-c", OUR_INDEX, folder).seconds, whole, None)
 
 
 def hook_event(prompt: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 import threading
 import unicodedata
@@ -110,12 +111,14 @@ def _chunk_terms(chunk: str) -> list[str]:
     terms: list[str] = []
     for found in re.finditer("u+|-+", text.translate(_shapes)):
         run = text[found.start() : found.end()]
-        if found[0][0] == "-":
-            terms += _spaced_terms(run)
-        else:
-            mixed = [""] * (2 * len(run) - 1)
-            mixed[::2], mixed[1::2] = run, map(str.__add__, run, run[1:])
-            terms += mixed
+        terms += _spaced_terms(run) if found[0][0] == "-" else _characters_and_pairs(run)
+    return terms
+
+
+def _characters_and_pairs(run: str) -> list[str]:
+    terms = [""] * (2 * len(run) - 1)
+    terms[::2] = characters = list(run)
+    terms[1::2] = map(operator.add, characters, characters[1:])
     return terms
 
 

@@ -19,12 +19,7 @@ def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _
     text = body
     if not places and (in_header := _places(header, weights)):
         text, places = header, in_header
-    reach = width * 3 // 4
-
-    def worth(start: int) -> float:
-        return sum(weights[term] for term in {term for at, term in places if start <= at < start + reach})
-
-    best = max((at for at, _ in places), key=worth, default=0)
+    best = _richest(places, weights, width * 3 // 4)
     start = max(0, min(best - width // 5, len(text) - width))
     if start:
         start = max(start, text.find(" ", start, best) + 1, text.rfind("\n", start, best) + 1)
@@ -32,6 +27,25 @@ def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _
     if end < len(text) and (space := text.rfind(" ", end - 20, end)) > 0:
         end = space
     return "…" * (start > 0) + one_line(text[start:end]) + "…" * (end < len(text))
+
+
+def _richest(places: list[tuple[int, str]], weights: Mapping[str, float], reach: int) -> int:
+    """The first place from which `reach` characters hold the most weight in distinct terms."""
+    inside = dict.fromkeys(weights, 0)
+    best = end = 0
+    worth = most = 0.0
+    for start, leaving in places:
+        while end < len(places) and places[end][0] < start + reach:
+            term = places[end][1]
+            worth += 0 if inside[term] else weights[term]
+            inside[term] += 1
+            end += 1
+        # The margin keeps rounding in the running sum from breaking a tie.
+        if worth > most + 1e-9:
+            best, most = start, worth
+        inside[leaving] -= 1
+        worth -= 0 if inside[leaving] else weights[leaving]
+    return best
 
 
 def _places(text: str, weights: Mapping[str, float]) -> list[tuple[int, str]]:

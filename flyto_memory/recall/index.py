@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from flyto_memory.recall import analyser
 
-_VERSION = 100 + analyser.VERSION
+_VERSION = 200 + analyser.VERSION
 _SCHEMA = f"""
 CREATE TABLE state (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (path TEXT PRIMARY KEY, signature INTEGER, inode INTEGER, problem TEXT) WITHOUT ROWID;
@@ -30,6 +30,7 @@ CREATE INDEX links_by_source ON links (id);
 CREATE TABLE terms (term TEXT PRIMARY KEY, docs INTEGER) WITHOUT ROWID;
 CREATE TABLE vectors (id INTEGER, model TEXT, data BLOB, PRIMARY KEY (id, model));
 CREATE VIRTUAL TABLE postings USING fts5 (text, content='', tokenize="ascii tokenchars '{analyser.JOINERS}'");
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (postings, row);
 INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432);
 INSERT INTO state VALUES ('docs', 0), ('length', 0), ('epoch', 0);
 PRAGMA user_version = {_VERSION}
@@ -39,6 +40,14 @@ PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = 
 """
 _IN = "IN (SELECT value FROM json_each(?))"
 LIVE = "(expires IS NULL OR expires > ?)"
+
+
+def tallied(terms: Iterable[str]) -> list[str]:
+    """The terms whose count of memories is kept in `terms`.
+
+    Pairs of CJK characters are too many to keep, and each is rare enough to count from the postings when asked.
+    """
+    return [term for term in terms if len(term) != 2 or term.isascii()]
 
 
 class Candidate(NamedTuple):
@@ -124,7 +133,10 @@ class SearchIndex:
 
     def frequencies(self, terms: Collection[str]) -> Counter[str]:
         """How many memories hold each of these terms."""
-        return Counter(dict(self.db.execute(f"SELECT term, docs FROM terms WHERE term {_IN}", [json.dumps([*terms])])))
+        found = dict(self.db.execute(f"SELECT term, docs FROM terms WHERE term {_IN}", [json.dumps([*terms])]))
+        if pairs := set(terms).difference(tallied(terms)):
+            found.update(self.db.execute(f"SELECT term, doc FROM vocabulary WHERE term {_IN}", [json.dumps([*pairs])]))
+        return Counter(found)
 
     def completions(self, start: str) -> Counter[str]:
         """How many memories hold each of the terms that go on from `start`, up to a few hundred terms."""

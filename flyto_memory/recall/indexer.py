@@ -12,7 +12,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.links import find_links
 from flyto_memory.core.names import fold, lookup_keys
 from flyto_memory.recall.analyser import analyse
-from flyto_memory.recall.index import SearchIndex
+from flyto_memory.recall.index import SearchIndex, tallied
 
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":"), default=datetime.isoformat).encode
 
@@ -37,7 +37,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
             db.execute(f"DELETE FROM {table} WHERE id = ?", [number])
         db.executemany("DELETE FROM keys WHERE key = ? AND id = ?", [(key, number) for key in lookup_keys(name, path)])
         terms = text.split()
-        counts.subtract(set(terms))
+        counts.subtract(tallied(set(terms)))
         docs, length = docs - 1, length - len(terms)
 
     (number,) = db.execute("SELECT coalesce(max(id), 0) FROM docs").fetchone()
@@ -50,7 +50,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         entry, mtime_ns = item
         number += 1
         head, body = terms_of(entry)
-        counts.update({*head, *body})
+        counts.update(tallied({*head, *body}))
         docs, length = docs + 1, length + 2 * len(head) + len(body)
         texts.append((number, " ".join(head), " ".join(body)))
         rows.append((number, *_columns(entry, mtime_ns)))
