@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from operator import attrgetter
 
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.names import INDEX
 from flyto_memory.folder.paths import Folder
 
 _SUFFIXES = (".md", ".MD", ".Md", ".mD")
+# A Windows directory listing has no inode.
+_marks = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_size" if sys.platform == "win32" else "st_ino")
 
 
 def signature(status: os.stat_result) -> int:
-    """Changes whenever the file does. A Windows directory listing has no inode."""
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, sys.platform == "win32" or status.st_ino))
-
-
-def _signature_of(entry: os.DirEntry[str]) -> int:
-    return signature(entry.stat())
+    """Changes whenever the file does."""
+    return hash(_marks(status))
 
 
 class Listing:
@@ -33,7 +31,7 @@ class Listing:
         self.folders: dict[str, int] = {}
         self.skipped: dict[str, str] = {}
         self._folder = folder
-        self._mark: Callable[[os.DirEntry[str]], int] = os.DirEntry.inode if shallow else _signature_of
+        self._shallow = shallow
         self._visited: set[str] = set()
         self._pending = [under]
         while self._pending:
@@ -52,7 +50,7 @@ class Listing:
         self._visited.add(real)
         where = self._folder.join(real)
         self.folders[prefix] = os.stat(where).st_mtime_ns
-        files, mark = self.files, self._mark
+        files, shallow = self.files, self._shallow
         # Through a descriptor, each stat looks up one name instead of a whole path.
         descriptor = os.open(where, os.O_RDONLY) if os.scandir in os.supports_fd else None
         try:
@@ -60,9 +58,11 @@ class Listing:
                 for entry in entries:
                     name = entry.name
                     try:
-                        if name[-3:] == ".md" and name[0] not in ".Mm" and entry.is_file(follow_symlinks=False):
+                        # The usual file is settled here, with no call of ours: a hook runs this for each one.
+                        usual = name[-3:] == ".md" and name[0] != "." and name.lower() != "memory.md"
+                        if usual and entry.is_file(follow_symlinks=False):
                             if name.isascii() or self._is_text(prefix + name):
-                                files[prefix + name] = mark(entry)
+                                files[prefix + name] = entry.inode() if shallow else hash(_marks(entry.stat()))
                         else:
                             self._consider(prefix + name, entry)
                     except FileNotFoundError:
@@ -85,7 +85,7 @@ class Listing:
             if special and not (self._folder.resolve(path) if path[0] == "." else self._folder.is_listed(path)):
                 return
             if entry.is_file():
-                self.files[path] = self._mark(entry)
+                self.files[path] = entry.inode() if self._shallow else signature(entry.stat())
             else:
                 self.skipped[path] = f"{path} is not a regular file; move it out of the folder"
 
