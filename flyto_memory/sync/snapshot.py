@@ -39,6 +39,8 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
             "synced; run flyto-memory sync with --rejoin to get them back, or with --allow-deletions to remove "
             "them everywhere"
         )
+    if vanished and INDEX in survey.changed and survey.changed[INDEX] is None:
+        vanished.append(INDEX)
     # A file without a base is one that this folder has yet to receive.
     bases: dict[str, str | None] = dict.fromkeys(vanished)
     for path in vanished:

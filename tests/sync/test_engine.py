@@ -457,3 +457,13 @@ def test_an_index_that_cannot_be_updated_does_not_stop_the_push(pair, monkeypatc
         patch.setattr(StoreFolder, "update_index", full)
         one.sync()
     assert two.sync().pulled == ("b.md",)
+
+
+def test_rejoining_gets_back_an_index_that_vanished_with_the_memories(pair):
+    one, two = pair({"a.md": note("a"), "b.md": note("b"), "MEMORY.md": "# By hand\n"})
+    for path in one.folder.glob("*.md"):
+        path.unlink()
+    result = one.sync(rejoin=True)
+    assert (result.pulled, result.pushed) == (("MEMORY.md", "a.md", "b.md"), ())
+    two.sync()
+    assert one.read("MEMORY.md") == two.read("MEMORY.md") == "# By hand\n"
