@@ -65,11 +65,13 @@ class _Scales:
         }
         self._total = sum(self._weights.values())
         # More memories give more chance matches. Past a hundred, the rarity of the terms accounts for that.
-        crowd = min(max(query.docs, 20), 100) / 40
+        crowd = min(max(query.docs, 10), 100) / 40
         self._bar: float = _BAR * crowd**0.3 * math.sqrt(self._total + 0.5)
         opening = "".join(query.text.lower().replace("'", " ").replace("’", " ").split(maxsplit=1)[:1])
         self._is_question = opening in _QUESTION_WORDS
-        self.chance_cosine = _CHANCE_COSINE + _QUESTION_COSINE * self._is_question + _CROWD_COSINE * math.log(crowd)
+        # Two unrelated texts have some cosine however few others there are, so this stops falling sooner.
+        crowded = _CROWD_COSINE * math.log(max(crowd, 0.5))
+        self.chance_cosine = _CHANCE_COSINE + _QUESTION_COSINE * self._is_question + crowded
 
     def evidence(self, overlap: Overlap) -> float:
         if not overlap.counts or not self._total:

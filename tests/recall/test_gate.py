@@ -79,6 +79,15 @@ def test_a_weak_hit_is_a_near_miss_until_it_has_been_shown(notes):
     assert notes._recollect(prompt, limit=5, near=3, exclude=[found.near[0].entry.revision]) == ([], [])
 
 
+def test_one_telling_word_is_enough_for_a_first_memory_but_not_among_many():
+    prompt = "install lodash with npm"
+    first = Entry("Package manager", content="Use pnpm, not npm, in this repo.")
+    with filled(first) as store:
+        assert names(store.find_relevant(prompt)) == ["Package manager"]
+        store.apply(Add(Entry(f"n{n}", content=f"widget{n}")) for n in range(100))
+        assert store.find_relevant(prompt) == []
+
+
 def test_hiding_the_best_hit_lets_no_weaker_one_through():
     with filled(QUEUE, Entry("Printer", content="It jams on invoices, labels and envelopes.")) as store:
         (best,) = store.find_relevant("drain refunds before invoices")
