@@ -16,6 +16,7 @@ _REASONS = {
     "not_selected": "the selector did not choose it",
     "over_limit": "better ones filled the limit",
     "low_score": "its score is under the minimum",
+    "zero_score": "the scorer gave it 0",
     "weak_evidence": "too little evidence to show it unasked",
     "small_talk": "the prompt is small talk",
     "shadowed": "a nearer layer has a memory of this name",
@@ -42,7 +43,8 @@ def say_trace(session: Session, events: Sequence[Event], beside_json: bool) -> N
     mask, rows = session.workspace.store._mask, []
     for data in (event.data for event in events):
         place = mask(": ".join(filter(None, (data["layer"], data["path"]))))
-        evidence = "" if data["evidence"] is None else f" (evidence {data['evidence']:.2f}, needs 1)"
+        # Rounded down, or one that just fell short would seem to have had enough.
+        evidence = "" if data["evidence"] is None else f" (evidence {int(data['evidence'] * 100) / 100:.2f}, needs 1)"
         why = _REASONS.get(data["reason"], data["reason"]) + evidence
         rows.append(("kept" if data["kept"] else "dropped", f"score {data['score']:.2f}", place, why))
     if not rows:

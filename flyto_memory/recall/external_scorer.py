@@ -73,7 +73,7 @@ class ExternalScorer:
             self._stop()
         for position, request in enumerate(requests):
             if patience <= 0 or (left := end - time.monotonic()) <= 0:
-                reasons.append(f"{len(requests) - position} memories were left unscored")
+                reasons.append(f"{len(requests) - position} of {len(requests)} memories went unscored")
                 break
             try:
                 self._process = self._process or LineProcess(self._argv, self._cwd, self._launcher)

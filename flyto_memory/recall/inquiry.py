@@ -17,11 +17,11 @@ from flyto_memory.recall.source import Accept, Source
 
 
 class Scores(NamedTuple):
-    """A scorer's verdict. `outside` says that it rests on more than the index, so that the gate cannot check it."""
+    """A scorer's verdict. `outside` has the scores that rest on more than the index, which the gate cannot check."""
 
     values: dict[Key, float]
     similarity: dict[Key, float]
-    outside: bool = False
+    outside: dict[Key, float] | None = None
 
 
 class Inquiry:

@@ -53,7 +53,7 @@ def best_first(hit: Hit) -> tuple[float, int, float, str]:
 
 def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept: Accept | None = None) -> list[Hit]:
     """Best first, with scores from 0 to 1."""
-    wanted = max(_CANDIDATES, limit)
+    wanted = max(_CANDIDATES, min(limit, query.docs))
 
     def gather(terms: list[str]) -> list[tuple[int, Candidate]]:
         return [

@@ -53,7 +53,8 @@ def scores_of(scorer: RelevanceScorer, inquiry: Inquiry) -> Scores | None:
                 return scorer._scores(inquiry)
             entries = inquiry.entries(list(islice(inquiry.everything(), MOST_SCORED)))
             values = _values(scorer, inquiry.query.text, list(entries.values()))
-            return Scores(dict(zip(entries, values, strict=True)), {}, outside=True)
+            scores = dict(zip(entries, values, strict=True))
+            return Scores(scores, {}, outside=scores)
     except Exception as error:
         inquiry.report("scorer.failed", "warning", scorer=scorer.name, reason=reason_of(error))
         return None
@@ -184,19 +185,24 @@ class CompositeScorer:
         parts = [(scores, weight) for scores, weight in asked if scores is not None]
         if asked and not parts:
             return None
-        total = sum(weight for _, weight in parts)
-        values: dict[Key, float] = {}
-        similarity: dict[Key, float] = {}
-        for scores, weight in parts:
-            similarity.update(scores.similarity)
-            for key, value in scores.values.items():
-                values[key] = min(values.get(key, 0.0) + value * (weight / total), 1.0)
-        return Scores(values, similarity, any(scores.outside for scores, _ in parts))
+        similarity = {key: cosine for scores, _ in parts for key, cosine in scores.similarity.items()}
+        outside = [(scores.outside, weight) for scores, weight in parts if scores.outside is not None]
+        values = _mean([(scores.values, weight) for scores, weight in parts])
+        return Scores(values, similarity, _mean(outside) if outside else None)
 
     def close(self) -> None:
         for scorer, _ in self._parts:
             if close := getattr(scorer, "close", None):
                 close()
+
+
+def _mean(parts: Sequence[tuple[dict[Key, float], float]]) -> dict[Key, float]:
+    total = sum(weight for _, weight in parts)
+    mean: dict[Key, float] = {}
+    for values, weight in parts:
+        for key, value in values.items():
+            mean[key] = min(mean.get(key, 0.0) + value * (weight / total), 1.0)
+    return mean
 
 
 _OWN_METHODS = (IndexScorer.score, CompositeScorer.score)

@@ -46,22 +46,29 @@ class Judge:
         return [
             Verdict(hit, "low_score" if hit.score < min_score else "match" if position < limit else "over_limit")
             for position, hit in enumerate(self._ranked())
-        ]
+        ] + self._zeroed()
 
     def _gated(self) -> list[Verdict]:
         """The gate sees the memories already shown too, or hiding the best hit would let weak ones through."""
         inquiry, ranked = self._inquiry, self._ranked()
         idle = bool(ranked) and is_small_talk(inquiry.query.text)
         evidence = {} if idle else weigh(inquiry.query, inquiry.hits + ranked[:FINALISTS], self._scores.similarity)
-        trusted = self._scores.outside and not is_acknowledgement(inquiry.query.text)
+        outside = self._scores.outside
+        trusted = outside if outside and not is_acknowledgement(inquiry.query.text) else {}
         verdicts = []
         for hit in ranked:
             found = evidence.get(hit.key, 0.0)
-            if trusted and hit.score >= self._threshold:
+            # In a composite, BM25's share must not carry a hit past the gate that has just weighed the same words.
+            if hit.key in trusted and min(hit.score, trusted[hit.key]) >= self._threshold:
                 found = max(found, ENOUGH)
             reason = "match" if found >= ENOUGH else "small_talk" if idle else "weak_evidence"
-            verdicts.append(Verdict(hit, reason, found))
-        return verdicts
+            verdicts.append(Verdict(hit, reason, None if idle else found))
+        return verdicts + self._zeroed()
+
+    def _zeroed(self) -> list[Verdict]:
+        """Those that share words with the query, and that the scorer left out."""
+        ranked = {hit.key for hit in self._ranked()}
+        return [Verdict(hit._replace(score=0.0), "zero_score") for hit in self._inquiry.hits if hit.key not in ranked]
 
     def relevant(self) -> list[Key]:
         """All that pass the gate, best first."""

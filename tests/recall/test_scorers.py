@@ -112,6 +112,16 @@ def test_a_score_at_the_threshold_passes_the_gate():
     assert scored(filled(with_scorer(constant(0.4))).find_relevant("refunds")) == [("Queue order", 0.4)]
 
 
+def test_in_a_composite_shared_words_alone_do_not_skip_the_gate():
+    def mixed(value):
+        return filled(with_scorer(CompositeScorer([(BM25Scorer(), 9), (constant(value), 1)]), threshold=0.05))
+
+    prompt = "what is a plumber's fee to unblock a kitchen drain?"
+    assert mixed(0).search(prompt)[0].score > 0.05
+    assert mixed(0).find_relevant(prompt) == []
+    assert mixed(1).find_relevant(prompt)[0].entry.name == "Queue order"
+
+
 class Short:
     name = "short"
 

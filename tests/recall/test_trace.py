@@ -1,9 +1,10 @@
 import json
+import sys
 from datetime import UTC, datetime
 
 import pytest
 
-from flyto_memory import Add, Entry
+from flyto_memory import Add, Entry, FileStore, SubstringScorer, with_scorer
 
 
 @pytest.fixture
@@ -36,6 +37,24 @@ def test_a_recall_tells_weak_evidence_from_already_shown(store):
     found = reasons(store.find_relevant, "walrus feeding", exclude=["c.md"])
     assert found == {"a": "match", "b": "weak_evidence", "c": "already_shown", "d": "expired"}
     assert reasons(store.find_relevant, "see you next time")["a"] == "small_talk"
+
+
+def test_the_gate_has_no_say_on_small_talk(store):
+    events = []
+    store.find_relevant("see you next time", trace=events.append)
+    assert {event.data["evidence"] for event in events} == {None}
+
+
+def test_a_memory_that_the_scorer_gave_0_is_still_explained(store, folder):
+    with FileStore(folder, with_scorer(SubstringScorer())) as scored:
+        for call in (scored.search, scored.find_relevant):
+            assert reasons(call, "walrus eats") == {"a": "match", "b": "zero_score", "c": "zero_score", "d": "expired"}
+
+
+@pytest.mark.parametrize("limit", [sys.maxsize, 10**30])
+def test_a_huge_limit_means_all(store, limit):
+    assert len(store.search("walrus", limit=limit)) == 3
+    assert store.find_relevant("walrus", limit=limit) == store.find_relevant("walrus")
 
 
 def test_a_failing_trace_does_not_fail_the_search(store):
