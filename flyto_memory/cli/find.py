@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -18,6 +22,19 @@ def _text(words: tuple[str, ...]) -> str:
     return read_stdin() if words == ("-",) else " ".join(words)
 
 
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """A scorer or a model runs in a process group of its own, and would outlive a command that was just cut off."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
 @click.command("search")
 @click.argument("query", nargs=-1, required=True)
 @click.option("-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most to print.")
@@ -26,6 +43,7 @@ def _text(words: tuple[str, ...]) -> str:
 @_explain_option
 @json_option
 @click.pass_obj
+@_unwinding_on_sigterm()
 def search_command(session: Session, /, query: tuple[str, ...], explain: bool, as_json: bool, **arguments: Any) -> None:
     """Print the best matches for any text, however weak."""
     events: list[Event] = []
@@ -41,6 +59,7 @@ def search_command(session: Session, /, query: tuple[str, ...], explain: bool, a
 @_explain_option
 @json_option
 @click.pass_obj
+@_unwinding_on_sigterm()
 def recall_command(session: Session, prompt: tuple[str, ...], limit: int, explain: bool, as_json: bool) -> None:
     """Print the memories that matter for a prompt, or nothing.
 

@@ -108,14 +108,16 @@ def _model(config: Config, seconds: float) -> Model:
 
     def ask(system: str, user: str) -> str:
         from flyto_memory.config.model import build_model
+        from flyto_memory.editor.models import ModelError
         from flyto_memory.recall.surroundings import PartFailed
 
         try:
             model = build_model(config, timeout=min(seconds, config["model"].get("timeout", seconds)))
-        except ConfigError as error:
+            if model is None:
+                raise PartFailed("the ai selector needs a model; set model.command or model.provider")
+            return model(system, user)
+        except (ConfigError, ModelError) as error:
+            # Neither quotes the prompt, and both say what to do.
             raise PartFailed(str(error)) from None
-        if model is None:
-            raise PartFailed("the ai selector needs a model; set model.command or model.provider")
-        return model(system, user)
 
     return ask

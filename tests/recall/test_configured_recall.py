@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -74,6 +76,33 @@ def test_the_ai_selector_without_a_model_warns_and_falls_back(configure, folder,
     done = run("--dir", folder, "recall", "refunds")
     assert done.stdout.startswith("queue")
     assert "needs a model" in done.stderr
+
+
+def test_the_warning_says_why_the_model_failed(configure, folder, run):
+    configure('selector = "ai"\nai_timeout = 60\n[model]\ncommand = ' + python("raise SystemExit(3)"))
+    done = run("--dir", folder, "recall", "refunds")
+    assert done.stdout.startswith("queue")
+    assert "the model command exited with 3" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a terminated process gets no signal there")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        'scorer = "external"\nexternal_timeout = 60\nexternal_command',
+        'selector = "ai"\nai_timeout = 60\n[model]\ncommand',
+    ],
+)
+def test_a_terminated_command_takes_its_hung_child_with_it(configure, folder, tmp_path, settings):
+    note = tmp_path / "pid"
+    hang = f"import os, time; input(); open({str(note)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
+    configure(f"{settings} = {python(hang)}")
+    with subprocess.Popen([sys.executable, "-m", "flyto_memory", "--dir", folder, "recall", "refunds"]) as command:
+        while command.poll() is None and not (note.exists() and note.read_text()):
+            time.sleep(0.02)
+        command.terminate()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(note.read_text()), 0)
 
 
 @pytest.mark.parametrize(
