@@ -133,8 +133,13 @@ def _store(session: Session, here: bool, section: str, name: str, value: Any) ->
     if value is not None:
         # Checked first, so that the error does not blame the file for what was typed.
         value = check_sections({section: {name: value}})[section][name]
-    update_config(section, {name: value}, session.workspace.folder if here else None)
+    folder = session.workspace.folder
+    if value is None and section in SECTIONS and name in getattr(section_module(section), "FOLDER_ONLY", ()):
+        here = True
+    update_config(section, {name: value}, folder if here else None)
     say(f"{section}.{name} is unset" if value is None else _shown(section, name, value))
+    if not here and name in load_config(folder).own.get(section, {}):
+        complain("note", f"this folder has its own {section}.{name}, which still holds; add --here to change that")
 
 
 def _shown(section: str, name: str, value: Any) -> str:

@@ -69,7 +69,7 @@ class SearchIndex:
     """Not thread-safe. Any `sqlite3.DatabaseError` means that the file should be dropped and built again."""
 
     def __init__(self, path: str = ":memory:", timeout: float = 30) -> None:
-        self.db = sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
+        self.db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
         try:
             self.db.executescript(_PRAGMAS)
             if self._version() != _VERSION:

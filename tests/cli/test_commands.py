@@ -173,3 +173,14 @@ def test_a_hit_names_its_layer_unless_it_is_the_projects(capsys, layer, facts):
 def test_a_model_download_is_announced(capsys):
     show_event(Event("model.downloading", {"model": "small"}))
     assert capsys.readouterr().err == "note: downloading the model small; this happens once\n"
+
+
+def test_a_setting_for_all_folders_says_when_this_one_overrides_it(cli):
+    cli("config", "set", "--here", "freshness.hours", "1")
+    assert "--here" in cli("config", "set", "freshness.hours", "2").stderr
+
+
+def test_unsetting_the_remote_turns_sync_off_for_this_folder(cli):
+    cli("config", "set", "--here", "sync.url", "/srv/memory.git")
+    cli("config", "unset", "sync.url")
+    assert json.loads(cli("config", "--json").stdout) == {}

@@ -130,7 +130,7 @@ def test_json_as_people_save_it_imports_like_a_clean_file(store, other, saved):
         (json.dumps({"body": "x", "extra": SECRET}), "secrets.allow"),
         (json.dumps({"body": "x" * 1_100_000}), "1 MiB"),
         (json.dumps({"body": "x", "extra": "y" * 70_000}), "64 KiB"),
-        ("[" * 5000, "nested"),
+        ("[" * 500_000, "nested"),
     ],
     ids=range(14),
 )
