@@ -196,7 +196,7 @@ def main() -> None:
             folder, language, stock = folder_of(size, chinese), Language(chinese), Path(scratch, "stock.sqlite")
             prompts = language.prompts(folder, 200)
             first_index(folder, size, stock)
-            new_process(folder, size, prompts[:31])
+            new_process(folder, size, prompts[: 31 if size > 20_000 else 101])
             # Stock FTS5 takes a run of Chinese for one word, so it finds next to nothing, and quickly.
             warm_search(folder, size, stock, prompts, comparable=not chinese)
             if size > 1000:
