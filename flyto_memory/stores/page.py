@@ -56,18 +56,20 @@ def index_text(backend: Backend, *, hidden: Collection[str] = (), room: Room = W
     hand += "\n" * (hand[-1:] not in "\n")
     if hidden:
         hand = take_lines(hand, lambda link: link.target in hidden)[0]
-    gone = dict.fromkeys(hidden)
     age, now = settings.recall.age_suffix, settings.now()
-    if age is None:
-        return cut(hand + "".join(line + "\n" for line in generated_lines(backend, hand, gone, None, room)[0]), room)
+
+    def suffix(row: Row) -> str:
+        return age(row.type, row.updated, now) if age else ""
 
     def with_age(line: str) -> str:
         keys = {fold(link.target) for link in find_links(line)}
+        if not (age and keys):
+            return line
         rows = backend.query(
             lambda index: index.rows("type, updated", {path for key in keys for _, path in index.named(key)})
         )
         return line + age(rows[0][0], rows[0][1], now) if len(rows) == 1 else line
 
     hand = "\n".join(with_age(line) if at < INDEX_LINES else line for at, line in enumerate(hand.split("\n")))
-    lines, _ = generated_lines(backend, hand, gone, lambda row: age(row.type, row.updated, now), room)
+    lines, _ = generated_lines(backend, hand, dict.fromkeys(hidden), suffix, room)
     return cut(hand + "".join(line + "\n" for line in lines), room)
