@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import flyto_memory
 from flyto_memory import Entry, FileStore, SyncConfig, SyncError, with_sync
-from flyto_memory.sync.resolution import list_conflicts
+from flyto_memory.sync.engine.resolution import list_conflicts
 
 SERVERS = 6
 _CONTESTED = "Rota"

@@ -14,11 +14,11 @@ from collections.abc import Callable
 
 from flyto_memory import InvalidEntry
 from flyto_memory.core.escaping import as_data
-from flyto_memory.core.header import read_entry
-from flyto_memory.core.links import find_links
-from flyto_memory.core.secrets import mask
-from flyto_memory.folder.index_page import hand_text
-from flyto_memory.recall.analyser import analyse
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.links import find_links
+from flyto_memory.core.memory_md.block import hand_text
+from flyto_memory.core.secrets.scan import mask
+from flyto_memory.recall.text.analyser import analyse
 
 PATTERNS = (
     *("a", " ", "\n", "aB", "a.", "a/", "_", "库", "e\u0301", "\u0301", "é ", "\u200b", "<", "< ", "[[", "](", "](("),

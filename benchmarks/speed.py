@@ -25,7 +25,7 @@ from synthetic import WORDS_IN_A_MEMORY, Language
 
 import flyto_memory
 from flyto_memory import Entry, FileStore, with_watcher
-from flyto_memory.config import jobs
+from flyto_memory.workspace.background import queue
 
 FLOOR = """
 import json, sqlite3, dataclasses, pathlib, typing, tomllib, os, sys
@@ -143,7 +143,7 @@ def new_process(folder: Path, size: int, prompts: Sequence[str]) -> None:
 
 
 def wait_for_worker(folder: Path) -> None:
-    while not jobs.is_idle(str(folder)):
+    while not queue.is_idle(str(folder)):
         time.sleep(0.1)
 
 

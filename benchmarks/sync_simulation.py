@@ -21,9 +21,9 @@ from collections import Counter
 from pathlib import Path
 
 from flyto_memory import ConflictPolicy, FileStore, GitSyncAdapter, SyncConfig, SyncConflict, SyncError, with_sync
-from flyto_memory.folder.index_page import hand_bytes
-from flyto_memory.sync.engine import Consent
-from flyto_memory.sync.resolution import list_conflicts, resolve
+from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.sync.engine.resolution import list_conflicts, resolve
+from flyto_memory.sync.engine.run import Consent
 
 MACHINES = 4
 TOKEN = re.compile(r"write-\d+")

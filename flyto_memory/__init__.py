@@ -31,16 +31,16 @@ if TYPE_CHECKING:
     from flyto_memory.core.model import Model
     from flyto_memory.core.store import Store
     from flyto_memory.core.turn import Turn
-    from flyto_memory.core.types import TypeInfo, TypeRegistry
-    from flyto_memory.editor.capture_prompt import CapturePrompt
-    from flyto_memory.editor.capturing import CaptureResult, capture
-    from flyto_memory.editor.extractor import CodingExtractor, MemoryExtractor
-    from flyto_memory.editor.models import AnthropicModel, CommandModel, OpenAIModel
-    from flyto_memory.editor.tidying import TidyPlan, is_due, tidy
-    from flyto_memory.recall.ai_selector import AIMemorySelector
-    from flyto_memory.recall.embedding_scorer import EmbeddingScorer
-    from flyto_memory.recall.external_scorer import ExternalScorer
-    from flyto_memory.recall.scorers import (
+    from flyto_memory.core.types.registry import TypeInfo, TypeRegistry
+    from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtractor
+    from flyto_memory.editor.capture.prompt import CapturePrompt
+    from flyto_memory.editor.capture.run import CaptureResult, capture
+    from flyto_memory.editor.models.backends import AnthropicModel, CommandModel, OpenAIModel
+    from flyto_memory.editor.tidy.plan import TidyPlan, is_due, tidy
+    from flyto_memory.recall.plugins.ai_selector import AIMemorySelector
+    from flyto_memory.recall.plugins.embedding_scorer import EmbeddingScorer
+    from flyto_memory.recall.plugins.external_scorer import ExternalScorer
+    from flyto_memory.recall.plugins.scorers import (
         BM25Scorer,
         CompositeScorer,
         FunctionScorer,
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
         SubstringScorer,
         TextScorer,
     )
-    from flyto_memory.recall.selectors import (
+    from flyto_memory.recall.plugins.selectors import (
         MemorySelector,
         RecentSelector,
         RelevantSelector,
@@ -58,16 +58,17 @@ if TYPE_CHECKING:
     from flyto_memory.runs.checkpoints import Checkpoint, CheckpointStore
     from flyto_memory.runs.event_log import EventLog
     from flyto_memory.stores.asynchronous import AsyncStore
-    from flyto_memory.stores.file_store import FileStore
-    from flyto_memory.stores.freshness_option import with_freshness
+    from flyto_memory.stores.file.store import FileStore
+    from flyto_memory.stores.file.sync_driver import with_sync
     from flyto_memory.stores.in_memory import InMemoryStore
-    from flyto_memory.stores.layered import LayeredStore
-    from flyto_memory.stores.namespaces import Namespaces
+    from flyto_memory.stores.layers.store import LayeredStore
+    from flyto_memory.stores.namespaces.pool import Namespaces
     from flyto_memory.stores.null import NullStore
     from flyto_memory.stores.options import (
         Backupper,
         with_backups,
         with_clock,
+        with_freshness,
         with_guard,
         with_observer,
         with_project,
@@ -78,12 +79,11 @@ if TYPE_CHECKING:
         with_watcher,
     )
     from flyto_memory.stores.recall_options import with_scorer, with_selector
-    from flyto_memory.stores.syncing import with_sync
     from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncFolder
-    from flyto_memory.sync.git_adapter import GitSyncAdapter
+    from flyto_memory.sync.git.adapter import GitSyncAdapter
     from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
     from flyto_memory.sync.result import SyncResult
-    from flyto_memory.sync.s3_adapter import S3SyncAdapter
+    from flyto_memory.sync.s3.adapter import S3SyncAdapter
 
 __version__ = "0.1.0"
 
@@ -104,37 +104,36 @@ _MODULES = {
     "core.model": "Model",
     "core.store": "Store",
     "core.turn": "Turn",
-    "core.types": "TypeInfo TypeRegistry",
-    "editor.capture_prompt": "CapturePrompt",
-    "editor.capturing": "CaptureResult capture",
-    "editor.extractor": "CodingExtractor MemoryExtractor",
-    "editor.models": "AnthropicModel CommandModel OpenAIModel",
-    "editor.tidying": "TidyPlan is_due tidy",
-    "recall.ai_selector": "AIMemorySelector",
-    "recall.embedding_scorer": "EmbeddingScorer",
-    "recall.external_scorer": "ExternalScorer",
-    "recall.scorers": "BM25Scorer CompositeScorer FunctionScorer RelevanceScorer SubstringScorer TextScorer",
-    "recall.selectors": "MemorySelector RecentSelector RelevantSelector SelectorChain TagSelector",
+    "core.types.registry": "TypeInfo TypeRegistry",
+    "editor.capture.prompt": "CapturePrompt",
+    "editor.capture.run": "CaptureResult capture",
+    "editor.capture.policies": "CodingExtractor MemoryExtractor",
+    "editor.models.backends": "AnthropicModel CommandModel OpenAIModel",
+    "editor.tidy.plan": "TidyPlan is_due tidy",
+    "recall.plugins.ai_selector": "AIMemorySelector",
+    "recall.plugins.embedding_scorer": "EmbeddingScorer",
+    "recall.plugins.external_scorer": "ExternalScorer",
+    "recall.plugins.scorers": "BM25Scorer CompositeScorer FunctionScorer RelevanceScorer SubstringScorer TextScorer",
+    "recall.plugins.selectors": "MemorySelector RecentSelector RelevantSelector SelectorChain TagSelector",
     "runs.checkpoints": "Checkpoint CheckpointStore",
     "runs.event_log": "EventLog",
     "stores.asynchronous": "AsyncStore",
-    "stores.file_store": "FileStore",
-    "stores.freshness_option": "with_freshness",
+    "stores.file.store": "FileStore",
     "stores.in_memory": "InMemoryStore",
-    "stores.layered": "LayeredStore",
-    "stores.namespaces": "Namespaces",
+    "stores.layers.store": "LayeredStore",
+    "stores.namespaces.pool": "Namespaces",
     "stores.null": "NullStore",
     "stores.options": (
-        "Backupper with_backups with_clock with_guard with_observer "
+        "Backupper with_backups with_clock with_freshness with_guard with_observer "
         "with_project with_read_only with_secret_guard with_strict_symlinks with_type_registry with_watcher"
     ),
     "stores.recall_options": "with_scorer with_selector",
-    "stores.syncing": "with_sync",
+    "stores.file.sync_driver": "with_sync",
     "sync.adapter": "NoopSyncAdapter SyncAdapter SyncFolder",
-    "sync.git_adapter": "GitSyncAdapter",
+    "sync.git.adapter": "GitSyncAdapter",
     "sync.policy": "ConflictPolicy PullPolicy SyncConfig",
     "sync.result": "SyncResult",
-    "sync.s3_adapter": "S3SyncAdapter",
+    "sync.s3.adapter": "S3SyncAdapter",
 }
 
 __all__ = [

@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     if _is_hook(arguments):
-        from flyto_memory.integrations.hook import run_hook
+        from flyto_memory.integrations.hooks.process import run_hook
 
         run_hook(arguments)
     from flyto_memory.cli.main import cli

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import MutableSet, Sequence
 from typing import TYPE_CHECKING
 
-from flyto_memory.agent.render import Card, clip, pointer, share_out, size
-from flyto_memory.agent.versions import version_of
+from flyto_memory.agent.render import Card, clip, pointer, share_out, size, version_of
 from flyto_memory.core.entry import Match
-from flyto_memory.stores.access import Mask, mask_of
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import BaseStore, Mask, mask_of
 
 if TYPE_CHECKING:
     from flyto_memory.core.store import Store

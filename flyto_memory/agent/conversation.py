@@ -22,11 +22,11 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
 from flyto_memory.core.model import Model
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.stores.access import is_read_only, mask_of, reporter_of
+from flyto_memory.stores.base import is_read_only, mask_of, reporter_of
 
 if TYPE_CHECKING:
-    from flyto_memory.editor.background import BackgroundCapture
-    from flyto_memory.editor.extractor import MemoryExtractor
+    from flyto_memory.editor.capture.background import BackgroundCapture
+    from flyto_memory.editor.capture.policies import MemoryExtractor
 
 
 class Conversation:
@@ -128,7 +128,7 @@ class Conversation:
         locale: str | None = None,
     ) -> None:
         """Has `model` look for memories in the recorded turns, in the background. `system` is your own prompt."""
-        from flyto_memory.editor.background import BackgroundCapture
+        from flyto_memory.editor.capture.background import BackgroundCapture
 
         if self._read_only:
             raise ReadOnly("a read-only conversation cannot capture memories")

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from flyto_memory.core.entry import Entry, Match
+from flyto_memory.core.entry import Entry, Match, revision_of
+from flyto_memory.core.errors import RevisionConflict
 from flyto_memory.core.escaping import as_data, one_line
-from flyto_memory.stores.access import Mask
+from flyto_memory.stores.base import Mask
+
+if TYPE_CHECKING:
+    from flyto_memory.core.changes import Receipt
+
+# Tidy ages only what a model wrote, and knows it by its source.
+SOURCE = "agent"
+_RETRIES = 8
 
 _CUT = "<memory-cut/>"
 _POINTER_CHARS = 150
@@ -122,3 +131,23 @@ def share_out(cards: list[Card], room: int, body_bytes: int) -> str:
         parts.append(card.render(card.least(body_bytes) + extra))
         spare -= size(parts[-1]) - card.least(body_bytes)
     return "".join(parts)
+
+
+def version_of(entry: Entry) -> str:
+    """Differs whenever the memory does, also in a store that gives no revisions."""
+    return entry.revision or revision_of(ascii((entry.name, entry.description, entry.content)).encode())
+
+
+def address_of(entry: Entry) -> str:
+    """What `get` and the changes take for this very memory."""
+    return entry.path or entry.name
+
+
+def retrying(attempt: Callable[[], Receipt]) -> Receipt:
+    """Runs a read, change and compare-and-swap again when another writer got in between."""
+    for _ in range(_RETRIES):
+        try:
+            return attempt()
+        except RevisionConflict:
+            continue
+    return attempt()

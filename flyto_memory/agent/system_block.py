@@ -6,12 +6,11 @@ import sys
 from collections.abc import MutableSet
 from typing import TYPE_CHECKING
 
-from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size
-from flyto_memory.agent.versions import version_of
+from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size, version_of
 from flyto_memory.core.entry import Entry, Match
-from flyto_memory.core.links import quote_path
-from flyto_memory.stores.access import Mask, mask_of, types_of
-from flyto_memory.stores.picking import picked
+from flyto_memory.core.markdown.links import quote_path
+from flyto_memory.stores.base import Mask, mask_of, types_of
+from flyto_memory.stores.listing import picked
 
 if TYPE_CHECKING:
     from flyto_memory.core.store import Store

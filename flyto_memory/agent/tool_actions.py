@@ -6,18 +6,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, with_warnings
-from flyto_memory.agent.versions import SOURCE, address_of, retrying, version_of
+from flyto_memory.agent.render import (
+    SOURCE,
+    Card,
+    address_of,
+    as_line,
+    as_shown,
+    opening_tag,
+    pointer,
+    retrying,
+    version_of,
+    with_warnings,
+)
 from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
 from flyto_memory.core.guards import fields_of, guard_secrets
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.store import Store
-from flyto_memory.recall.analyser import analyse
-from flyto_memory.stores.access import mark_used, mask_of
-from flyto_memory.stores.base import BaseStore
-from flyto_memory.stores.picking import picked
+from flyto_memory.recall.text.analyser import analyse
+from flyto_memory.stores.base import BaseStore, mark_used, mask_of
+from flyto_memory.stores.listing import picked
 
 PAGE_CHARS = 12_000
 _REPLACED_BYTES = 4000

@@ -10,7 +10,7 @@ from flyto_memory.agent.tool_actions import OnWrite, ToolActions
 from flyto_memory.agent.tool_specs import SPECS, ToolSpec, checked, offered, parsed
 from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
 from flyto_memory.core.store import Store
-from flyto_memory.stores.access import mask_of
+from flyto_memory.stores.base import mask_of
 
 
 class ToolResult(NamedTuple):

@@ -14,8 +14,8 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.stores.access import mask_of
-from flyto_memory.stores.picking import picked
+from flyto_memory.stores.base import mask_of
+from flyto_memory.stores.listing import picked
 
 _KEY, _FORMAT = "turn_format", 1
 _USER, _ASSISTANT = "## User\n", "\n## Assistant\n"

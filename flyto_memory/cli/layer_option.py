@@ -8,7 +8,7 @@ from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import NotFound
 from flyto_memory.stores.base import BaseStore
-from flyto_memory.stores.layered_stack import LAYERS, SHARED, shared_error
+from flyto_memory.stores.layers.stack import LAYERS, SHARED, shared_error
 
 layer_option = click.option("--layer", type=click.Choice(LAYERS, case_sensitive=False), help="Use this layer alone.")
 

@@ -11,12 +11,12 @@ from flyto_memory import __version__
 from flyto_memory.cli.advice import advising
 from flyto_memory.cli.session import Session
 
-# group in --help -> module in this package -> its commands; "list" is the function `list_command`.
+# group in --help -> module in `commands` -> its commands; "list" is the function `list_command`.
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Write": {"write": ("save", "edit", "rename", "archive", "restore", "delete")},
     "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status",)},
     "Care": {
-        "care": ("history", "undo", "backup", "index"),
+        "history": ("history", "undo", "backup", "index"),
         "verify": ("verify",),
         "doctor": ("doctor",),
         "watch": ("watch",),
@@ -37,7 +37,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"flyto_memory.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
+        command: click.Command = getattr(
+            import_module(f"flyto_memory.cli.commands.{_MODULES[cmd_name]}"), f"{cmd_name}_command"
+        )
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:

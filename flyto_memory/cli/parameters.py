@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from flyto_memory.config.workspace import Workspace
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.limits import MEMORY_BYTES
+from flyto_memory.core.names import MEMORY_BYTES
+from flyto_memory.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -6,10 +6,10 @@ import os
 from functools import cached_property
 
 from flyto_memory.cli.output import complain, show_event
-from flyto_memory.config.workspace import Workspace
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import NotFound
 from flyto_memory.stores.options import with_observer
+from flyto_memory.workspace.workspace import Workspace
 
 
 class Session:
@@ -43,7 +43,7 @@ class Session:
         workspace = self.workspace
         if workspace.project is None or _has_memories(workspace.folder):
             return []
-        from flyto_memory.stores.claude_folder import claude_folder
+        from flyto_memory.integrations.agent_files.claude_folder import claude_folder
         from flyto_memory.stores.projects import orphans
 
         hints = [

@@ -9,11 +9,11 @@ from typing import Any
 
 from flyto_memory.cli.output import complain, line, say
 from flyto_memory.cli.session import Session
-from flyto_memory.config.sync import BackgroundDriver, synced_layers
 from flyto_memory.core.errors import ConfigError
+from flyto_memory.sync.engine.replica import some
 from flyto_memory.sync.privacy import PRIVATE
-from flyto_memory.sync.replica import some
 from flyto_memory.sync.result import SyncResult
+from flyto_memory.workspace.sync import BackgroundDriver, synced_layers
 
 _MOST_SHOWN = 10
 

@@ -1,1 +1,1 @@
-"""Reads config.toml and builds stores from it."""
+"""Reads, checks and edits config.toml."""

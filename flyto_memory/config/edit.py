@@ -13,8 +13,8 @@ from flyto_memory.config.file import FOLDERS, config_path, parse_config, read_te
 from flyto_memory.config.schema import spelt
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.folder.atomic import replace_file
-from flyto_memory.folder.home import flyto_home, make_home
 from flyto_memory.folder.lock import exclusive
+from flyto_memory.folder.paths import flyto_home, make_home
 
 
 def update_config(section: str, values: Mapping[str, Any], folder: str | None = None) -> None:

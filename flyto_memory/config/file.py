@@ -7,7 +7,7 @@ from typing import Any
 
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import ConfigError
-from flyto_memory.folder.home import flyto_home
+from flyto_memory.folder.paths import flyto_home
 
 FOLDERS = "folders"
 

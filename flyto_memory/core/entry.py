@@ -1,4 +1,4 @@
-"""`Entry`, one memory, and `Match`, one memory that a query found."""
+"""`Entry`, one memory; `Match`, one that a query found; and `File`, the bytes at one path."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from flyto_memory.core.errors import InvalidEntry
 
@@ -106,3 +106,11 @@ def entry_from_json(values: Mapping[str, Any]) -> Entry:
 
 def format_date(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+class File(NamedTuple):
+    """When a file is written, a `mtime_ns` of None means now, and a `mode` of None the usual one."""
+
+    data: bytes
+    mtime_ns: int | None = None
+    mode: int | None = None

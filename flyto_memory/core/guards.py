@@ -8,10 +8,10 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from flyto_memory.core import limits
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import GuardRejected, InvalidEntry, SecretDetected
-from flyto_memory.core.secrets import MASK_PREFIX, find_secrets
+from flyto_memory.core.names import DESCRIPTION_CHARS, MEMORY_BYTES, NAME_CHARS
+from flyto_memory.core.secrets.scan import MASK_PREFIX, find_secrets
 
 Guard = Callable[[Entry, Entry | None], None]
 """Gets the entry about to be written and the one that it replaces. Raises `GuardRejected` to refuse the batch."""
@@ -29,9 +29,9 @@ def checked(entry: Entry) -> Entry:
             check_text(key, value)
     for item in (*entry.tags, *entry.refs):
         check_text("each tag and ref", item)
-    if len(entry.description) > limits.DESCRIPTION_CHARS:
+    if len(entry.description) > DESCRIPTION_CHARS:
         raise InvalidEntry("the description is over the limit of 2,000 characters; move the rest into the body")
-    if len(entry.content) > limits.MEMORY_BYTES:
+    if len(entry.content) > MEMORY_BYTES:
         raise InvalidEntry("the content is over the limit of 1 MiB for a memory; split it")
     content = entry.content
     if "\r" in content:
@@ -53,7 +53,7 @@ def checked_name(name: str) -> str:
     name = name.strip()
     if not name:
         raise InvalidEntry("a memory needs a name")
-    if len(name) > limits.NAME_CHARS:
+    if len(name) > NAME_CHARS:
         raise InvalidEntry("the name is over the limit of 200 characters; move the rest into the description")
     if any(char < " " for char in name):
         raise InvalidEntry("a name is one line with no control characters")
@@ -75,7 +75,7 @@ def _json_value(value: Any, depth: int) -> Any:
     if isinstance(value, Mapping):
         for key in value:
             check_text("a metadata key", key)
-            if len(key) > limits.NAME_CHARS:
+            if len(key) > NAME_CHARS:
                 raise InvalidEntry("a metadata key is over the limit of 200 characters")
         return {key: _json_value(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):

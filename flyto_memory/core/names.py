@@ -1,4 +1,4 @@
-"""The names in a memory folder: which paths are memories, how a look-up matches, and what a new file is called."""
+"""The names and size limits of a memory folder: which paths are memories, and how a look-up matches."""
 
 from __future__ import annotations
 
@@ -7,6 +7,15 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 from flyto_memory.core.errors import AmbiguousName, UnsafePath
+
+MEMORY_BYTES = 1024 * 1024
+HEADER_BYTES = 64 * 1024
+NAME_CHARS = 200
+DESCRIPTION_CHARS = 2000
+BATCH_CHANGES = 10_000
+# Claude Code loads no more of MEMORY.md than this.
+INDEX_LINES = 200
+INDEX_BYTES = 25_000
 
 INDEX = "MEMORY.md"
 ARCHIVE = ".archive/"

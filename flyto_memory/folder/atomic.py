@@ -7,7 +7,7 @@ import os
 import stat
 import time
 
-from flyto_memory.core.file import File
+from flyto_memory.core.entry import File
 from flyto_memory.folder.paths import BINARY, make_folders, sync_folder
 
 

@@ -11,10 +11,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from flyto_memory.core.encoding import decode, encode
-from flyto_memory.core.entry import revision_of
+from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.file import File
-from flyto_memory.core.index_lines import take_lines
+from flyto_memory.core.memory_md.hand_lines import take_lines
 from flyto_memory.core.names import INDEX, fold, lookup_keys
 from flyto_memory.folder.paths import Folder
 

@@ -13,9 +13,8 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from flyto_memory.core.entry import revision_of
+from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict
-from flyto_memory.core.file import File
 from flyto_memory.core.names import INDEX, STATE, free_path, is_stored
 from flyto_memory.folder import generation
 from flyto_memory.folder.atomic import replace_file, write_new

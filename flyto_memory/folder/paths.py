@@ -1,4 +1,4 @@
-"""Reads inside a memory folder, and nowhere else."""
+"""Paths: those inside a memory folder, which no read may leave, and those in `$FLYTO_HOME`."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import os
 import stat
 import sys
 
+from flyto_memory.core.entry import File
 from flyto_memory.core.errors import ConfigError, InvalidEntry, UnsafePath
 from flyto_memory.core.events import Reporter
-from flyto_memory.core.file import File
 from flyto_memory.core.names import INDEX, STATE, check_relative, is_memory
 
 _SYSTEM = ("/etc", "/sys", "/proc", "/dev", "/private/etc")
@@ -170,3 +170,13 @@ def sync_folder(path: str) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def flyto_home(*parts: str) -> str:
+    """A path in the home, which may not exist yet."""
+    return os.path.join(os.path.abspath(os.path.expanduser(os.environ.get("FLYTO_HOME") or "~/.flyto")), *parts)
+
+
+def make_home() -> None:
+    """Call before the first write below the home, so that only this user can read it."""
+    make_folders(flyto_home(), 0o700)

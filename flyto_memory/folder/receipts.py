@@ -7,8 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from flyto_memory.core.changes import Receipt
-from flyto_memory.core.entry import entry_from_json, entry_to_json, revision_of
-from flyto_memory.core.file import File
+from flyto_memory.core.entry import File, entry_from_json, entry_to_json, revision_of
 from flyto_memory.folder.history import KEPT_BYTES, list_state, prune_state
 from flyto_memory.folder.paths import Folder
 

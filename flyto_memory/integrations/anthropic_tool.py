@@ -14,8 +14,8 @@ from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, missing_ext
 from flyto_memory.core.names import INDEX
 from flyto_memory.core.store import Store
 from flyto_memory.integrations.anthropic_tool_files import ROOT, MemoryFiles, inside_root, missing, shown_path
-from flyto_memory.stores.access import mark_used, mask_of
-from flyto_memory.stores.picking import outlines
+from flyto_memory.stores.base import mark_used, mask_of
+from flyto_memory.stores.listing import outlines
 
 try:
     from anthropic.lib.tools import BetaFunctionToolResultType, ToolError

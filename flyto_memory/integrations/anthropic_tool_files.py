@@ -6,18 +6,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.versions import SOURCE, retrying
+from flyto_memory.agent.render import SOURCE, retrying
 from flyto_memory.core.changes import Add, Archive, Change, Receipt, Rename, Update
-from flyto_memory.core.document import Document
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict, UnsafePath
 from flyto_memory.core.escaping import one_line
-from flyto_memory.core.header import read_entry
-from flyto_memory.core.limits import NAME_CHARS
-from flyto_memory.core.names import INDEX, check_relative, fold
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.names import INDEX, NAME_CHARS, check_relative, fold
 from flyto_memory.core.store import Store
-from flyto_memory.stores.access import mask_of
-from flyto_memory.stores.picking import picked
+from flyto_memory.stores.base import mask_of
+from flyto_memory.stores.listing import picked
 
 ROOT = "/memories"
 # Marks a memory that the tool knows without its .md, as notes.xml.md is notes.xml.

@@ -12,7 +12,7 @@ from typing import Any
 from flyto_memory.agent.context import CLOSE, OPEN
 from flyto_memory.agent.conversation import Conversation
 from flyto_memory.agent.tool_specs import SPECS
-from flyto_memory.config.workspace import Workspace
+from flyto_memory.workspace.workspace import Workspace
 
 NAME = "flyto"
 # Hermes takes a folder for a provider only if its source mentions MemoryProvider.

@@ -9,10 +9,19 @@ from flyto_memory import __version__
 from flyto_memory.agent import context
 from flyto_memory.agent.tool_actions import PAGE_CHARS
 from flyto_memory.agent.tool_specs import MOST_RESULTS, SPECS
-from flyto_memory.core import limits, names
-from flyto_memory.core.migrations import current_version
+from flyto_memory.core import names
+from flyto_memory.core.markdown.migrations import current_version
+from flyto_memory.core.names import (
+    BATCH_CHANGES,
+    DESCRIPTION_CHARS,
+    HEADER_BYTES,
+    INDEX_BYTES,
+    INDEX_LINES,
+    MEMORY_BYTES,
+    NAME_CHARS,
+)
 from flyto_memory.core.store import Store
-from flyto_memory.stores.access import types_of
+from flyto_memory.stores.base import types_of
 
 
 def manifest(store: Store) -> dict[str, Any]:
@@ -29,13 +38,13 @@ def manifest(store: Store) -> dict[str, Any]:
             "context": {"open": context.OPEN, "close": context.CLOSE},
         },
         "limits": {
-            "memory_bytes": limits.MEMORY_BYTES,
-            "header_bytes": limits.HEADER_BYTES,
-            "name_characters": limits.NAME_CHARS,
-            "description_characters": limits.DESCRIPTION_CHARS,
-            "batch_changes": limits.BATCH_CHANGES,
-            "index_lines": limits.INDEX_LINES,
-            "index_bytes": limits.INDEX_BYTES,
+            "memory_bytes": MEMORY_BYTES,
+            "header_bytes": HEADER_BYTES,
+            "name_characters": NAME_CHARS,
+            "description_characters": DESCRIPTION_CHARS,
+            "batch_changes": BATCH_CHANGES,
+            "index_lines": INDEX_LINES,
+            "index_bytes": INDEX_BYTES,
             "default_context_bytes": context.BUDGET,
             "search_results": MOST_RESULTS,
             "read_characters": PAGE_CHARS,

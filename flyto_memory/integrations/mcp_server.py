@@ -12,12 +12,12 @@ from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
 from flyto_memory.core.errors import FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
-from flyto_memory.stores.access import is_read_only, mask_of
+from flyto_memory.stores.base import is_read_only, mask_of
 
 if TYPE_CHECKING:
     from mcp.server import Server
 
-    from flyto_memory.config.workspace import Workspace
+    from flyto_memory.workspace.workspace import Workspace
 
 INDEX_URI = "memory://index"
 

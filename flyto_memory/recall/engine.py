@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.events import Observer, Reporter, fingerprint
+from flyto_memory.recall.candidates import Inquiry
 from flyto_memory.recall.excerpt import excerpt
-from flyto_memory.recall.inquiry import Inquiry
+from flyto_memory.recall.judge import KEPT, NEAR, Judge, Verdict
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.ranking import Hit, Key
 from flyto_memory.recall.source import Accept, Source
-from flyto_memory.recall.verdicts import KEPT, NEAR, Judge, Verdict
 
 if TYPE_CHECKING:
-    from flyto_memory.recall.scorers import RelevanceScorer
-    from flyto_memory.recall.selectors import MemorySelector
+    from flyto_memory.recall.plugins.scorers import RelevanceScorer
+    from flyto_memory.recall.plugins.selectors import MemorySelector
 
 CONFLICT_MARKER = "<<<<<<< "
 THRESHOLD = 0.5

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from flyto_memory.core.escaping import one_line
-from flyto_memory.recall.analyser import is_unspaced, stems
-from flyto_memory.recall.english import VARIANTS
+from flyto_memory.recall.text.analyser import is_unspaced, stems
+from flyto_memory.recall.text.english import VARIANTS
 
 _WIDTH = 200
 _PLACES = 8

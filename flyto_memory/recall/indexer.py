@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
-from flyto_memory.core.dates import MONTHS
 from flyto_memory.core.entry import Entry
-from flyto_memory.core.links import find_links
+from flyto_memory.core.markdown.dates import MONTHS
+from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.names import fold, lookup_keys
-from flyto_memory.recall.analyser import analyse
-from flyto_memory.recall.index import SearchIndex, tallied
+from flyto_memory.recall.search_index import SearchIndex, tallied
+from flyto_memory.recall.text.analyser import analyse
 
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":"), default=datetime.isoformat).encode
 

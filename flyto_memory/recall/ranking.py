@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from itertools import compress, count, pairwise
 from typing import NamedTuple
 
-from flyto_memory.recall.analyser import analyse
-from flyto_memory.recall.index import Candidate
 from flyto_memory.recall.query import Query
+from flyto_memory.recall.search_index import Candidate
 from flyto_memory.recall.source import Accept, Source
+from flyto_memory.recall.text.analyser import analyse
 
 Key = tuple[int, str]
 """A position in the list of sources, and a path there. Two layers may hold the same path."""

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
-from flyto_memory.recall.index import SearchIndex
+from flyto_memory.recall.search_index import SearchIndex
 
 T = TypeVar("T")
 Accept = Callable[[Mapping[str, Any]], bool]

@@ -17,7 +17,7 @@ from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, RevisionCon
 from flyto_memory.folder import lock
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import Folder, make_folders, sync_folder
-from flyto_memory.runs.encoding import to_json
+from flyto_memory.runs.strict_json import to_json
 
 _VERSION = 1
 _RUN_CHARS = 1000

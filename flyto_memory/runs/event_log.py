@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, StorageError, UnsafePath
 from flyto_memory.folder import lock
 from flyto_memory.folder.paths import make_folders, sync_folder
-from flyto_memory.runs.encoding import to_json
+from flyto_memory.runs.strict_json import to_json
 
 _LOCK_SECONDS = 30.0
 _CHUNK = 4096

@@ -11,7 +11,7 @@ from flyto_memory.core.changes import Change, Receipt
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.store import Store
-from flyto_memory.stores.layered import LayeredStore
+from flyto_memory.stores.layers.store import LayeredStore
 from flyto_memory.sync.result import SyncResult
 
 

@@ -10,8 +10,8 @@ from flyto_memory.recall.source import Source
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt
+    from flyto_memory.core.entry import File
     from flyto_memory.core.events import Reporter
-    from flyto_memory.core.file import File
     from flyto_memory.stores.gate import Commit
     from flyto_memory.stores.options import Settings
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, ReadOnly
-from flyto_memory.core.events import Observer
+from flyto_memory.core.events import Observer, Reporter
 from flyto_memory.core.names import ARCHIVE, choose, fold, is_memory
 from flyto_memory.core.store import Store
 from flyto_memory.recall.engine import Layer, Recall, Recollection
@@ -17,8 +17,10 @@ from flyto_memory.recall.source import header_filter
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Change, Put, Receipt
-    from flyto_memory.core.types import TypeRegistry
+    from flyto_memory.core.types.registry import TypeRegistry
     from flyto_memory.stores.backend import Backend
+
+Mask = Callable[[str], str]
 
 
 class BaseStore(Store):
@@ -39,7 +41,7 @@ class BaseStore(Store):
     @property
     def types(self) -> TypeRegistry:
         """The types that a new memory may have."""
-        from flyto_memory.stores.folder_types import registry_of
+        from flyto_memory.stores.types import registry_of
 
         return registry_of(self._backend)
 
@@ -117,7 +119,7 @@ class BaseStore(Store):
         return [entry for entry in entries if accept(vars(entry))] if accept else entries
 
     def _parse(self, path: str) -> Entry | None:
-        from flyto_memory.core.header import read_entry
+        from flyto_memory.core.markdown.header_reader import read_entry
 
         try:
             file = self._backend.read(path)
@@ -172,7 +174,7 @@ class BaseStore(Store):
 
     def index_text(self) -> str:
         """MEMORY.md for a prompt: current, within its limits, and with secrets masked."""
-        from flyto_memory.stores.page import index_text
+        from flyto_memory.stores.memory_md import index_text
 
         def read() -> str:
             self._backend.refresh()
@@ -185,3 +187,33 @@ class BaseStore(Store):
         """Releases files, threads and processes. A closed store opens them again if it is used."""
         self._recall.close()
         self._backend.close()
+
+
+def mask_of(store: Store) -> Mask:
+    """Hides secrets as the store is set up to, and else by the built-in rules."""
+    if isinstance(store, BaseStore):
+        return store._mask
+    from flyto_memory.core.secrets.scan import mask
+
+    return mask
+
+
+def is_read_only(store: Store) -> bool:
+    return isinstance(store, BaseStore) and store._settings.read_only
+
+
+def reporter_of(store: Store) -> Reporter:
+    """Reaches the store's observers if it has any, and the log."""
+    return store._backend.report if isinstance(store, BaseStore) else Reporter()
+
+
+def types_of(store: Store) -> TypeRegistry:
+    from flyto_memory.core.types.registry import TypeRegistry
+
+    types = getattr(store, "types", None)
+    return types if isinstance(types, TypeRegistry) else TypeRegistry()
+
+
+def mark_used(store: Store, entries: Iterable[Entry]) -> None:
+    if isinstance(store, BaseStore):
+        store._used(entries)

@@ -10,16 +10,15 @@ from typing import NamedTuple
 
 from flyto_memory.core.changes import Change, Put, Receipt
 from flyto_memory.core.encoding import decode
-from flyto_memory.core.entry import Entry, format_date, revision_of
+from flyto_memory.core.entry import Entry, File, format_date, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, RevisionConflict
-from flyto_memory.core.file import File
+from flyto_memory.core.memory_md.block import compose, fits, hand_bytes
 from flyto_memory.core.names import ARCHIVE, INDEX, is_memory
-from flyto_memory.core.planner import Plan, Rules
-from flyto_memory.folder.index_page import compose, fits, hand_bytes
+from flyto_memory.core.planning.planner import Plan, Rules
 from flyto_memory.folder.journal import OutsideEdit
 from flyto_memory.stores.backend import Backend
-from flyto_memory.stores.folder_types import registry_of
-from flyto_memory.stores.page import generated_lines
+from flyto_memory.stores.memory_md import generated_lines
+from flyto_memory.stores.types import registry_of
 
 _ATTEMPTS = 3
 

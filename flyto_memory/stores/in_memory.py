@@ -8,13 +8,12 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from flyto_memory.core.changes import Receipt
-from flyto_memory.core.entry import Entry
+from flyto_memory.core.entry import Entry, File
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.events import Reporter
-from flyto_memory.core.file import File
 from flyto_memory.folder.receipts import KEPT_KEYS, without
 from flyto_memory.recall import indexer
-from flyto_memory.recall.index import SearchIndex
+from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.gate import Commit
 from flyto_memory.stores.options import Option, Settings, build_settings

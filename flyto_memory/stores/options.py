@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.events import Observer
 from flyto_memory.recall.engine import RecallSettings
+from flyto_memory.recall.freshness.notes import Freshness
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from flyto_memory.core.guards import Guard
-    from flyto_memory.core.types import TypeRegistry
-    from flyto_memory.stores.file_store import FileStore, SyncDriver
+    from flyto_memory.core.types.registry import TypeRegistry
+    from flyto_memory.stores.file.store import FileStore, SyncDriver
 
 
 class Backupper(Protocol):
@@ -56,7 +58,7 @@ class Settings(NamedTuple):
 
     def mask(self, text: str) -> str:
         """`text` with its secrets hidden, as a model may see it."""
-        from flyto_memory.core.secrets import mask
+        from flyto_memory.core.secrets.scan import mask
 
         return text if self.allow is None else mask(text, self.allow)
 
@@ -123,3 +125,33 @@ def with_read_only() -> Option:
 def with_project(root: str | os.PathLike[str]) -> Option:
     """The code that the memories are about. `FileStore.for_project` sets it."""
     return lambda settings: settings._replace(project=os.path.realpath(root))
+
+
+def with_freshness(
+    *,
+    hours: float = 24,
+    hours_by_type: Mapping[str, float] | None = None,
+    reminder: bool = False,
+    evidence: bool = True,
+) -> Option:
+    """Notes the age of each memory that is `hours` old or more: with 0 always, and with `math.inf` never.
+
+    `reminder` puts the notes inside `<system-reminder>`. With `evidence`, a store that knows its project records the
+    files and symbols that a memory cites, and notes what became of them.
+    """
+    by_type = {name.strip().lower(): value for name, value in (hours_by_type or {}).items()}
+    if not all(isinstance(value, int | float) and value >= 0 for value in (hours, *by_type.values())):
+        raise ConfigError("a freshness threshold is a number of hours from 0 up")
+    freshness = Freshness(hours, by_type, reminder, evidence)
+    return lambda settings: settings._replace(
+        recall=settings.recall._replace(
+            notes=freshness.notes, age_suffix=freshness.age_suffix, cite=_cite if evidence else None
+        )
+    )
+
+
+def _cite(entry: Entry, old: Entry | None, root: str) -> Entry:
+    # Imported by the first save, so that a recall never loads it.
+    from flyto_memory.recall.freshness.citing import cite
+
+    return cite(entry, old, root)

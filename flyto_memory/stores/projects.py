@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.folder.checkout import Checkout, find_checkout
-from flyto_memory.folder.home import flyto_home, make_home
+from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.stores.options import Settings
 
 _RECORD = "project.json"

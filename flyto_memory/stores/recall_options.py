@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.recall.engine import THRESHOLD
-from flyto_memory.recall.scorers import RelevanceScorer, checked_scorer
-from flyto_memory.recall.selectors import MemorySelector, checked_selector
+from flyto_memory.recall.plugins.scorers import RelevanceScorer, checked_scorer
+from flyto_memory.recall.plugins.selectors import MemorySelector, checked_selector
 from flyto_memory.stores.options import Option
 
 

@@ -15,11 +15,10 @@ from typing import NamedTuple
 from flyto_memory.core.changes import Put
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, UnsafePath
-from flyto_memory.core.limits import MEMORY_BYTES
-from flyto_memory.core.names import ARCHIVE, INDEX, TYPES, check_portable, check_relative, is_stored
-from flyto_memory.core.secrets import find_secrets
+from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.core.names import ARCHIVE, INDEX, MEMORY_BYTES, TYPES, check_portable, check_relative, is_stored
+from flyto_memory.core.secrets.scan import find_secrets
 from flyto_memory.folder.history import list_state
-from flyto_memory.folder.index_page import hand_bytes
 from flyto_memory.folder.paths import Folder, make_folders
 from flyto_memory.folder.scan import Listing
 

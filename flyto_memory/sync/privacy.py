@@ -6,15 +6,15 @@ import re
 from collections.abc import Collection, Mapping
 from itertools import accumulate
 
-from flyto_memory.core.document import Document
 from flyto_memory.core.encoding import decode, encode, split_lines
 from flyto_memory.core.errors import InvalidEntry
-from flyto_memory.core.header import read_values
-from flyto_memory.core.links import find_links
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import read_values
+from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.names import ARCHIVE, TYPES, fold, lookup_keys
-from flyto_memory.core.type_file import read_type, stays_here
-from flyto_memory.core.types import DEFAULT_TYPE, TypeInfo
-from flyto_memory.sync.line_merge import merge_lines
+from flyto_memory.core.types.files import read_type, stays_here
+from flyto_memory.core.types.registry import DEFAULT_TYPE, TypeInfo
+from flyto_memory.sync.merge.lines import merge_lines
 
 PRIVATE = "it is private, and the remote is shared"
 

@@ -12,7 +12,7 @@ from flyto_memory.sync.remote import Deadline, Remote
 from flyto_memory.sync.result import SyncResult
 
 if TYPE_CHECKING:
-    from flyto_memory.sync.engine import Engine
+    from flyto_memory.sync.engine.run import Engine
 
 DEADLINE_SECONDS = 30.0
 AUTHOR = "Flyto Agent <agent@flyto.local>"
@@ -59,7 +59,7 @@ class RemoteAdapter(ABC):
         return self._engine(folder, policy).sync(push=True)
 
     def _engine(self, folder: SyncFolder, policy: ConflictPolicy, deadline: float | None = None) -> Engine:
-        from flyto_memory.sync.engine import Engine
+        from flyto_memory.sync.engine.run import Engine
         from flyto_memory.sync.local import LocalFolder
 
         if not isinstance(folder, LocalFolder):

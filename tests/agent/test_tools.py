@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from flyto_memory import Conversation, Entry, FileStore, InMemoryStore, with_freshness, with_secret_guard
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.tool_specs import SPECS
-from flyto_memory.core.secrets import mask
+from flyto_memory.core.secrets.scan import mask
 
 NAMES = ["memory_search", "memory_read", "memory_save", "memory_edit", "memory_archive"]
 MASK = "[secret hidden: github-token]"

@@ -9,8 +9,9 @@ from click.testing import CliRunner
 
 from flyto_memory import Entry, FileStore
 from flyto_memory.cli.main import cli
-from flyto_memory.config import jobs, sync
-from flyto_memory.config.workspace import Workspace
+from flyto_memory.workspace import sync
+from flyto_memory.workspace.background import queue
+from flyto_memory.workspace.workspace import Workspace
 from tests.sync.machines import SECRET, bare, clone_with, git, note, refuse_pushes
 
 
@@ -40,7 +41,7 @@ def remote(tmp_path):
 def requests(monkeypatch):
     """The background jobs asked for. None of them runs."""
     asked = []
-    monkeypatch.setattr(jobs, "request", lambda folder, job, *payload, **where: asked.append(job))
+    monkeypatch.setattr(queue, "request", lambda folder, job, *payload, **where: asked.append(job))
     return asked
 
 
@@ -135,7 +136,7 @@ def test_a_clone_is_taken_over_with_its_history_and_its_unsent_work(remote, tmp_
 def test_a_save_is_pushed_in_the_background(folder, remote):
     flyto("--dir", folder, "sync", "init", remote)
     flyto("--dir", folder, "save", "Plan", "-d", "The plan", "text")
-    eventually(lambda: jobs.is_idle(folder))
+    eventually(lambda: queue.is_idle(folder))
     assert "plan.md" in on_remote(remote)
 
 
@@ -151,7 +152,7 @@ def test_reads_ask_for_one_sync_in_each_ttl(folder, remote, requests, monkeypatc
 def test_a_read_of_a_synced_folder_loads_no_sync_code(folder, remote):
     flyto("--dir", folder, "sync", "init", remote)
     script = (
-        "import sys; from flyto_memory.config.workspace import Workspace\n"
+        "import sys; from flyto_memory.workspace.workspace import Workspace\n"
         "Workspace(sys.argv[1]).store.find_relevant('anything')\n"
         "print([name for name in sys.modules if name.startswith(('git', 'flyto_memory.sync', 'subprocess'))])"
     )

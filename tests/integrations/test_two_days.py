@@ -10,8 +10,8 @@ import tomllib
 
 from mcp import Client, StdioServerParameters
 
-from flyto_memory.config import failures, jobs
-from flyto_memory.config.workspace import Workspace
+from flyto_memory.workspace.background import failures, queue
+from flyto_memory.workspace.workspace import Workspace
 
 FACT = "Refunds drain first, because the bank's window closes at noon."
 QUESTION = "Why does the job queue drain refunds before invoices?"
@@ -48,7 +48,7 @@ class Machine:
     def settle(self, monkeypatch):
         monkeypatch.setenv("FLYTO_HOME", self.env["FLYTO_HOME"])
         give_up = time.monotonic() + 120
-        while not jobs.is_idle(Workspace(cwd=str(self.project)).folder):
+        while not queue.is_idle(Workspace(cwd=str(self.project)).folder):
             assert time.monotonic() < give_up
             time.sleep(0.05)
         assert failures.recent() == []

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flyto_memory import Add, ConfigError, Entry
-from flyto_memory.config.workspace import Workspace
+from flyto_memory.workspace.workspace import Workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

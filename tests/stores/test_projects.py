@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from flyto_memory import ConfigError, Entry, FileStore
-from flyto_memory.stores.claude_folder import claude_key
+from flyto_memory.integrations.agent_files.claude_folder import claude_key
 
 
 def git(*arguments):

@@ -3,10 +3,10 @@
 import subprocess
 
 from flyto_memory import Entry, FileStore, GitSyncAdapter, SyncConfig, with_sync
-from flyto_memory.folder.index_page import hand_bytes
-from flyto_memory.sync.engine import Consent
-from flyto_memory.sync.report import standing
-from flyto_memory.sync.resolution import list_conflicts, resolve
+from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.sync.engine.resolution import list_conflicts, resolve
+from flyto_memory.sync.engine.run import Consent
+from flyto_memory.sync.engine.status import standing
 
 # In two parts, so that no scanner takes this file for a leak.
 SECRET = "ghp_" + "Zq8Lw3Xv7Rt1Ny5Kb9Md2Hf6Jc4Gs0PaEu"

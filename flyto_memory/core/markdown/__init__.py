@@ -1,0 +1,1 @@
+"""Reads and edits a memory's file: its header, body and links."""

@@ -1,0 +1,1 @@
+"""Turns a batch of changes into file contents."""

@@ -1,0 +1,287 @@
+"""Turns a batch of changes into the files to write. Every store plans with this, and it touches no disk."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from flyto_memory.core import names
+from flyto_memory.core.changes import Add, Archive, Change, Delete, Put, Rename, Restore, Supersede, Update
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.entry import Entry, File, is_expired
+from flyto_memory.core.errors import InvalidEntry, NotFound, UnsafePath
+from flyto_memory.core.guards import Guard, check_text, checked, checked_name, fields_of, guard_secrets
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.header_writer import is_rewritable, open_for_edit, write_new, write_over
+from flyto_memory.core.markdown.links import rebase_links
+from flyto_memory.core.markdown.scalars import read_list, write_value
+from flyto_memory.core.names import BATCH_CHANGES
+from flyto_memory.core.planning import lookup
+from flyto_memory.core.planning.draft import Draft, View
+from flyto_memory.core.planning.relink import drop_index_lines, relink, return_index_lines
+from flyto_memory.core.secrets.scan import mask
+from flyto_memory.core.types.registry import TypeRegistry
+
+_ARCHIVE_KEYS = ("superseded_by", "archive_reason", "index_lines")
+_REASON_CHARS = 500
+
+
+class Rules(NamedTuple):
+    """What a store brings to a plan. `allow` is None when the secret guard is off; `prepare` may add refs."""
+
+    now: datetime
+    types: TypeRegistry
+    allow: Collection[str] | None = ()
+    guards: Sequence[Guard] = ()
+    prepare: Callable[[Entry, Entry | None], Entry] | None = None
+
+
+class Plan:
+    """The outcome of a batch. To a plan, MEMORY.md holds its hand-written text alone."""
+
+    def __init__(self, view: View, rules: Rules, changes: Sequence[Change | Put]) -> None:
+        if len(changes) > BATCH_CHANGES and not all(isinstance(change, Put) for change in changes):
+            raise InvalidEntry(f"{len(changes):,} changes are over the limit of 10,000 for a batch; split it")
+        self._rules = rules
+        self._draft = draft = Draft(view, int(rules.now.timestamp()) * 10**9)
+        self.entries: list[Entry] = []
+        self.warnings: list[str] = []
+        self.moves: list[tuple[str, str]] = []
+        self.erased: list[str] = []
+        self.replaced = False
+        for change in changes:
+            self._plan(change)
+        self.before = draft.before
+        self.writes = {
+            path: file
+            for path, file in draft.writes.items()
+            if (file and file.data) != ((old := draft.before[path]) and old.data)
+        }
+
+    def entry_at(self, path: str) -> Entry | None:
+        """The memory that the batch leaves at `path`, if it is one that can be read."""
+        return self._draft.readable(path)
+
+    def _plan(self, change: Change | Put) -> None:
+        match change:
+            case Add():
+                path = self._add(checked(change.entry), change.replace)
+            case Update():
+                path = self._update(checked(change.entry), change.expect)
+            case Rename():
+                path = self._rename(change)
+            case Supersede():
+                path = self._supersede(change)
+            case Archive():
+                path = self._archive(lookup.find(self._draft, change.name, change.expect), _reason(change))
+            case Restore():
+                path = self._restore(change.name)
+            case Delete():
+                return self._delete(change)
+            case Put():
+                return self._put(change)
+            case _:
+                raise InvalidEntry(f"a batch holds changes such as Add(entry), not {type(change).__name__}")
+        self.entries.append(self._draft.entry(path))
+        return None
+
+    def _add(self, entry: Entry, may_replace: bool) -> str:
+        if may_replace and lookup.existing(self._draft, entry):
+            return self._update(entry, None)
+        if entry.path is None:
+            lookup.check_name_free(self._draft, entry.name)
+        path = (
+            lookup.check_path_free(self._draft, entry.path)
+            if entry.path
+            else names.new_path(entry.name, self._draft.taken)
+        )
+        self._guard_secrets(fields_of(entry), {})
+        for other, other_path in self._draft.named(entry.name):
+            if names.fold(other) == names.fold(entry.name):
+                self.warnings.append(f"{path} is new, and {other_path} has the same name but for letter case or folder")
+        updated = entry.updated or self._rules.now
+        kind = self._rules.types.parse(entry.type).name
+        entry = replace(entry, type=kind, created=entry.created or updated, updated=updated, path=path)
+        entry = self._rules.prepare(entry, None) if self._rules.prepare else entry
+        self._write(path, File(write_new(entry)), None)
+        return path
+
+    def _update(self, entry: Entry, expect: str | None) -> str:
+        path = lookup.existing(self._draft, entry)
+        lookup.check_revision(self._draft, path, expect, entry.name)
+        if path is None:
+            if expect == "":
+                return self._add(entry, False)
+            raise NotFound(f'no memory is named "{mask(entry.name)}"; add it instead')
+        old, file = self._draft.entry(path), self._draft.file(path)
+        # A date from an earlier reading of this file is not one that the caller chose.
+        chosen = entry.updated not in (None, old.updated) and not (
+            entry.path and entry.revision not in (None, old.revision)
+        )
+        updated = entry.updated if chosen else self._rules.now
+        if entry.path is None:
+            entry = _filled_from(old, entry, self._rules.now)
+        entry = replace(entry, type=entry.type or old.type, created=entry.created or old.created, path=path)
+        self._guard_secrets(fields_of(entry), fields_of(old))
+        if entry.type != old.type:
+            self._rules.types.parse(entry.type)
+        if entry.name != old.name:
+            lookup.check_name_free(self._draft, entry.name, path)
+        entry = self._rules.prepare(entry, old) if self._rules.prepare else entry
+        self.replaced = True
+        if chosen or replace(entry, updated=old.updated, revision=old.revision) != old:
+            self._write(path, File(write_over(path, file.data, replace(entry, updated=updated)), None, file.mode), old)
+        return path
+
+    def _guard_secrets(self, new: dict[str, str], old: dict[str, str]) -> None:
+        if self._rules.allow is not None:
+            guard_secrets(new, old, self._rules.allow)
+
+    def _write(self, path: str, file: File, old: Entry | None) -> None:
+        self._draft.write(path, file)
+        new = self._draft.entry(path)
+        for guard in self._rules.guards:
+            guard(new, old)
+
+    def _move(self, source: str, target: str, data: bytes) -> None:
+        file = self._draft.file(source)
+        self._draft.write(source, None)
+        # The mtime goes along, since it is the age of a memory with no date.
+        self._draft.write(target, file._replace(data=data))
+        self.moves.append((source, target))
+
+    def _rename(self, change: Rename) -> str:
+        path = lookup.find(self._draft, change.name, change.expect)
+        old, name = self._draft.entry(path), checked_name(change.to)
+        if change.path is None:
+            lookup.check_name_free(self._draft, name, path)
+            folder = path[: path.rfind("/") + 1]
+            target = names.new_path(name, lambda other: other != path and self._draft.taken(other), folder)
+            # On some systems, a move that changes only letter case would remove the file that it just wrote.
+            target = path if names.fold(target) == names.fold(path) else target
+        else:
+            check_text("path", change.path)
+            target = path if change.path == path else lookup.check_path_free(self._draft, change.path)
+        data = write_over(target, self._draft.file(path).data, replace(old, name=name, updated=None))
+        relink(self._draft, old, name, target)
+        content = rebase_links(self._draft.entry(path).content, path, target)
+        if content != old.content:
+            data = write_over(target, data, replace(old, name=name, content=content, updated=None))
+        self._move(path, target, data)
+        return target
+
+    def _supersede(self, change: Supersede) -> str:
+        path = lookup.find(self._draft, change.name, change.expect)
+        old, file = self._draft.entry(path), self._draft.file(path)
+        if isinstance(change.by, str):
+            successor = lookup.find(self._draft, change.by)
+            if successor == path:
+                raise InvalidEntry(f"{path} cannot supersede itself; name another memory")
+        else:
+            entry = checked(change.by)
+            if entry.path == path:
+                entry = replace(entry, path=None, revision=None, created=None, updated=None)
+            entry = replace(entry, type=entry.type or old.type)
+            if entry.path is None and names.same_name(entry.name, old.name):
+                # The successor takes over the file, so every link already leads to it.
+                successor = self._update(replace(entry, path=path, metadata={**old.metadata, **entry.metadata}), None)
+                self._shelve(path, file, {"superseded_by": successor, "archive_reason": _reason(change)})
+                return successor
+            successor = self._add(entry, True)
+        relink(self._draft, old, self._draft.entry(successor).name, successor)
+        self._archive(path, _reason(change), successor)
+        return successor
+
+    def _archive(self, path: str, reason: str | None, successor: str | None = None) -> str:
+        file = self._draft.file(path)
+        lines = drop_index_lines(self._draft, path) if is_rewritable(file.data) else []
+        self._draft.write(path, None)
+        return self._shelve(path, file, {"superseded_by": successor, "archive_reason": reason, "index_lines": lines})
+
+    def _shelve(self, path: str, file: File, notes: dict[str, object]) -> str:
+        """Puts a copy of `file` in the archive, with the notes that a restore needs and then removes."""
+        self._draft.named(path, archived=True)
+        target = names.free_path(names.ARCHIVE + path, self._draft.taken, "~")
+        if any(notes.values()) and is_rewritable(file.data):
+            document = open_for_edit(path, file.data)
+            for key, value in notes.items():
+                if value:
+                    document.set(key, write_value(value))
+            file = file._replace(data=document.to_bytes())
+        self._draft.write(target, file)
+        self.moves.append((path, target))
+        return target
+
+    def _restore(self, name: str) -> str:
+        path = lookup.find_archived(self._draft, name)
+        if path is None:
+            raise NotFound(f'no archived memory is named "{mask(name)}"; list the archive to see their names')
+        data = self._draft.file(path).data
+        home = re.sub(r"~\d+(?=\.\w\w$)", "", path.removeprefix(names.ARCHIVE))
+        lookup.check_name_free(self._draft, read_entry(home, data).name)
+        target = names.free_path(home, lambda other: other == names.INDEX or self._draft.taken(other), "-")
+        if is_rewritable(data):
+            document = open_for_edit(path, data)
+            try:
+                return_index_lines(self._draft, read_list(document.raw("index_lines")), home, target)
+            except ValueError:
+                self.warnings.append(f"{path}: index_lines could not be read, so MEMORY.md lists the memory anew")
+            for key in _ARCHIVE_KEYS:
+                if document.raw(key).strip() not in ("", "[]"):
+                    document.set(key, None)
+            data = document.to_bytes()
+        self._move(path, target, data)
+        return target
+
+    def _delete(self, change: Delete) -> None:
+        path = lookup.find(self._draft, change.name, change.expect, or_archived=True)
+        if names.is_memory(path):
+            drop_index_lines(self._draft, path)
+        self._draft.write(path, None)
+        self.erased.append(path)
+
+    def _put(self, change: Put) -> None:
+        path = names.check_relative(change.path)
+        if not names.is_stored(path):
+            raise UnsafePath(f"{path!r} is not a memory, an archived memory, a type or MEMORY.md")
+        lookup.check_revision(self._draft, path, change.expect, path)
+        old = self._draft.read(path)
+        if change.data is None:
+            self._draft.write(path, None)
+            if change.erase:
+                self.erased.append(path)
+            return
+        file = File(change.data, change.mtime_ns, old.mode if old else change.mode)
+        if change.guarded:
+            self._guard_secrets({f"file {path}": decode(file.data)[0]}, {"file": decode(old.data)[0]} if old else {})
+        if change.guarded and names.is_memory(path):
+            self._write(path, file, self._draft.readable(path))
+        else:
+            self._draft.write(path, file)
+        self.replaced = self.replaced or old is not None
+
+
+def _reason(change: Archive | Supersede) -> str | None:
+    """Masked and not refused, since the secret guard never blocks an archive."""
+    if change.reason is None:
+        return None
+    check_text("the reason", change.reason)
+    return mask(change.reason)[:_REASON_CHARS]
+
+
+def _filled_from(old: Entry, entry: Entry, now: datetime) -> Entry:
+    return replace(
+        entry,
+        name=old.name,
+        description=entry.description or old.description,
+        tags=entry.tags or old.tags,
+        source=entry.source or old.source,
+        pinned=entry.pinned or old.pinned,
+        expires=entry.expires or (None if is_expired(old, now) else old.expires),
+        metadata={**old.metadata, **entry.metadata},
+        refs=entry.refs or old.refs,
+        superseded_by=entry.superseded_by or old.superseded_by,
+    )

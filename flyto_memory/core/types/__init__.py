@@ -1,0 +1,1 @@
+"""Memory types: the registry, their files and the presets."""

@@ -1,0 +1,1 @@
+"""Has a model turn a conversation into memories."""

@@ -1,0 +1,219 @@
+"""`capture`: shows a model some turns and the related memories, and applies what it validly proposes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+from flyto_memory.core.changes import Add, Receipt, Supersede, Update
+from flyto_memory.core.entry import Entry, Match, revision_of
+from flyto_memory.core.errors import AmbiguousName, GuardRejected, InvalidEntry, NotFound, ReadOnly, RevisionConflict
+from flyto_memory.core.markdown.links import find_links
+from flyto_memory.core.model import Model
+from flyto_memory.core.names import fold, lookup_keys
+from flyto_memory.core.store import Store
+from flyto_memory.core.turn import Turn
+from flyto_memory.editor.capture.policies import MemoryExtractor, policy_named
+from flyto_memory.editor.capture.prompt import CapturePrompt, Proposal, written_by
+from flyto_memory.editor.capture.windows import WINDOW_CHARS, prepared, windows
+from flyto_memory.editor.models.reply import ask, is_hopeless
+from flyto_memory.editor.models.shown import CONTENT_CHARS, Shown
+from flyto_memory.stores.base import BaseStore, is_read_only, mask_of, reporter_of, types_of
+from flyto_memory.stores.layers.store import LayeredStore
+
+_RELATED = 12
+_QUERIES = 60
+_OWN_LAYERS = (None, "project", "user")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptureResult:
+    """`changes` were applied (on a dry run, would be), with one of `receipts` for each window that wrote.
+
+    `rejected` gives a reason for all else. `replayed` says that a window had been captured before, and `failed` that
+    the model gave no readable answer for one, so that it is worth trying again.
+    """
+
+    changes: tuple[Proposal, ...] = ()
+    receipts: tuple[Receipt, ...] = ()
+    rejected: tuple[str, ...] = ()
+    replayed: bool = False
+    failed: bool = False
+
+
+def capture(
+    store: Store,
+    model: Model,
+    turns: Iterable[Turn],
+    *,
+    policy: str = "conversation",
+    extractor: MemoryExtractor | None = None,
+    locale: str | None = None,
+    system: str | None = None,
+    dry_run: bool = False,
+) -> CaptureResult:
+    """Makes one batch of each window of about 24,000 characters. An error from the model is raised as it is.
+
+    `policy` is "conversation", "history" or "archive". `system` replaces our system prompt, byte for byte.
+    """
+    policy_named(policy)
+    if is_read_only(store) and not dry_run:
+        raise ReadOnly("this store is read-only, so no model was called; a dry run shows what capture would save")
+    results: list[CaptureResult] = []
+    for window in windows(prepared(turns, mask_of(store))):
+        if is_hopeless([result.failed for result in results]):
+            break
+        key = "capture:" + revision_of(json.dumps([policy, window]).encode())
+        if _was_applied(store, key):
+            results.append(CaptureResult(replayed=True))
+            continue
+        prompt = _StorePrompt(store, window, policy, extractor, locale)
+        verdict = ask(model, prompt.system if system is None else system, prompt.refreshed, prompt.parse)
+        result = CaptureResult(changes=verdict.changes, rejected=verdict.rejected, failed=not verdict.readable)
+        results.append(result if dry_run else _applied(store, result, prompt.seen(), key))
+    total = CaptureResult(
+        changes=tuple(change for result in results for change in result.changes),
+        receipts=tuple(receipt for result in results for receipt in result.receipts),
+        rejected=tuple(reason for result in results for reason in result.rejected),
+        replayed=any(result.replayed for result in results),
+        failed=any(result.failed for result in results),
+    )
+    counts = {"windows": len(results), "changes": len(total.changes), "rejected": len(total.rejected)}
+    reporter_of(store)("capture.finished", **counts, dry_run=dry_run)
+    return total
+
+
+class _StorePrompt(CapturePrompt):
+    """When a reply names a memory that the search did not bring up, the second prompt shows it."""
+
+    def __init__(
+        self, store: Store, window: list[Turn], policy: str, extractor: MemoryExtractor | None, locale: str | None
+    ) -> None:
+        self._mask = mask_of(store)
+        super().__init__(window, policy=policy, extractor=extractor, locale=locale, types=types_of(store))
+        self._store = store
+        self._matches = _related(store, window)
+
+    def refreshed(self) -> str:
+        locked = [match.entry for match in self._matches if match.layer not in _OWN_LAYERS]
+        self._shown = Shown(dict.fromkeys(match.entry for match in self._matches), self._mask, locked)
+        return self.user
+
+    def seen(self) -> list[Entry]:
+        return self._shown.entries
+
+    def _target(self, name: object) -> Entry:
+        if isinstance(name, str) and not self._shown.find(name.strip()) and self._bring_up(name.strip()):
+            raise InvalidEntry("that memory had not been shown; read it above before you change it")
+        return super()._target(name)
+
+    def _known(self, name: str) -> Sequence[Entry]:
+        return [*self._shown.entries, *filter(None, [self._store.get(name)])]
+
+    def _check_free(self, name: str) -> None:
+        super()._check_free(name)
+        if _is_name_taken(self._store, name):
+            self._bring_up(name)
+            raise InvalidEntry("a memory of this name exists; change it if it is shown, or choose another name")
+
+    def _bring_up(self, name: str) -> bool:
+        # Only a match says which layer a memory is in.
+        entry = self._store.get(name) if len(self._matches) < 2 * _RELATED else None
+        found = self._store.search(f"{entry.name} {entry.description}") if entry else []
+        self._matches += (same := [match for match in found if match.entry == entry])
+        return bool(same)
+
+
+def _related(store: Store, window: Sequence[Turn]) -> list[Match]:
+    """The best match of each line comes before the second best of any, so one subject cannot crowd out the rest."""
+    lines = [line for turn in reversed(window) for line in turn.user.splitlines() if line.strip()]
+    queries = [" ".join(text for turn in window for text in turn), *list(dict.fromkeys(lines))[:_QUERIES]]
+    ranks = zip_longest(*(store.search(query, limit=_RELATED if query is queries[0] else 3) for query in queries))
+    related: dict[Entry, Match] = {}
+    room = WINDOW_CHARS
+    for match in (match for rank in ranks for match in sorted(filter(None, rank), key=lambda m: -m.score)):
+        size = min(len(match.entry.content), CONTENT_CHARS)
+        if len(related) < _RELATED and size <= room and match.entry not in related:
+            related[match.entry] = match
+            room -= size
+    return list(related.values())
+
+
+def _applied(store: Store, result: CaptureResult, seen: Sequence[Entry], key: str) -> CaptureResult:
+    changes = [change for change in result.changes if _still_fits(store, change, seen)]
+    overtaken = [
+        f'"{written_by(change).name}": the memory changed in the meantime, and was left as it is'
+        for change in result.changes
+        if change not in changes
+    ]
+    result = replace(result, changes=tuple(changes), rejected=(*result.rejected, *overtaken))
+    if not changes:
+        return result
+    try:
+        receipt = _write(store, list(_allowing_for_links(changes, seen)), key)
+    except (RevisionConflict, NotFound) as error:
+        if not all(_still_fits(store, change, seen) for change in changes):
+            return _applied(store, result, seen, key)
+        if "idempotency key" in str(error):
+            return CaptureResult(replayed=True)
+        return replace(result, changes=(), rejected=(*result.rejected, str(error)), failed=True)
+    except (GuardRejected, InvalidEntry, AmbiguousName) as error:
+        return replace(result, changes=(), rejected=(*result.rejected, f"the store refused the batch: {error}"))
+    return CaptureResult(replayed=True) if receipt.replayed else replace(result, receipts=(receipt,))
+
+
+def _was_applied(store: Store, key: str) -> bool:
+    """Spares a model call. A store that cannot say still refuses the second batch."""
+    if isinstance(store, LayeredStore):
+        return store._was_applied(key)
+    return isinstance(store, BaseStore) and store._backend.replay(key) is not None
+
+
+def _is_name_taken(store: Store, name: str) -> bool:
+    try:
+        return bool(store.get(name, include_expired=True) if isinstance(store, BaseStore) else store.get(name))
+    except AmbiguousName:
+        return True
+
+
+def _write(store: Store, changes: Sequence[Proposal], key: str) -> Receipt:
+    if isinstance(store, BaseStore):
+        return store._write(changes, key=key, action="capture")
+    return store.apply(changes, key=key)
+
+
+def _target_of(change: Update | Supersede, seen: Sequence[Entry]) -> Entry:
+    path = change.entry.path if isinstance(change, Update) else change.name
+    return next(entry for entry in seen if (entry.path or entry.name, entry.revision) == (path, change.expect))
+
+
+def _still_fits(store: Store, change: Proposal, seen: Sequence[Entry]) -> bool:
+    name = written_by(change).name
+    if isinstance(change, Add):
+        return not _is_name_taken(store, name)
+    old = _target_of(change, seen)
+    # A supersede would overwrite whichever memory has its successor's name.
+    if fold(name) not in _keys(old) and _is_name_taken(store, name):
+        return False
+    try:
+        return any((now := store.get(key)) and now.revision == old.revision for key in (old.path or old.name, old.name))
+    except AmbiguousName:
+        return False
+
+
+def _allowing_for_links(changes: Sequence[Proposal], seen: Sequence[Entry]) -> Iterator[Proposal]:
+    """The batch itself changes a target that links to an earlier one. Whatever that holds by then is archived whole."""
+    retired: set[str] = set()
+    for change in changes:
+        if isinstance(change, Supersede):
+            old = _target_of(change, seen)
+            if any(fold(link.target) in retired for link in find_links(old.content, old.path or "")):
+                change = replace(change, expect=None)
+            retired |= _keys(old)
+        yield change
+
+
+def _keys(entry: Entry) -> set[str]:
+    return lookup_keys(entry.name, entry.path) if entry.path else {fold(entry.name)}

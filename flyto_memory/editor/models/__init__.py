@@ -1,0 +1,1 @@
+"""Calls a model, shows it memories and reads its reply."""

@@ -1,0 +1,251 @@
+"""Ready-made `Model`s: a command, an OpenAI-compatible endpoint, and Anthropic.
+
+Building one costs nothing: what it needs is imported by its first call. None retries, since a caller knows best
+whether a second try is worth its tokens.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import IO, TYPE_CHECKING, Any
+
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
+from flyto_memory.core.escaping import one_line
+from flyto_memory.folder.processes import kill_tree
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+DEFAULT_SECONDS = 120.0
+_OUTPUT_BYTES = 16 * 1024 * 1024
+_ECHO_CHARS = 24
+_ADVICE = {
+    401: "check the API key",
+    403: "check what the API key may do",
+    404: "check the model's name and the base URL",
+    429: "try again later",
+}
+
+
+class ModelError(FlytoMemoryError):
+    """A model gave no usable reply. The message holds no part of the prompt, so it may be logged."""
+
+
+class CommandModel:
+    """Runs a command for each call. Text is run by the shell, and a list is a program with its arguments.
+
+    The command reads the system prompt, a blank line and the message on standard input, and prints its reply.
+    """
+
+    def __init__(self, command: str | Sequence[str], *, timeout: float = DEFAULT_SECONDS) -> None:
+        self._command = command.strip() if isinstance(command, str) else [os.fspath(word) for word in command]
+        self._timeout = _checked_seconds(timeout)
+        if not self._command:
+            raise ConfigError("the model command is empty; give one that reads a prompt and prints a reply")
+
+    def __call__(self, system: str, user: str) -> str:
+        from tempfile import TemporaryFile
+
+        prompt = f"{system}\n\n{user}" if system else user
+        # Unnamed files, not pipes: these cannot fill up, and a helper that the command leaves cannot hold them open.
+        with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+            stdin.write(prompt.encode(errors="replace"))
+            stdin.seek(0)
+            code = self._run(stdin, stdout, stderr)
+            reply, complaint = _text_of(stdout), _text_of(stderr)
+        if code:
+            last = (complaint.strip() or reply.strip()).rpartition("\n")[2]
+            raise ModelError(f"the model command exited with {code}{_remark(last, prompt)}; try it in a terminal")
+        return _checked_reply(reply)
+
+    def _run(self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> int:
+        import atexit
+        import subprocess
+
+        deadline = time.monotonic() + self._timeout
+        try:
+            process = subprocess.Popen(
+                self._command,
+                shell=isinstance(self._command, str),
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                # The command may be a coding agent, whose hooks would call us again.
+                env={**os.environ, "FLYTO_MEMORY_INNER": "1"},
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise ModelError(f"cannot start the model command: {reason}; check its path") from None
+
+        def stop() -> None:
+            if process.poll() is None:
+                _kill_group(process)
+
+        # A caller that stopped waiting for a background thread may exit before the `finally` runs.
+        atexit.register(stop)
+        try:
+            while (left := deadline - time.monotonic()) > 0:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(min(left, 0.05))
+                if max(os.fstat(file.fileno()).st_size for file in (stdout, stderr)) > _OUTPUT_BYTES:
+                    raise ModelError("the model command printed over 16 MiB; it should print one reply and exit")
+                if process.returncode is not None:
+                    return process.returncode
+            raise _too_slow(self._timeout)
+        finally:
+            stop()
+            atexit.unregister(stop)
+
+
+def _kill_group(process: Popen[Any]) -> None:
+    kill_tree(process.pid)
+    process.kill()
+    process.wait()
+
+
+def _text_of(file: IO[bytes]) -> str:
+    file.seek(0)
+    return decode(file.read(_OUTPUT_BYTES))[0].replace("\r\n", "\n")
+
+
+class _HostedModel:
+    """What the two official SDKs share: how they are opened, and how they fail."""
+
+    def __init__(self, sdk: str, model: str, base_url: str | None, api_key: str | None, timeout: float) -> None:
+        if not (isinstance(model, str) and model.strip()):
+            raise ConfigError(f"{type(self).__name__} needs the name of a model")
+        if base_url and not base_url.lower().startswith(("http://", "https://")):
+            raise ConfigError("a model's base_url starts with http:// or https://")
+        self._model = model.strip()
+        self._sdk = sdk
+        self._base_url = base_url
+        self._api_key = api_key
+        self._timeout = _checked_seconds(timeout)
+
+    def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
+        """The reply, and whether the limit on tokens cut it off."""
+        raise NotImplementedError
+
+    def __call__(self, system: str, user: str) -> str:
+        prefix = self._sdk.upper()
+        key = (self._api_key or os.environ.get(f"{prefix}_API_KEY", "")).strip()
+        base_url = self._base_url or os.environ.get(f"{prefix}_BASE_URL") or None
+        if not (key or base_url):
+            raise ConfigError(f"there is no API key for {self._model}; set {prefix}_API_KEY")
+        try:
+            sdk = __import__(self._sdk)
+        except ImportError:
+            raise missing_extra(self._sdk, type(self).__name__) from None
+        try:
+            # A local server wants no key, but the SDKs insist on one.
+            with sdk.Client(api_key=key or "none", base_url=base_url, timeout=self._timeout, max_retries=0) as client:
+                reply, cut_off = _within(self._timeout, lambda: self._ask(client, system, user))
+        except (TimeoutError, sdk.APITimeoutError):
+            raise _too_slow(self._timeout) from None
+        except sdk.APIConnectionError:
+            raise ModelError(f"cannot reach the server of {self._model}; check the base URL and the network") from None
+        except sdk.APIStatusError as error:
+            said = _message_in(error.body)
+            said = _remark(said.replace(key, "…") if key else said, f"{system}\n\n{user}")
+            advice = _ADVICE.get(error.status_code, "check the server, or try again later")
+            raise ModelError(f"{self._model} answered with HTTP {error.status_code}{said}; {advice}") from None
+        except Exception as error:
+            # The SDKs do not validate a reply, so a server that speaks another protocol fails in any number of ways.
+            kind = type(error).__name__
+            raise ModelError(f"the call to {self._model} failed ({kind}); check the base URL and the key") from error
+        if cut_off:
+            raise ModelError(f"the reply of {self._model} was cut off; raise its limit on tokens")
+        return _checked_reply(reply)
+
+
+class OpenAIModel(_HostedModel):
+    """Any server of the chat completions API. Unless given, the key is OPENAI_API_KEY; a local server needs none."""
+
+    def __init__(
+        self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = DEFAULT_SECONDS
+    ) -> None:
+        super().__init__("openai", model, base_url, api_key, timeout)
+
+    def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
+        messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": user}]
+        choice = client.chat.completions.create(model=self._model, messages=messages).choices[0]
+        return choice.message.content, choice.finish_reason == "length"
+
+
+class AnthropicModel(_HostedModel):
+    """Anthropic's messages API. Unless given, the key is ANTHROPIC_API_KEY."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = DEFAULT_SECONDS,
+        max_tokens: int = 8192,
+    ) -> None:
+        super().__init__("anthropic", model, base_url, api_key, timeout)
+        self._max_tokens = max_tokens
+
+    def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
+        message = client.messages.create(
+            model=self._model,
+            max_tokens=self._max_tokens,
+            messages=[{"role": "user", "content": user}],
+            **({"system": system} if system else {}),
+        )
+        text = "".join(block.text for block in message.content if block.type == "text")
+        return text, message.stop_reason == "max_tokens"
+
+
+def _within(seconds: float, action: Callable[[], tuple[object, bool]]) -> tuple[object, bool]:
+    """An SDK's own time-out is for each read, so a server that drips bytes would never meet it."""
+    from concurrent.futures import Future
+    from threading import Thread
+
+    future: Future[tuple[object, bool]] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(action())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, name="flyto-model", daemon=True).start()
+    return future.result(seconds)
+
+
+def _message_in(body: object) -> str:
+    while isinstance(body, dict):
+        body = body.get("error") or body.get("message")
+    return body if isinstance(body, str) else ""
+
+
+def _remark(said: str, prompt: str) -> str:
+    """What a failing model said, in brackets, unless it quotes the prompt."""
+    from flyto_memory.core.secrets.scan import mask
+
+    said, prompt = one_line(mask(said[:4096]), 200), " ".join(prompt.split())
+    starts = range(max(len(said) - _ECHO_CHARS, 0) + 1)
+    return "" if any(said[start : start + _ECHO_CHARS] in prompt for start in starts) else f" ({said})"
+
+
+def _checked_reply(reply: object) -> str:
+    if not (isinstance(reply, str) and reply.strip()):
+        raise ModelError("the model's reply was empty; check that it answers a prompt with text")
+    return reply.strip()
+
+
+def _checked_seconds(timeout: float) -> float:
+    if not (isinstance(timeout, int | float) and 0 < timeout <= 86_400):
+        raise ConfigError("a model's timeout is a number of seconds, above 0 and up to a day")
+    return timeout
+
+
+def _too_slow(seconds: float) -> ModelError:
+    return ModelError(f"the model timed out after {seconds:g} s; raise its timeout, or choose a quicker model")

@@ -1,0 +1,1 @@
+"""Merges duplicates and archives what has aged."""

@@ -1,0 +1,1 @@
+"""Finds, reads and edits the coding agents' own files."""

@@ -1,0 +1,128 @@
+"""The process that a coding agent starts for a hook. It exits 0 by a deadline, having printed one reply or none."""
+
+from __future__ import annotations
+
+import _thread
+import gc
+import json
+import os
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.integrations.dialects import DIALECTS
+
+_INPUT_SECONDS = 3.0
+# Longer than the AI selector waits for its model, so that its fallback still reaches the agent.
+_ANSWER_SECONDS = 15.0
+_MOST_INPUT_BYTES = 32 * 1024 * 1024
+
+
+class _Deadline:
+    """Ends the process when time is up, whatever the main thread is waiting for."""
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+        self.output = _thread.allocate_lock()
+        self.allow(_INPUT_SECONDS, "no whole event came on stdin")
+        _thread.start_new_thread(self._watch, ())
+
+    def allow(self, seconds: float, excuse: str = "no answer was ready") -> None:
+        self._limit = time.monotonic() + seconds, f"{excuse} within {seconds:g} s"
+
+    def _watch(self) -> None:
+        while time.monotonic() < self._limit[0]:
+            time.sleep(0.2)
+        try:
+            # Half a reply is worse than none.
+            self.output.acquire(timeout=1)
+            _log(self._where, self._limit[1])
+        finally:
+            os._exit(0)
+
+
+def run_hook(arguments: Sequence[str]) -> NoReturn:
+    """`arguments` is the whole command line. To an agent, any exit code but 0 is an error or erases the prompt."""
+    where = "hook" + "".join(f" {agent}" for agent in DIALECTS if agent in arguments)
+    try:
+        # The process is too short for a collection to pay.
+        gc.disable()
+        # Whatever a library prints must not reach the agent as the reply.
+        sys.stdout = sys.stderr
+        _run(arguments, _Deadline(where))
+    except Exception as error:
+        _log(where, error)
+    finally:
+        # Neither a selector's thread nor the interpreter's clean-up may keep the prompt waiting.
+        os._exit(0)
+
+
+def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
+    # Read first, so that the agent never writes to a closed pipe.
+    event = None if os.isatty(0) else _read_event()
+    if os.environ.get("FLYTO_MEMORY_INNER"):
+        return
+    folder, agent = _parse(arguments)
+    if not event or not isinstance(event.get("hook_event_name"), str):
+        raise ConfigError("stdin held no event: a JSON object with hook_event_name, of at most 32 MiB")
+    # Cursor also runs Claude Code's hooks, under its own event names. Those are for `hook cursor` to answer.
+    if event["hook_event_name"] not in DIALECTS[agent].events:
+        return
+    deadline.allow(_ANSWER_SECONDS)
+    from flyto_memory.integrations.hooks.events import HookCall
+
+    call = HookCall(agent, event, folder)
+    seconds = call.settings.get("seconds", _ANSWER_SECONDS)
+    deadline.allow(seconds)
+    try:
+        if text := call.answer(seconds):
+            reply = json.dumps(DIALECTS[agent].reply(event["hook_event_name"], text)).encode() + b"\n"
+            with deadline.output:
+                while reply:
+                    reply = reply[os.write(1, reply) :]
+        call.follow_up()
+    finally:
+        call.close()
+
+
+def _parse(arguments: Sequence[str]) -> tuple[str | None, str]:
+    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--dir=") else [word])]
+    folder = None
+    if "--dir" in words[:-1]:
+        at = words.index("--dir")
+        folder = words[at + 1]
+        del words[at : at + 2]
+    if len(words) != 2 or words[1] not in DIALECTS or folder == "":
+        raise ConfigError(f"the command is flyto-memory [--dir DIR] hook AGENT, with one of {', '.join(DIALECTS)}")
+    return folder, words[1]
+
+
+def _read_event() -> dict[str, Any] | None:
+    """Returns as soon as the event is whole, since not every caller closes the pipe."""
+    data = bytearray()
+    while chunk := os.read(0, 1 << 16):
+        if len(data) <= _MOST_INPUT_BYTES:
+            data += chunk
+            if chunk.rstrip().endswith(b"}") and len(chunk) < 1 << 16 and (event := _decode(data)):
+                return event
+    return _decode(data)
+
+
+def _decode(data: bytearray) -> dict[str, Any] | None:
+    try:
+        # PowerShell puts a byte order mark, or UTF-16, into the pipe.
+        event = json.loads(decode(bytes(data))[0], strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return event if isinstance(event, dict) else None
+
+
+def _log(where: str, error: BaseException | str) -> None:
+    from flyto_memory.workspace.background.failures import record
+
+    record(where, error)
+    reason = error if isinstance(error, str | ConfigError) else "it failed; flyto-memory doctor says how"
+    os.write(2, f"flyto-memory {where}: {reason}\n".encode(errors="replace"))

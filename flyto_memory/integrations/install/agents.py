@@ -1,0 +1,162 @@
+"""Where each agent keeps its MCP servers and hooks, and what our entries there look like."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from flyto_memory.integrations.agent_files.claude_settings import settings_paths
+from flyto_memory.integrations.agent_files.json_text import Keys
+from flyto_memory.integrations.agent_files.settings_file import SettingsFile
+from flyto_memory.integrations.dialects import DIALECTS, END
+
+NAME = "flyto-memory"
+AGENTS = (*DIALECTS, "opencode")
+
+_SERVER_TABLES = {"codex": "mcp_servers", "opencode": "mcp"}
+_SERVER_EXTRAS: dict[str, dict[str, Any]] = {
+    "claude-code": {"type": "stdio", "alwaysLoad": True},
+    # Codex gives a server only the variables that it is told to.
+    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", "SSH_AUTH_SOCK"]},
+    "cursor": {"type": "stdio"},
+    "opencode": {"type": "local"},
+}
+
+
+class Places(NamedTuple):
+    """The files for the MCP server and for the hooks, which may be one."""
+
+    server: str
+    hooks: str | None
+
+
+def places(agent: str, top: str | None) -> Places:
+    """For the work tree `top`, or with None for the user."""
+    home, join = os.path.expanduser("~"), os.path.join
+    if agent == "claude-code":
+        local, _, user = settings_paths(top or home)
+        if top:
+            return Places(join(top, ".mcp.json"), local)
+        return Places(join(_variable("CLAUDE_CONFIG_DIR", home), ".claude.json"), user)
+    if agent == "codex":
+        folder = join(top, ".codex") if top else _variable("CODEX_HOME", join(home, ".codex"))
+        return Places(join(folder, "config.toml"), join(folder, "hooks.json"))
+    if agent == "gemini":
+        path = join(top or _variable("GEMINI_CLI_HOME", home), ".gemini", "settings.json")
+        return Places(path, path)
+    if agent == "cursor":
+        return Places(join(top or home, ".cursor", "mcp.json"), join(top or home, ".cursor", "hooks.json"))
+    path = join(top or join(_variable("XDG_CONFIG_HOME", join(home, ".config")), "opencode"), "opencode.json")
+    return Places(path + "c" if os.path.exists(path + "c") else path, None)
+
+
+def _variable(name: str, default: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(name) or default))
+
+
+def _server_keys(agent: str) -> list[str]:
+    return [_SERVER_TABLES.get(agent, "mcpServers"), NAME]
+
+
+def server_command(file: SettingsFile, agent: str) -> list[str] | None:
+    """The words that start our server; None when the file has no entry for it."""
+    entry = file.get(_server_keys(agent), dict)
+    if entry is None:
+        return None
+    parts = entry.get("command", []), entry.get("args", [])
+    return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+
+
+def add_server(file: SettingsFile, agent: str, program: list[str]) -> None:
+    """An entry that is there keeps all but its program, so `--read-only` and `env` outlast another install."""
+    keys, old = _server_keys(agent), server_command(file, agent)
+    # Cursor starts a server in the home folder.
+    options = ["--project", "${workspaceFolder}"] if agent == "cursor" else []
+    if old and "mcp" in old:
+        options = old[len(old) - old[::-1].index("mcp") :]
+    words = [*program, "mcp", *options]
+    command = {"command": words} if agent == "opencode" else {"command": words[0], "args": words[1:]}
+    if old is None:
+        file.set(keys, {**command, **_SERVER_EXTRAS.get(agent, {})})
+    else:
+        for key, value in command.items():
+            file.set([*keys, key], value)
+
+
+def remove_server(file: SettingsFile, agent: str) -> None:
+    file.remove(_server_keys(agent))
+
+
+def hook_commands(file: SettingsFile, agent: str) -> dict[str, list[str]]:
+    """The words of our hook for each event that has one."""
+    return {event: words for event in DIALECTS[agent].events for _, words in _our_hooks(file, agent, event)}
+
+
+def add_hooks(file: SettingsFile, agent: str, program: list[str]) -> None:
+    command = _join([*program, "hook", agent])
+    if agent == "cursor" and file.get(["version"]) is None:
+        file.set(["version"], 1)
+    for event in DIALECTS[agent].events:
+        found = list(_our_hooks(file, agent, event))
+        for keys, _ in found:
+            file.set([*keys, "command"], command)
+        if not found:
+            file.set(["hooks", event, len(file.get(["hooks", event]) or ())], _hook_entry(agent, event, command))
+
+
+def remove_hooks(file: SettingsFile, agent: str) -> None:
+    for event in DIALECTS[agent].events:
+        for keys, _ in reversed(list(_our_hooks(file, agent, event))):
+            alone_in_group = agent != "cursor" and len(file.get(keys[:-1])) == 1
+            file.remove(keys[:-2] if alone_in_group else keys)
+    if file.changed and file.get([]) == {"version": 1}:
+        file.remove(["version"])
+
+
+def _hook_entry(agent: str, event: str, command: str) -> dict[str, Any]:
+    # Codex warns of a longer wait at the end.
+    seconds = 3 if agent == "codex" and DIALECTS[agent].events[event] == END else 30
+    if agent == "cursor":
+        return {"command": command, "timeout": seconds}
+    if agent != "gemini":
+        return {"hooks": [{"type": "command", "command": command, "timeout": seconds}]}
+    hooks = {"hooks": [{"name": NAME, "type": "command", "command": command, "timeout": seconds * 1000}]}
+    # Gemini CLI sends an automatic PreCompress before every request, whether or not it then compresses.
+    return {"matcher": "manual", **hooks} if event == "PreCompress" else hooks
+
+
+def _our_hooks(file: SettingsFile, agent: str, event: str) -> Iterator[tuple[Keys, list[str]]]:
+    for position, entry in enumerate(file.get(["hooks", event], list) or ()):
+        keys: Keys = ["hooks", event, position]
+        inner = entry.get("hooks") if isinstance(entry, dict) else None
+        handlers = [([*keys, "hooks", at], item) for at, item in enumerate(inner if isinstance(inner, list) else ())]
+        for where, handler in [(keys, entry)] if agent == "cursor" else handlers:
+            words = _split(handler.get("command")) if isinstance(handler, dict) else []
+            if words[-2:] == ["hook", agent] and _is_our_program(words[:-2]):
+                yield where, words
+
+
+def _is_our_program(words: list[str]) -> bool:
+    """A command that wraps ours in anything else is the user's own, and is never changed."""
+    if words[-2:-1] == ["--dir"]:
+        words = words[:-2]
+    if len(words) == 1:
+        return os.path.basename(words[0]).lower().removesuffix(".exe") == NAME
+    return words[1:] == ["-P", "-m", "flyto_memory"]
+
+
+def _join(words: list[str]) -> str:
+    if sys.platform == "win32":
+        # Forward slashes and double quotes mean the same to cmd and to Git Bash.
+        return " ".join(f'"{word}"' if " " in word else word for word in words).replace("\\", "/")
+    return shlex.join(words)
+
+
+def _split(command: object) -> list[str]:
+    try:
+        return shlex.split(command) if isinstance(command, str) else []
+    except ValueError:
+        return []

@@ -1,0 +1,1 @@
+"""Scorers and selectors that replace the default ranking and choice."""

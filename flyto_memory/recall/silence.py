@@ -1,0 +1,110 @@
+"""The silence gate: weighs whether a hit has enough evidence to be put in front of a model unasked."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from flyto_memory.recall.query import Query, is_vague
+from flyto_memory.recall.ranking import Hit, Key, Overlap
+from flyto_memory.recall.text.analyser import is_unspaced
+from flyto_memory.recall.text.small_talk import is_particle
+
+ENOUGH = 1.0
+NEARLY = 0.2
+
+_BAR = 0.52
+_HEADER, _NAME, _PHRASE = 0.3, 0.6, 0.65
+# Rarity is judged as if the store also held this many memories of other things, or in a store of two a word in
+# both would count for nothing.
+_UNSEEN_MEMORIES = 20
+# A long text holds a word by chance more often, whatever the length of the other memories.
+_USUAL_LENGTH = 180
+_QUESTION_WORDS = ("what", "how", "which", "why", "where", "who", "when", "does", "is", "explain", "describe")
+_UNANSWERED, _LONE_VAGUE_WORD = 1.5, 0.4
+_HEADER_SHARE, _BODY_SHARE, _RIVAL = 0.5, 0.95, 0.8
+# A cosine counts from what unrelated texts reach, which is more for a question and in a larger store.
+_CHANCE_COSINE, _QUESTION_COSINE, _CROWD_COSINE = 0.16, 0.1, 0.04
+_MEANING, _WORDS_BESIDE_MEANING = 4.0, 0.8
+_STEEPNESS_WITH_MEANING, _JUST_SHORT = 4, 0.99
+_PAIR, _STRAY_PAIR, _CHARACTER, _PARTICLE = 1.0, 0.3, 0.35, 0.02
+
+
+def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) -> dict[Key, float]:
+    """Each hit's evidence, where `ENOUGH` passes. `similarity` has the embeddings' verdict, for those that have one."""
+    scales = _Scales(query)
+    evidence = {hit.key: scales.evidence(hit.overlap) for hit in hits}
+    for key in evidence.keys() & similarity.keys():
+        meaning = _MEANING * (similarity[key] - scales.chance_cosine)
+        evidence[key] = max(0.0, _WORDS_BESIDE_MEANING * evidence[key] + meaning)
+    best = max(evidence.values(), default=0.0) or 1.0
+    weighed = {}
+    for hit in hits:
+        # The further a hit is behind the best, the more it needs of its own.
+        share = evidence[hit.key] / best
+        found = evidence[hit.key] * share
+        # Every memory on the same subject has a fair cosine, so there a small lag says more.
+        if similarity and found * share**_STEEPNESS_WITH_MEANING < ENOUGH:
+            found = min(found, _JUST_SHORT)
+        weighed[hit.key] = max(found, scales.covers(hit.overlap) * share / _RIVAL)
+    return weighed
+
+
+class _Scales:
+    """What each term of one prompt counts for. A telling term that one memory holds, or none, counts 1."""
+
+    def __init__(self, query: Query) -> None:
+        docs = query.docs + _UNSEEN_MEMORIES
+
+        def rarity(holders: int) -> float:
+            return math.log(1 + (docs - holders + 0.5) / (holders + 0.5))
+
+        self._worth = {term: query.worth[term] * _share(term, query) for term in (*query.weights, *query.unknown)}
+        self._weights = {
+            term: worth * rarity(query.frequency[term] or 1) / rarity(1) for term, worth in self._worth.items()
+        }
+        self._total = sum(self._weights.values())
+        # More memories give more chance matches. Past a hundred, the rarity of the terms accounts for that.
+        crowd = min(max(query.docs, 10), 100) / 40
+        self._bar: float = _BAR * crowd**0.3 * math.sqrt(self._total + 0.5)
+        opening = "".join(query.text.lower().replace("'", " ").replace("’", " ").split(maxsplit=1)[:1])
+        self._is_question = opening in _QUESTION_WORDS
+        # Two unrelated texts have some cosine however few others there are, so this stops falling sooner.
+        crowded = _CROWD_COSINE * math.log(max(crowd, 0.5))
+        self.chance_cosine = _CHANCE_COSINE + _QUESTION_COSINE * self._is_question + crowded
+
+    def evidence(self, overlap: Overlap) -> float:
+        if not overlap.counts or not self._total:
+            return 0.0
+        weight = self._weights.__getitem__
+        norm = 0.36 + 0.84 * overlap.length / _USUAL_LENGTH
+        found = sum(weight(term) * times / (times + norm) for term, times in overlap.counts.items())
+        found += _HEADER * sum(map(weight, overlap.header)) + _NAME * sum(map(weight, overlap.name))
+        found += _PHRASE * sum(min(map(weight, phrase)) for phrase in overlap.phrases)
+        if len(overlap.counts) == 1 < len(self._weights) and not self._is_telling(overlap):
+            found *= _LONE_VAGUE_WORD
+        # A memory that touches a task bears on it, but one that only touches a question does not answer it.
+        missing = 1 - sum(map(weight, overlap.counts)) / self._total
+        return found / self._bar / (1 + _UNANSWERED * missing * self._is_question)
+
+    def covers(self, overlap: Overlap) -> bool:
+        """Whether the memory is about what the prompt says, even in words that every other memory holds too."""
+        worth, total = self._worth.__getitem__, sum(self._worth.values())
+        return self._is_telling(overlap) and (
+            sum(map(worth, overlap.header)) > _HEADER_SHARE * total
+            or sum(map(worth, overlap.counts)) >= _BODY_SHARE * total
+        )
+
+    def _is_telling(self, overlap: Overlap) -> bool:
+        return any(self._worth[term] > _PARTICLE and not is_vague(term) for term in overlap.counts)
+
+
+def _share(term: str, query: Query) -> float:
+    """Unspaced script gives two terms for each character, and most of its unknown pairs straddle two words."""
+    if not is_unspaced(term[0]):
+        return 1.0
+    if any(map(is_particle, term)):
+        return _PARTICLE
+    if len(term) == 1:
+        return _CHARACTER
+    return _PAIR if query.frequency[term] else _STRAY_PAIR

@@ -1,0 +1,1 @@
+"""`FileStore`: a folder with its lock, search index, history and sync."""

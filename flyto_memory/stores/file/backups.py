@@ -1,0 +1,98 @@
+"""A memory folder as a tar.gz, and back."""
+
+from __future__ import annotations
+
+import io
+import os
+import tarfile
+import zlib
+from pathlib import Path
+
+from flyto_memory.core.changes import Put
+from flyto_memory.core.entry import File
+from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry, NotFound, StorageError
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.core.names import ARCHIVE, INDEX, TYPES, check_relative, is_memory, is_stored
+from flyto_memory.folder.atomic import replace_file
+from flyto_memory.folder.paths import LARGEST_READ
+from flyto_memory.folder.scan import Listing
+from flyto_memory.stores.file.disk import Disk
+
+_MOST_BYTES = 2 * 1024**3
+
+
+def write_backup(disk: Disk, path: str | os.PathLike[str]) -> Path:
+    target = Path(path).expanduser()
+    if os.path.lexists(target):
+        raise ConfigError(f"{target} already exists; name a new file for the backup")
+    if not os.path.isdir(disk.folder.root):
+        raise NotFound(f"{disk.folder.root} does not exist, so there is nothing to back up")
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=6) as archive:
+        for name, file in disk.consistently(lambda: _stored_files(disk)).items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mtime, member.mode = len(file.data), (file.mtime_ns or 0) / 1e9, file.mode or 0o644
+            archive.addfile(member, io.BytesIO(file.data))
+    try:
+        replace_file(str(target), buffer.getvalue(), 0o600)
+    except OSError as error:
+        raise StorageError(f"cannot write {target}: {error.strerror}; choose another place for the backup") from error
+    return target
+
+
+def _stored_files(disk: Disk) -> dict[str, File]:
+    files = {}
+    listings = [Listing(disk.folder, under=under, shallow=True) for under in ("", ARCHIVE, TYPES)]
+    for listing in listings:
+        for name, reason in listing.skipped.items():
+            disk.report("file.skipped", "warning", path=name, reason=reason)
+    for name in sorted([INDEX, *(name for listing in listings for name in listing.files)]):
+        try:
+            if file := disk.read(name):
+                files[name] = file
+        except FlytoMemoryError as error:
+            disk.report("file.skipped", "warning", path=name, reason=str(error))
+    return files
+
+
+def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
+    """Nothing is unpacked to the disk: each member becomes a change, and passes the gate."""
+    changes, room = [], _MOST_BYTES
+    try:
+        with tarfile.open(Path(path).expanduser()) as archive:
+            for member in archive:
+                name = member.name.removeprefix("./")
+                if member.isdir():
+                    continue
+                if not is_stored(check_relative(name)):
+                    continue
+                room -= member.size
+                if room < 0:
+                    raise InvalidEntry(f"{path} unpacks to over 2 GiB; unpack it by hand instead")
+                stream = archive.extractfile(member) if member.isfile() else None
+                if stream is None or member.size > LARGEST_READ:
+                    reason = f"{name} is a link, or over the limit of 64 MiB; take it from the backup by hand"
+                    disk.report("file.skipped", "warning", path=name, reason=reason)
+                    continue
+                data = hand_bytes(stream.read()) if name == INDEX else stream.read()
+                if data or name != INDEX:
+                    mtime_ns, mode = int(member.mtime * 1e9), member.mode & 0o666 | 0o600
+                    changes.append(Put(name, data, mtime_ns=mtime_ns, mode=mode, guarded=_is_readable(name, data)))
+    except FileNotFoundError:
+        raise NotFound(f"{path} does not exist; give the backup's file") from None
+    except (tarfile.TarError, EOFError, zlib.error, OSError):
+        raise InvalidEntry(f"{path} is not a whole tar.gz; nothing was restored") from None
+    if not changes:
+        raise InvalidEntry(f"{path} holds no memories; nothing was restored")
+    return changes
+
+
+def _is_readable(name: str, data: bytes) -> bool:
+    """A memory past a limit is no `Entry` for a guard to judge. It comes back as it was, and reading skips it."""
+    try:
+        if is_memory(name):
+            read_entry(name, data)
+    except InvalidEntry:
+        return False
+    return True

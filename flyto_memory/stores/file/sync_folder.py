@@ -1,0 +1,106 @@
+"""Gives sync a store's lock, guards and write path."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+
+from flyto_memory.core.changes import Put
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
+from flyto_memory.core.guards import guard_secrets
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.names import is_memory
+from flyto_memory.core.types.files import stays_here
+from flyto_memory.core.types.registry import TypeRegistry
+from flyto_memory.stores.file.disk import Disk
+from flyto_memory.stores.file.index_refresh import Catalog
+from flyto_memory.stores.gate import apply_batch
+from flyto_memory.stores.types import own_types
+from flyto_memory.sync.local import LocalFolder
+
+_FEW = 200
+
+
+class _Scanned(Disk):
+    """The same disk, for one write whose caller has just scanned it."""
+
+    def __init__(self, disk: Disk, signatures: Mapping[str, int | None]) -> None:
+        vars(self).update(vars(disk))
+        self._signatures = signatures
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        with self.locked():
+            if not self.cache.use(self._catch_up):
+                self.cache.refresh(writing=True)
+            yield
+
+    def _catch_up(self, catalog: Catalog) -> bool:
+        """False when a whole refresh is the better way."""
+        indexed = dict(catalog.index.db.execute("SELECT path, signature FROM files"))
+        stale = [path for path, mark in self._signatures.items() if indexed.pop(path, False) != mark]
+        stale = [*filter(is_memory, stale), *indexed]
+        try:
+            if len(stale) > _FEW or not all(map(self.folder.is_listed, stale)):
+                return False
+        except FlytoMemoryError:
+            return False
+        catalog.update(stale)
+        return True
+
+
+class StoreFolder(LocalFolder):
+    def __init__(self, disk: Disk) -> None:
+        # Turning the secret guard off lets a secret into the folder, and no further.
+        super().__init__(disk.folder, disk.settings.allow or ())
+        self._disk = disk
+
+    def locked(self) -> AbstractContextManager[None]:
+        if self._disk.settings.before_write:
+            self._disk.settings.before_write()
+        return self._disk.locked()
+
+    def write(self, puts: Sequence[Put], key: str | None = None) -> None:
+        apply_batch(self._disk, puts, key=key, action="sync", moves=list(self._moves(puts)))
+
+    def _moves(self, puts: Sequence[Put]) -> Iterator[tuple[str, str]]:
+        """Pairs each removed file with a new one of the same body, so that history and erasing follow a rename."""
+        removed = {}
+        for put in puts:
+            with contextlib.suppress(FlytoMemoryError):
+                if put.data is None and (file := self._disk.read(put.path)):
+                    removed[Document(file.data).body] = put.path
+        for put in puts if removed else ():
+            body = Document(put.data).body if put.data and not self._disk.exists(put.path) else ""
+            if body.strip() and body in removed:
+                yield removed.pop(body), put.path
+
+    def update_index(self, signatures: Mapping[str, int | None]) -> None:
+        apply_batch(_Scanned(self._disk, signatures), [], action="sync")
+
+    def was_written(self, key: str) -> bool:
+        return self._disk.replay(key) is not None
+
+    def guard(self, path: str, data: bytes, old: bytes | None) -> None:
+        settings = self._disk.settings
+        if settings.allow is not None:
+            guard_secrets({"remote's version": decode(data)[0]}, {"file": decode(old or b"")[0]}, settings.allow)
+        if settings.guards and is_memory(path) and (entry := _readable(path, data)):
+            for guard in settings.guards:
+                guard(entry, _readable(path, old))
+
+    def private_types(self) -> frozenset[str]:
+        given = self._disk.settings.types
+        known = [*(given() if given else TypeRegistry()).all(), *own_types(self._disk)]
+        return frozenset(info.name for info in known if stays_here(info))
+
+
+def _readable(path: str, data: bytes | None) -> Entry | None:
+    try:
+        return None if data is None else read_entry(path, data)
+    except InvalidEntry:
+        return None

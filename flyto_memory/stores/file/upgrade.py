@@ -1,0 +1,27 @@
+"""Rewrites the memories of an older format version in the current one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from flyto_memory.core.changes import Put
+from flyto_memory.core.entry import revision_of
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.migrations import STEPS, migrate
+from flyto_memory.stores.base import BaseStore
+
+_BATCH = 500
+
+
+def upgrade(store: BaseStore, steps: Mapping[int, Callable[[Document], None]] = STEPS, batch: int = _BATCH) -> int:
+    """Returns how many files changed. Each goes through all its steps in one write, so a killed run just resumes."""
+    changes = []
+    for entry in [*store.list(include_expired=True), *store.list(archived=True)] if steps else ():
+        if entry.path and (file := store._backend.read(entry.path)):
+            document = Document(file.data)
+            if migrate(document, steps):
+                data, expect = document.to_bytes(), revision_of(file.data)
+                changes.append(Put(entry.path, data, expect=expect, mtime_ns=file.mtime_ns, guarded=False))
+    for start in range(0, len(changes), batch):
+        store._write(changes[start : start + batch], action="migrate")
+    return len(changes)

@@ -1,0 +1,88 @@
+"""Moves a memory to a farther layer. It is written there before it is archived here, so no interruption loses it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from flyto_memory.core.changes import Archive, Put, Receipt
+from flyto_memory.core.entry import Entry, revision_of
+from flyto_memory.core.errors import GuardRejected, InvalidEntry, NotFound, RevisionConflict
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.header_writer import write_over
+from flyto_memory.core.names import fold, free_path
+from flyto_memory.core.secrets.scan import mask
+from flyto_memory.core.types.files import stays_here
+from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.gate import apply_batch, rehearse
+from flyto_memory.stores.layers.history import holding, new_tie
+from flyto_memory.stores.layers.stack import SHARED, Stack, find, is_nearer, look_up
+
+
+def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> Receipt:
+    target, layers = stack.layer(to), stack.present()
+    target._before_use()
+    # What moves is what a read shows, so an expired namesake comes second.
+    found = find(layers, name) or find(layers, name, include_expired=True)
+    if found is None:
+        raise NotFound(f'no memory is named "{mask(name)}"; list the memories to see their names')
+    layer, entry = found
+    source, shown = layers[layer], f'"{mask(entry.name)}"'
+    if not is_nearer(layer, to):
+        raise InvalidEntry(f"{shown} is in the {layer} layer already; a memory moves from project to user, team or org")
+    kinds = [info for store in layers.values() if entry.type and (info := store.types.get(entry.type))]
+    kept = next(filter(stays_here, kinds), None)
+    if to in SHARED and kept:
+        raise GuardRejected(f"{shown} has the {kept.scope} type {kept.name}, which is never shared; change its type")
+    if to in SHARED and layer == "user" and entry.type and not kinds:
+        raise GuardRejected(f"{shown} has a type that may be private in the project that defines it; change its type")
+    if kept and not ((there := target.types.get(kept.name)) and stays_here(there)):
+        raise GuardRejected(
+            f"other projects would not know that {shown} is {kept.scope}; "
+            f"first run: flyto-memory types add {kept.name} --scope {kept.scope} --layer {to}"
+        )
+
+    with holding({layer: source, to: target}):
+        namesake = look_up(target, entry.name, exactly=True)
+        copy = copy_for(source, entry, target, over=namesake)
+        if namesake and not may_replace and namesake.revision != revision_of(copy.data or b""):
+            raise RevisionConflict(f"the {to} layer has another {shown}; rename this one, or promote with --replace")
+        removal = [Archive(entry.path or "", reason=f"promoted to the {to} layer", expect=entry.revision)]
+        rehearse(source._backend, removal)
+        action = f"promote {new_tie()}"
+        arrived = apply_batch(target._backend, [copy], action=action)
+        left = apply_batch(source._backend, removal, action=action)
+        entries = tuple(target._backend.load([copy.path]).values())
+
+    warnings = []
+    if kinds and not target.types.is_registered(kinds[0].name):
+        kind = kinds[0].name
+        warnings.append(f"the {to} layer lacks the type {kind}; share it: flyto-memory types add {kind} --layer {to}")
+    for other, store in layers.items():
+        if is_nearer(other, to) and look_up(store, entry.name, exactly=True):
+            warnings.append(f"the {other} layer has its own {shown}, which hides this one")
+    arrived, left = target._after_write(arrived), source._after_write(left)
+    return replace(
+        arrived, entries=entries, replaced=bool(namesake), warnings=(*arrived.warnings, *left.warnings, *warnings)
+    )
+
+
+def copy_for(
+    source: BaseStore, entry: Entry, target: BaseStore, *, over: Entry | None = None, taken: Collection[str] = ()
+) -> Put:
+    """The write that gives `target` the file of `entry`, with its age and every key, at a free path or `over` one."""
+    path = entry.path or ""
+    file = source._backend.read(path)
+    if file is None or revision_of(file.data) != entry.revision:
+        raise RevisionConflict(f'"{mask(entry.name)}" changed since you read it; read it again and retry')
+
+    def is_taken(other: str) -> bool:
+        rivals = [rival for _, rival in target._backend.query(lambda index: index.named(fold(other)))]
+        return target._backend.exists(other) or fold(other) in map(fold, [*rivals, *taken])
+
+    path = (over and over.path) or free_path(path, is_taken, "-")
+    data, arriving = file.data, read_entry(path, file.data)
+    if arriving.name != entry.name:
+        # It took its name from its file's, which has changed.
+        data = write_over(path, data, replace(arriving, name=entry.name, updated=None))
+    return Put(path, data, expect=(over and over.revision) or "", mtime_ns=file.mtime_ns)

@@ -1,0 +1,1 @@
+"""`Namespaces`: one isolated store for each tenant of a server."""

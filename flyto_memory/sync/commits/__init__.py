@@ -1,0 +1,1 @@
+"""The history of a sync, kept in git's object format."""

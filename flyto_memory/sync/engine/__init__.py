@@ -1,0 +1,1 @@
+"""The steps of one sync, which are the same for every kind of remote."""

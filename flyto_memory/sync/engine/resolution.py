@@ -1,0 +1,117 @@
+"""Lists a folder's conflicts with both versions, and settles them. Neither uses the network."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound
+from flyto_memory.sync.commits import records
+from flyto_memory.sync.commits.objects import blob_id, is_plain, place
+from flyto_memory.sync.commits.records import Conflict
+from flyto_memory.sync.engine.arrival import bring_in
+from flyto_memory.sync.engine.replica import Replica
+from flyto_memory.sync.engine.run import Engine
+from flyto_memory.sync.engine.snapshot import take_snapshot
+from flyto_memory.sync.local import check_arrival
+from flyto_memory.sync.privacy import private_name
+
+_OTHER_SIDE = {"local": "remote", "remote": "local"}
+
+
+class OpenConflict(NamedTuple):
+    """`kept` is "local", "remote", "both", or "none" while the fail policy waits for a choice.
+
+    On a machine other than the one that merged, `remote` is that machine's version and `local` the one that it met.
+    """
+
+    id: str
+    path: str
+    time: str
+    kept: str
+    local: bytes
+    remote: bytes
+
+
+def _conflicts(replica: Replica) -> list[Conflict]:
+    state = replica.state
+    recorded = records.conflicts(replica.objects, replica.objects.tree(state.head))
+    return [*recorded, *(Conflict(*values) for values in state.blocked)]
+
+
+def _seen_from_here(replica: Replica, conflict: Conflict) -> Conflict:
+    if conflict.machine == replica.state.machine:
+        return conflict
+    kept = _OTHER_SIDE.get(conflict.kept, conflict.kept)
+    return conflict._replace(local=conflict.remote, remote=conflict.local, kept=kept)
+
+
+def list_conflicts(engine: Engine) -> list[OpenConflict]:
+    with engine.session() as (replica, _):
+        found = []
+        for conflict in _conflicts(replica):
+            seen = _seen_from_here(replica, conflict)
+            local, remote = (
+                replica.objects.read(blob) if is_plain(blob) else b"" for blob in (seen.local, seen.remote)
+            )
+            found.append(OpenConflict(conflict.id, seen.path, seen.time, seen.kept, local, remote))
+        return found
+
+
+def resolve(engine: Engine, ids: Collection[str], choice: str | bytes) -> None:
+    """Settles these conflicts, all of one file. The next sync sends the result.
+
+    `choice` is "local", "remote", "keep", or the file's new bytes.
+    """
+    with engine.session() as (replica, _):
+        engine.prepare(replica)
+        state, found = replica.state, [conflict for conflict in _conflicts(replica) if conflict.id in ids]
+        if not found:
+            raise NotFound("that conflict has just been resolved; flyto-memory sync conflicts lists the open ones")
+        path = found[0].path
+        if isinstance(choice, bytes):
+            _check_text(replica, path, choice)
+        if blocked := next((conflict for conflict in found if conflict.kept == "none"), None):
+            chosen = _chosen(replica, blocked, choice) if choice not in ("local", "keep") else ""
+            state.choices[path] = [blocked.local if chosen else "", blocked.remote, chosen]
+            state.blocked.remove(list(blocked))
+            replica.save()
+            return
+        if len(found) > 1 and choice in ("local", "remote"):
+            raise AmbiguousName(
+                f"{path} has several conflicts; give one of their ids: {', '.join(ids)}", candidates=ids
+            )
+        take_snapshot(replica)
+        tree = replica.objects.tree(state.head)
+        if choice != "keep":
+            if reason := state.held.get(path):
+                raise InvalidEntry(f"{path} is held back, so sync cannot replace it: {reason}")
+            place(tree, path, _chosen(replica, _seen_from_here(replica, found[0]), choice))
+        for conflict in found:
+            records.close_conflict(tree, conflict)
+        replica.move(replica.commit(replica.tidy(tree), [state.head], "Resolve"), state.tip)
+        replica.save()
+        bring_in(replica)
+
+
+def _check_text(replica: Replica, path: str, data: bytes) -> None:
+    if not data.strip():
+        raise InvalidEntry("the new text is empty; resolve the conflict, then archive or delete the memory")
+    try:
+        check_arrival(path, data)
+    except InvalidEntry as error:
+        raise InvalidEntry(f"the new text was not used: {error}") from None
+    if reason := replica.local.secret_in(path, data):
+        raise InvalidEntry(f"the new text was not used: {reason}")
+    if replica.state.shared and private_name(path, data, replica.state.private_types):
+        raise InvalidEntry("the new text has a private type, and the remote is shared; save it as another memory")
+    replica.local.guard(path, data, None)
+
+
+def _chosen(replica: Replica, conflict: Conflict, choice: str | bytes) -> str:
+    if isinstance(choice, bytes):
+        return replica.objects.write(choice)
+    blob = conflict.local if choice == "local" else conflict.remote
+    if not is_plain(blob) or blob == blob_id(b""):
+        raise InvalidEntry(f"that version of {conflict.path} holds no text; pick the other one, or give new text")
+    return blob

@@ -1,0 +1,156 @@
+"""Commits what changed in the folder on the local head, before any network call."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cache
+
+from flyto_memory.core.entry import File
+from flyto_memory.core.errors import SyncError
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import read_values
+from flyto_memory.core.names import INDEX, TYPES
+from flyto_memory.sync.commits import records
+from flyto_memory.sync.commits.lineage import past_versions
+from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
+from flyto_memory.sync.engine.replica import Replica, some
+from flyto_memory.sync.engine.survey import Survey, hold_back, read_folder
+from flyto_memory.sync.engine.withdrawal import waiting_private, withdraw
+from flyto_memory.sync.local import Notes
+from flyto_memory.sync.merge.files import has_markers
+from flyto_memory.sync.privacy import public_page
+
+_MANY = 5
+
+
+def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bool = False) -> bool:
+    """Returns whether the folder had changed. The state is untouched when this raises."""
+    local, state = replica.local, replica.state
+    with local.locked():
+        notes = local.notes()
+        survey = read_folder(local, state)
+    hold_back(local, survey)
+    withdrawn = waiting_private(replica, survey.held)
+    _survey_page(replica, survey, withdrawing=bool(withdrawn))
+    vanished = [] if allow_deletions else _vanished(survey, state.bases, notes)
+    if vanished and not rejoin:
+        raise SyncError(
+            f"{len(vanished):,} files have vanished from {local.folder.root} ({some(vanished)}), so nothing was "
+            "synced; run flyto-memory sync with --rejoin to get them back, or with --allow-deletions to remove "
+            "them everywhere"
+        )
+    if vanished and INDEX in survey.changed and survey.changed[INDEX] is None:
+        vanished.append(INDEX)
+    # A file without a base is one that this folder has yet to receive.
+    bases: dict[str, str | None] = dict.fromkeys(vanished)
+    for path in vanished:
+        del survey.changed[path]
+    erased = notes.erased if state.joined else set()
+    moved = bool(survey.changed or vanished or erased or withdrawn or not state.joined)
+    if moved:
+        bases.update(_commit(replica, survey, erased))
+        for path, blob in bases.items():
+            place(state.bases, path, blob)
+        if vanished:
+            state.applied = None
+        if withdrawn:
+            withdraw(replica, withdrawn)
+    for path in erased:
+        if path not in survey.held:
+            survey.private.pop(path, None)
+    learnt = {key: getattr(survey, key) for key in ("signatures", "held", "private", "allowed", "private_types")}
+    learnt.update(joined=True, page=state.page if survey.page is None else blob_id(survey.page))
+    changed = moved or any(getattr(state, key) != value for key, value in learnt.items())
+    if changed:
+        vars(state).update(learnt)
+        replica.save(bases_moved=moved)
+    local.drop(notes)
+    return changed
+
+
+def _survey_page(replica: Replica, survey: Survey, *, withdrawing: bool) -> None:
+    if survey.page is None:
+        return
+    state, objects = replica.state, replica.objects
+    base = state.bases.get(INDEX)
+    known = base if state.joined or not survey.private else objects.tree(state.head).get(INDEX)
+    if withdrawing:
+        known = objects.tree(state.tip).get(INDEX)
+    published = objects.read(known) if survey.private and known and is_plain(known) else b""
+    public = public_page(survey.page, published, survey.private)
+    if (blob_id(public) if public else None) != base:
+        if reason := replica.local.secret_in(INDEX, public):
+            survey.held[INDEX], survey.page = reason, None
+        else:
+            survey.changed[INDEX] = File(public) if public else None
+
+
+def _vanished(survey: Survey, bases: Tree, notes: Notes) -> list[str]:
+    """The files that went without a word, if they are so many that it looks like an accident. A move is no loss."""
+    gone = {path for path, file in survey.changed.items() if file is None and path != INDEX}
+    if len(gone) < 2:
+        return []
+    arrived = {blob_id(file.data) for file in survey.changed.values() if file}
+    missing = sorted(path for path in gone - notes.removed if bases[path] not in arrived)
+    total = len(bases.keys() - (gone & notes.removed) - {INDEX})
+    return missing if (len(missing) >= _MANY and 2 * len(missing) > total) or len(missing) == total >= 2 else []
+
+
+def _commit(replica: Replica, survey: Survey, erased: Collection[str]) -> dict[str, str | None]:
+    """Moves the head, and returns the new base of each changed file."""
+    state, objects = replica.state, replica.objects
+    head = objects.tree(state.head)
+    past = cache(lambda: past_versions(objects, state.head))
+    tree, bases, times = dict(head), {}, {}
+    overtaken = []  # files whose base is not the head's version: the head has a change that they never saw
+    for path, file in survey.changed.items():
+        bases[path] = blob = blob_id(file.data) if file else None
+        if blob == head.get(path) or (not state.joined and (path, blob) in past()):
+            continue
+        if head.get(path) != state.bases.get(path):
+            overtaken.append(path)
+        place(tree, path, objects.write(file.data) if file else None)
+        if blob and file and _is_undated(path, file):
+            times[blob] = file.mtime_ns or 0
+    records.write_times(objects, tree, times)
+    _close_conflicts(replica, tree, survey, erased)
+    # The name of a memory that never left this machine is private too.
+    known = [path for path in erased if path in head or not state.shared or any(path == was for was, _ in past())]
+    buried = [records.bury(objects, tree, path) for path in sorted(known)]
+
+    if overtaken:
+        as_it_is = replica.commit(tree, [state.head], "Save")
+        base, theirs = ({path: side[path] for path in overtaken if path in side} for side in (state.bases, head))
+        tree, conflicts = replica.merge(base, tree, theirs)
+        commit = replica.commit(replica.tidy(tree), [as_it_is], "Merge", conflicts)
+        state.applied = None
+    else:
+        tidied = replica.tidy(dict(tree))
+        commit = replica.commit(tidied, [state.head], "Save")
+        # A commit of nothing but the folder's own changes has nothing to bring back to it.
+        plain = (
+            state.joined and state.applied == state.head and tidied == tree and not (state.conflicts or state.refused)
+        )
+        state.applied = commit if plain else None
+    replica.move(commit, state.tip)
+    state.tombstones += buried
+    if not state.joined:
+        # A folder that joins holds nothing of an erased memory, unless it is an old copy that still has the file.
+        leftovers = {head.get(records.grave_of(path)) for path in bases if path not in tree}
+        state.tombstones = sorted(records.tombstones(head) - leftovers)
+    return bases
+
+
+def _is_undated(path: str, file: File) -> bool:
+    if path == INDEX or path.startswith(TYPES):
+        return False
+    return read_values(Document(file.data), path, [])["updated"] is None
+
+
+def _close_conflicts(replica: Replica, tree: Tree, survey: Survey, erased: Collection[str]) -> None:
+    """Editing the markers out of a file resolves its conflict, and erasing a memory erases its other versions."""
+    for conflict in records.conflicts(replica.objects, tree) if replica.state.conflicts else ():
+        file, base = survey.changed.get(conflict.path), replica.state.bases.get(conflict.path)
+        mended = conflict.kept == "both" and file and base and not has_markers(file.data)
+        if conflict.path in erased or (mended and base and has_markers(replica.objects.read(base))):
+            records.close_conflict(tree, conflict)

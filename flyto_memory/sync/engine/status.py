@@ -1,0 +1,48 @@
+"""How a folder stands with its remote, from what this machine knows. It uses no network and takes no lock."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from flyto_memory.core.names import INDEX
+from flyto_memory.sync.commits.objects import blob_id
+from flyto_memory.sync.engine.state import StateFiles
+from flyto_memory.sync.engine.survey import hold_back, read_folder
+from flyto_memory.sync.local import LocalFolder
+
+
+class Standing(NamedTuple):
+    """`last_sync` is a POSIX time, and `error` is why the latest sync failed."""
+
+    shared: bool
+    last_sync: float | None
+    error: str | None
+    pending: list[str]
+    held: dict[str, str]
+    conflicts: list[str]
+
+
+def standing(local: LocalFolder, files: StateFiles, *, shared: bool) -> Standing:
+    state, status = files.load(), files.status()
+    state.shared = state.shared or shared
+    pending, held = set(state.unpushed), dict(state.refused)
+    if os.path.isdir(local.folder.root):
+        survey = read_folder(local, state)
+        hold_back(local, survey)
+        pending.update(survey.changed)
+        if survey.page is not None and blob_id(survey.page) != (state.page or blob_id(b"")):
+            if reason := local.secret_in(INDEX, survey.page):
+                survey.held[INDEX] = reason
+            else:
+                pending.add(INDEX)
+        held.update(survey.held)
+    time, error = status.get("time"), status.get("error")
+    return Standing(
+        state.shared,
+        time if isinstance(time, float) and 0 < time < 2**33 else None,
+        error if isinstance(error, str) else None,
+        sorted(pending),
+        dict(sorted(held.items())),
+        sorted({*state.conflicts.values(), *(conflict[0] for conflict in state.blocked)}),
+    )

@@ -1,0 +1,1 @@
+"""A git branch as the remote."""

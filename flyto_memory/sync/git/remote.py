@@ -1,0 +1,128 @@
+"""One branch of a git repository as a `Remote`, through a private bare repository with no work tree or index."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+
+from flyto_memory.core.errors import SyncError
+from flyto_memory.folder.atomic import replace_file
+from flyto_memory.sync.commits.objects import Damaged
+from flyto_memory.sync.git.failures import lost_race
+from flyto_memory.sync.git.process import GitProcess
+from flyto_memory.sync.remote import Deadline
+
+REMOTE = "flyto"
+# The user's own git settings hold for the transport, but not for these.
+SETTINGS = (
+    ("core.hooksPath", os.devnull),
+    ("core.fsync", "loose-object"),
+    ("gc.auto", "0"),
+    ("maintenance.auto", "false"),
+    ("fetch.writeCommitGraph", "false"),
+    ("fetch.prune", "false"),
+    ("push.negotiate", "false"),
+    ("repack.writeBitmaps", "false"),
+)
+_SKELETON = {"config": b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n", "HEAD": b"ref: refs/heads/main\n"}
+_TIP = "refs/flyto/tip"
+_LARGEST_BLOB = 16 * 1024 * 1024
+# One folder in 256 stands for all: three files there mean several hundred loose objects.
+_PACK_AT = 3
+_PACK_SECONDS = 10
+
+
+class GitRemote:
+    remote_reads = False
+
+    def __init__(
+        self, git: GitProcess, directory: str, branch: str, deadline: Deadline, explain: Callable[[str], SyncError]
+    ) -> None:
+        self._git = git
+        self._directory = directory
+        self._repository = f"--git-dir={directory}"
+        self._branch = f"refs/heads/{branch}"
+        self._deadline = deadline
+        self._explain = explain
+        self._stack = contextlib.ExitStack()
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._answered = False
+        self._tip = os.path.join(directory, *_TIP.split("/"))
+        os.makedirs(os.path.dirname(self._tip), exist_ok=True)
+        for name, data in _SKELETON.items():
+            if not os.path.exists(os.path.join(directory, name)):
+                replace_file(os.path.join(directory, name), data)
+        # The sync's own lock is held, so any of git's was left by a process that died.
+        for pattern in ("*.lock", "refs/*/*.lock"):
+            for name in glob.glob(pattern, root_dir=directory):
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(os.path.join(directory, name))
+
+    def fetch(self) -> str | None:
+        return self.fetch_from(REMOTE, self._branch)
+
+    def fetch_from(self, source: str, ref: str) -> str | None:
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+        done = self._git.run(self._repository, "fetch", *options, "--", source, f"+{ref}:{_TIP}")
+        if done.code and "couldn't find remote ref" in done.error:
+            self._answered = True
+            return None
+        if done.code:
+            ours = ("bad object refs/flyto", "reference broken", "bad config", f"{self._directory}{os.sep}objects")
+            if any(sign in done.error for sign in (*ours, f"not a git repository: '{self._directory}")):
+                raise Damaged(f"{self._directory} is damaged")
+            raise self._explain(done.error)
+        self._answered = True
+        try:
+            with open(self._tip, encoding="ascii") as file:
+                return file.read().strip()
+        except FileNotFoundError:
+            # Somebody ran git gc here, which packs the refs.
+            found = self._git.run(self._repository, "rev-parse", "--verify", "--quiet", _TIP).out.strip()
+        if not found:
+            raise self._explain(done.error)
+        return found
+
+    def load(self, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        if self._reader is None:
+            reader = self._git.start(self._repository, "cat-file", "--batch", stdin=subprocess.PIPE)
+            self._reader = self._stack.enter_context(reader)
+        ask, answer = self._reader.stdin, self._reader.stdout
+        assert ask and answer
+        for name in ids:
+            try:
+                ask.write(f"{name}\n".encode())
+                ask.flush()
+            except BrokenPipeError:
+                return
+            header = answer.readline().split()
+            if len(header) == 3:
+                size = int(header[2])
+                # The start of a huge file is enough to refuse it by.
+                data = answer.read(min(size, _LARGEST_BLOB) if header[1] == b"blob" else size)
+                rest = size - len(data) + len("\n")
+                while rest and (skipped := answer.read(min(rest, _LARGEST_BLOB))):
+                    rest -= len(skipped)
+                if not rest:
+                    yield name, b"%s %d\0%s" % (header[1], size, data)
+
+    def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
+        """Git works out the objects for itself. Without force, the remote takes only a descendant of its tip."""
+        options = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
+        done = self._git.run(
+            self._repository, "push", *options, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile
+        )
+        if done.code and not lost_race(done.out + done.error):
+            raise self._explain(done.error + done.out)
+        return not done.code
+
+    def close(self) -> None:
+        self._stack.close()
+        with contextlib.suppress(OSError, SyncError):
+            loose = len(os.listdir(os.path.join(self._directory, "objects", "17")))
+            if self._answered and loose >= _PACK_AT and self._deadline.left > _PACK_SECONDS:
+                # Unlike gc, this drops no object, so the commits that only the state file names are safe.
+                self._git.run(self._repository, "repack", "-d", "-q", "-n", "--geometric=2")

@@ -1,0 +1,52 @@
+"""Takes over a memory folder that is a git clone of its own: its remote, its branch and its history."""
+
+from __future__ import annotations
+
+import os
+
+from flyto_memory.core.errors import ConfigError, SyncError
+from flyto_memory.core.names import is_stored
+from flyto_memory.sync.commits.objects import is_plain
+from flyto_memory.sync.engine.run import Engine
+from flyto_memory.sync.engine.state import State
+from flyto_memory.sync.git.adapter import remote_url
+from flyto_memory.sync.git.remote import GitRemote
+
+# Not in .flyto/, which people delete as a cache.
+ASIDE = ".git-before-flyto"
+
+
+def clone_source(root: str, remote: str) -> tuple[str, str]:
+    """The URL and the branch that the clone at `root` follows."""
+    try:
+        with open(os.path.join(root, ".git", "HEAD"), encoding="utf-8") as file:
+            head = file.read().strip()
+    except (FileNotFoundError, NotADirectoryError):
+        raise ConfigError(f"{root} is not a git clone of its own; run flyto-memory sync init with a URL") from None
+    busy = any(
+        os.path.exists(os.path.join(root, ".git", name)) for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")
+    )
+    if busy or not head.startswith("ref: refs/heads/"):
+        raise ConfigError(f"the clone at {root} is on no branch, or is in a merge; finish that with git, then retry")
+    return remote_url(root, remote), head.removeprefix("ref: refs/heads/")
+
+
+def take_over(engine: Engine) -> None:
+    """Makes the clone's HEAD the base of its files, and moves its `.git` aside."""
+    folder = engine.local.folder
+    with engine.session() as (replica, remote):
+        if not isinstance(remote, GitRemote):
+            raise ConfigError("only a git remote can take over a clone")
+        # A remote that cannot be reached must leave the clone as it is.
+        remote.fetch()
+        head = remote.fetch_from(os.path.join(folder.root, ".git"), "HEAD")
+        files = replica.objects.tree(head).items()
+        replica.state = State(joined=head is not None, shared=replica.marks_shared)
+        replica.state.bases = {path: blob for path, blob in files if is_stored(path) and is_plain(blob)}
+        replica.move(head and replica.commit(replica.tidy(dict(files)), [head], "Take over"), None)
+        aside = folder.join(ASIDE)
+        if os.path.lexists(aside):
+            raise SyncError(f"{aside} is in the way; move it out of the folder, then retry")
+        with engine.local.locked():
+            replica.save(bases_moved=True)
+            os.replace(folder.join(".git"), aside)

@@ -1,0 +1,1 @@
+"""Three-way merges of lines, files and whole folders."""

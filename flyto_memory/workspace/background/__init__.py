@@ -1,0 +1,1 @@
+"""The detached worker, its queue and its jobs."""

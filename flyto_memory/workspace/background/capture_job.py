@@ -1,0 +1,76 @@
+"""The detached capture: the new turns of an agent's transcript, and those that earlier runs still owe."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from flyto_memory.core.errors import FlytoMemoryError
+from flyto_memory.core.model import Model
+from flyto_memory.editor.capture.policies import CodingExtractor
+from flyto_memory.editor.capture.run import capture
+from flyto_memory.editor.capture.transcript import Exchange, read_transcript
+from flyto_memory.editor.capture.windows import packed, shortened, size_of
+from flyto_memory.stores.base import mask_of
+from flyto_memory.workspace.background import failures
+from flyto_memory.workspace.background.capture_state import CapReached, Cursor, capped, load_cursors
+from flyto_memory.workspace.capture import daily_cap
+from flyto_memory.workspace.workspace import Workspace
+
+# The wait after each failed attempt at a window. After the last, the window is given up.
+_WAIT_SECONDS = (0, 600, 3600, 6 * 3600, 0)
+# Turns that have waited this long could overrule what was learnt since.
+_OWED_SECONDS = 7 * 24 * 3600
+
+
+def capture_sessions(workspace: Workspace, model: Model, transcript: str, session: str, final: bool) -> None:
+    cursors = {(cursor.transcript, cursor.session): cursor for cursor in load_cursors(workspace.folder)}
+    own = cursors.pop((transcript, session), Cursor(transcript, session))
+    model = capped(model, daily_cap(workspace.config))
+    # A conversation that has ended fires no more hooks, so the others finish its work, oldest first.
+    for cursor in cursors.values():
+        with contextlib.suppress(OSError, FlytoMemoryError):
+            if cursor.owed and time.time() - os.path.getmtime(cursor.transcript) < _OWED_SECONDS:
+                _advance(workspace, model, cursor, True)
+    _advance(workspace, model, own, final)
+
+
+def _advance(workspace: Workspace, model: Model, cursor: Cursor, final: bool) -> None:
+    # An agent writes no transcript until its first message.
+    if not os.path.isfile(cursor.transcript) or not (data := Path(cursor.transcript).read_bytes()):
+        return
+    table, store = workspace.config["capture"], workspace.store
+    extractor = CodingExtractor(every=table["every_turns"]) if "every_turns" in table else CodingExtractor()
+    exchanges = read_transcript(data, folder=workspace.folder).exchanges
+    if cursor.done > len(exchanges):
+        cursor.done = 0
+    if not (final or cursor.owed or extractor.should_extract(len(exchanges), cursor.done)):
+        return
+    new = [Exchange(shortened(turn, mask_of(store)), saved) for turn, saved in exchanges[cursor.done :]]
+    cursor.owed = True
+    for window in packed(new, lambda exchange: size_of(exchange.turn)):
+        if cursor.retry_at > time.time():
+            break
+        if cursor.failures < len(_WAIT_SECONDS) and not any(exchange.saved for exchange in window):
+            # Written down as a failure first, since the worker may be stopped in the middle of the call.
+            failed = replace(
+                cursor, failures=cursor.failures + 1, retry_at=time.time() + _WAIT_SECONDS[cursor.failures]
+            )
+            failed.save(workspace.folder)
+            try:
+                turns = [exchange.turn for exchange in window]
+                if capture(store, model, turns, extractor=extractor, locale=table.get("locale")).failed:
+                    raise FlytoMemoryError("the model gave no usable reply; try flyto-memory capture --dry-run FILE")
+            except CapReached:
+                break
+            except Exception as error:
+                failures.record("background capture", error)
+                return
+        cursor.done, cursor.failures, cursor.retry_at = cursor.done + len(window), 0, 0.0
+        cursor.save(workspace.folder)
+    else:
+        cursor.owed = False
+    cursor.save(workspace.folder)

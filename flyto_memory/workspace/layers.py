@@ -1,0 +1,125 @@
+"""Adds, removes and describes a team's or an organisation's layer."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from flyto_memory.config.file import load_config, same_folder
+from flyto_memory.core.entry import revision_of
+from flyto_memory.core.errors import ConfigError, NotFound
+from flyto_memory.folder.paths import Folder, flyto_home, make_home
+
+if TYPE_CHECKING:
+    from flyto_memory.sync.result import SyncResult
+    from flyto_memory.workspace.workspace import Workspace
+
+
+def add(
+    workspace: Workspace,
+    name: str,
+    *,
+    url: str | None,
+    branch: str | None,
+    folder: str | None,
+    read_only: bool,
+    here: bool,
+) -> tuple[str, SyncResult | None]:
+    """Gives the layer's folder and its first sync. The layer is in the config only once that sync has worked."""
+    from flyto_memory.config.edit import update_config
+
+    remote = _remote(url or "", branch)
+    # Each remote has a folder of its own, so that one team's memories never sync into another's.
+    default = flyto_home("layers", f"{name}-{revision_of(os.fsencode(remote))[:12]}")
+    folder = os.path.abspath(os.path.expanduser(folder or default))
+    if not url and not os.path.isdir(folder):
+        raise NotFound(f"{folder} does not exist; check --folder, or give the layer's URL")
+    _check_apart(workspace, name, Folder(folder).root, remote)
+    current = _setting(workspace, name, here)
+    if current and not same_folder(current, folder):
+        advice = f"run flyto-memory layers remove {name} --here" if here else "remove it, or add this one with --here"
+        raise ConfigError(f"the {name} layer is already in {current}; {advice}")
+    was_read_only = load_config(folder).own.get("store", {}).get("read_only")
+    if read_only or was_read_only:
+        update_config("store", {"read_only": read_only or None}, folder)
+    result = None
+    try:
+        if url:
+            from flyto_memory.workspace.sync import set_up
+
+            make_home()
+            result = set_up(workspace, folder, url, shared=True, branch=branch)
+    except BaseException:
+        update_config("store", {"read_only": was_read_only}, folder)
+        raise
+    update_config("layers", {name: folder}, workspace.folder if here else None)
+    return folder, result
+
+
+def remove(workspace: Workspace, name: str, *, here: bool) -> str:
+    """Gives the folder that is no longer read. With `here`, a layer that all projects have is turned off for one."""
+    from flyto_memory.config.edit import update_config
+
+    own, everywhere = _setting(workspace, name, True), _setting(workspace, name, False)
+    folder = own or everywhere if here else everywhere
+    if not folder:
+        advice = "it is this project's alone, so add --here" if own else "flyto-memory layers lists them"
+        raise NotFound(f"there is no such {name} layer to remove; {advice}")
+    update_config("layers", {name: "" if here and not own else None}, workspace.folder if here else None)
+    return folder
+
+
+def _setting(workspace: Workspace, name: str, here: bool) -> str | None:
+    tables = workspace.config.own if here else load_config()
+    return tables.get("layers", {}).get(name)
+
+
+def _remote(url: str, branch: str | None) -> str:
+    return f"{os.path.realpath(url) if os.path.exists(url) else url.strip().rstrip('/')} {branch or ''}"
+
+
+def _check_apart(workspace: Workspace, name: str, folder: str, remote: str) -> None:
+    """Two layers that held the same files would turn a promotion into a removal."""
+    for other, path in workspace.folders.items():
+        one, two = (os.path.join(os.path.realpath(each), "") for each in (path, folder))
+        if other != name and (one.startswith(two) or two.startswith(one)):
+            raise ConfigError(f"{folder} overlaps the {other} layer's folder; give each layer its own")
+        sync = workspace.config_of(path)["sync"]
+        if other != name and sync.get("url") and _remote(sync["url"], sync.get("branch")) == remote:
+            raise ConfigError(f"the {other} layer syncs with that remote; give this one another, or another --branch")
+
+
+def describe(workspace: Workspace) -> list[dict[str, Any]]:
+    """The facts about each layer, nearest first. It touches no network."""
+    layers = workspace.layers()
+    facts = []
+    for name, folder in workspace.folders.items():
+        store, count = workspace.layer(name), 0
+        if name in layers:
+            store._disk.refresh()
+            count = store._disk.query(lambda index: index.count_live(workspace.own._settings.now().timestamp()))
+        url = workspace.config_of(folder).own.get("sync", {}).get("url")
+        facts.append(
+            {
+                "name": name,
+                "folder": folder,
+                "exists": os.path.isdir(folder),
+                "memories": count,
+                "read_only": store._settings.read_only,
+                "remote": url and store._mask(url),
+            }
+        )
+    return facts
+
+
+def summary(layer: dict[str, Any]) -> str:
+    count = layer["memories"]
+    missing = not layer["exists"] and layer["name"] in ("team", "org")
+    words = ["its folder is missing" if missing else f"{count:,} memor{'y' if count == 1 else 'ies'}"]
+    return ", ".join(words + ["read-only"] * layer["read_only"])
+
+
+def status_facts(workspace: Workspace) -> dict[str, Any]:
+    """The layers beyond the project that are in use."""
+    used = [layer for layer in describe(workspace)[1:] if layer["exists"] or layer["name"] != "user"]
+    return {"layers": [f"{layer['name']}: {summary(layer)} ({layer['folder']})" for layer in used]}

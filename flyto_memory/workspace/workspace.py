@@ -1,0 +1,133 @@
+"""Opens the stores that a command, a hook or the MCP server works on, as the user's config says."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+from flyto_memory.config.file import Config, load_config, same_folder
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import GuardRejected, NotFound
+from flyto_memory.folder.paths import flyto_home, make_home
+from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.layers.stack import LAYERS, SHARED, Stack
+from flyto_memory.stores.layers.store import LayeredStore
+from flyto_memory.stores.options import Option, Settings
+from flyto_memory.stores.projects import Project, find_project
+from flyto_memory.workspace.options import store_options
+
+
+class Workspace:
+    """With `dir` or FLYTO_MEMORY_DIR, that one folder; else the project around `cwd` and its layers.
+
+    `options` go to every store, after those from the config.
+    """
+
+    def __init__(self, dir: str | None = None, cwd: str = ".", options: Sequence[Option] = ()) -> None:
+        dir = dir or os.environ.get("FLYTO_MEMORY_DIR")
+        self.cwd = cwd
+        self.project: Project | None = None if dir else find_project(cwd)
+        self.folder = self.project.folder if self.project else os.path.abspath(os.path.expanduser(dir or ""))
+        self._options = options
+        self._opened: dict[str, FileStore] = {}
+        self._mutex = threading.RLock()
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.folder)
+
+    def config_of(self, folder: str) -> Config:
+        return self.config if folder == self.folder else load_config(folder)
+
+    @cached_property
+    def folders(self) -> dict[str, str]:
+        """Each layer's folder by its name, nearest first, whether or not it exists yet."""
+        folders = {"project": self.folder}
+        chosen = {"user": flyto_home("memory"), **self.config["layers"]} if self.project else {}
+        for name in LAYERS:
+            if chosen.get(name) and not any(same_folder(chosen[name], other) for other in folders.values()):
+                folders[name] = os.path.abspath(os.path.expanduser(chosen[name]))
+        return folders
+
+    @cached_property
+    def _stack(self) -> Stack[FileStore]:
+        return Stack(self._open_layer, self.folders)
+
+    def _open_layer(self, name: str) -> FileStore:
+        def in_stack(settings: Settings) -> Settings:
+            cwd = self.project.checkout.top if self.project else None
+            settings = settings._replace(types=partial(self._stack.inherited, name), cwd=cwd)
+            if name in SHARED:
+                settings = settings._replace(guards=(*settings.guards, partial(self._refuse_private, name)))
+            if name != "project":
+                return settings._replace(before_write=partial(self._before_write, name))
+            return self.project.option(settings) if self.project else settings
+
+        return self.open(self.folders[name], in_stack)
+
+    def _is_in_place(self, name: str) -> bool:
+        """Whether other people read this layer's very folder, with no sync of ours in between."""
+        return name in SHARED and not self.config_of(self.folders[name])["sync"].get("url")
+
+    def _refuse_private(self, name: str, new: Entry, old: Entry | None) -> None:
+        from flyto_memory.core.types.files import stays_here
+
+        if not new.type or (old and old.type == new.type) or not self._is_in_place(name):
+            return
+        if (info := self.own.types.get(new.type)) and stays_here(info):
+            raise GuardRejected(f"the type {info.name} is {info.scope}, and others read the {name} layer's folder")
+
+    def _before_write(self, name: str) -> None:
+        folder = self.folders[name]
+        # Made anew, the folder of an unmounted drive would take memories that nobody else ever sees.
+        if not os.path.isdir(folder) and self._is_in_place(name):
+            raise NotFound(f"the {name} layer's folder {folder} is missing; bring it back, or remove the layer")
+        make_home()
+
+    @property
+    def own(self) -> FileStore:
+        """The project's own folder, without its layers."""
+        return self._open_layer("project")
+
+    @property
+    def store(self) -> BaseStore:
+        """What reads and writes go through: every layer as one store."""
+        return self.layered if self.project else self.own
+
+    @cached_property
+    def layered(self) -> LayeredStore:
+        """Like `store`, but a `LayeredStore` even for one folder."""
+        return LayeredStore._over(self._stack)
+
+    def layers(self) -> dict[str, FileStore]:
+        """The project's store and that of each other layer whose folder exists, by name, nearest first."""
+        return self._stack.present()
+
+    def layer(self, name: str) -> FileStore:
+        """One layer's own store, even before its folder exists."""
+        if self.project is None and name != "project":
+            raise NotFound(f"--dir and FLYTO_MEMORY_DIR mean one folder, with no {name} layer; leave them out")
+        return self._stack.layer(name)
+
+    def open(self, folder: str, *options: Option) -> FileStore:
+        """A folder's store with that folder's settings. It is opened once, and closed with the workspace."""
+        with self._mutex:
+            if folder not in self._opened:
+                self._opened[folder] = FileStore(folder, *options, *_configured(self.config_of(folder)), *self._options)
+            return self._opened[folder]
+
+    def close(self) -> None:
+        vars(self).pop("layered", None)
+        while self._opened:
+            self._opened.popitem()[1].close()
+
+
+def _configured(config: Config) -> list[Option]:
+    if not config["sync"].get("url"):
+        return store_options(config)
+    from flyto_memory.workspace import sync
+
+    return [*store_options(config), *sync.options(config)]
