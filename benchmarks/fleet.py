@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import flyto_memory
 from flyto_memory import Entry, FileStore, SyncConfig, SyncError, with_sync
+from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts
 
 SERVERS = 6
@@ -80,7 +81,9 @@ def _serve(disk, name, writes):
         sys.stdin.readline()
         store.pull()
         files = {path.name: path.read_text() for path in store.dir.glob("*.md") if path.name != "MEMORY.md"}
-        versions = [text for found in list_conflicts(store._driver.engine()) for text in (found.local, found.remote)]
+        versions = [
+            text for found in list_conflicts(inner(store).driver.engine()) for text in (found.local, found.remote)
+        ]
         report(files=files, conflicts=b" ".join(versions).decode())
 
 

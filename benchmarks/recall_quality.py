@@ -9,10 +9,12 @@ from pathlib import Path
 
 import recall_data as data
 
+from flyto_memory.stores.inner import inner
+
 
 def with_near_misses(store, text):
     """What an agent is shown for a prompt: the matches, and up to three pointers."""
-    found = store._recollect(text, limit=5, near=3)
+    found = inner(store).recollect(text, limit=5, near=3)
     return [match.entry.path for match in found.matches + found.near]
 
 

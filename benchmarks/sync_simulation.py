@@ -22,6 +22,7 @@ from pathlib import Path
 
 from flyto_memory import ConflictPolicy, FileStore, GitSyncAdapter, SyncConfig, SyncConflict, SyncError, with_sync
 from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts, resolve
 from flyto_memory.sync.engine.run import Consent
 
@@ -167,7 +168,7 @@ class World:
         self.replaced.update({blob_id(data): name for name, data in before.items() if after.get(name) != data})
 
     def run(self, store, push=True):
-        engine = store._driver.engine()
+        engine = inner(store).driver.engine()
         engine.consent = Consent(allow_deletions=True)
         return engine.sync(push=push)
 
@@ -183,7 +184,7 @@ class World:
                 except SyncConflict:
                     if not meanwhile and before != (machine.files(), self.tip()):
                         self.faults.append("the fail policy changed the folder or the remote")
-                    engine = store._driver.engine()
+                    engine = inner(store).driver.engine()
                     for conflict in list_conflicts(engine):
                         resolve(engine, [conflict.id], self.random.choice(["local", "remote"]))
                 else:

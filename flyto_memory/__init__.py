@@ -6,9 +6,9 @@ if TYPE_CHECKING:
     from flyto_memory.agent.conversation import Conversation
     from flyto_memory.agent.provider import MemoryProvider
     from flyto_memory.agent.scrubber import StreamScrubber
-    from flyto_memory.agent.tools import ToolResult
+    from flyto_memory.agent.tools import ToolResult, Tools
     from flyto_memory.agent.turns import TurnBuffer, TurnMemory
-    from flyto_memory.core.changes import Add, Archive, Delete, Receipt, Rename, Restore, Supersede, Update
+    from flyto_memory.core.changes import Add, Archive, Change, Delete, Receipt, Rename, Restore, Supersede, Update
     from flyto_memory.core.entry import Entry, Match
     from flyto_memory.core.errors import (
         AmbiguousName,
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from flyto_memory.editor.capture.run import CaptureResult, capture
     from flyto_memory.editor.models.backends import AnthropicModel, CommandModel, OpenAIModel
     from flyto_memory.editor.tidy.plan import TidyPlan, is_due, tidy
+    from flyto_memory.folder.history import Batch
     from flyto_memory.recall.plugins.ai_selector import AIMemorySelector
     from flyto_memory.recall.plugins.embedding_scorer import EmbeddingScorer
     from flyto_memory.recall.plugins.external_scorer import ExternalScorer
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from flyto_memory.stores.null import NullStore
     from flyto_memory.stores.options import (
         Backupper,
+        Option,
         with_backups,
         with_clock,
         with_freshness,
@@ -91,9 +93,9 @@ _MODULES = {
     "agent.conversation": "Conversation",
     "agent.provider": "MemoryProvider",
     "agent.scrubber": "StreamScrubber",
-    "agent.tools": "ToolResult",
+    "agent.tools": "ToolResult Tools",
     "agent.turns": "TurnBuffer TurnMemory",
-    "core.changes": "Add Archive Delete Receipt Rename Restore Supersede Update",
+    "core.changes": "Add Archive Change Delete Receipt Rename Restore Supersede Update",
     "core.entry": "Entry Match",
     "core.errors": (
         "AmbiguousName ConfigError FlytoMemoryError GuardRejected InvalidEntry LockTimeout NotFound "
@@ -110,6 +112,7 @@ _MODULES = {
     "editor.capture.policies": "CodingExtractor MemoryExtractor",
     "editor.models.backends": "AnthropicModel CommandModel OpenAIModel",
     "editor.tidy.plan": "TidyPlan is_due tidy",
+    "folder.history": "Batch",
     "recall.plugins.ai_selector": "AIMemorySelector",
     "recall.plugins.embedding_scorer": "EmbeddingScorer",
     "recall.plugins.external_scorer": "ExternalScorer",
@@ -124,7 +127,7 @@ _MODULES = {
     "stores.namespaces.pool": "Namespaces",
     "stores.null": "NullStore",
     "stores.options": (
-        "Backupper with_backups with_clock with_freshness with_guard with_observer "
+        "Backupper Option with_backups with_clock with_freshness with_guard with_observer "
         "with_project with_read_only with_secret_guard with_strict_symlinks with_type_registry with_watcher"
     ),
     "stores.recall_options": "with_scorer with_selector",
@@ -145,8 +148,10 @@ __all__ = [
     "AsyncStore",
     "BM25Scorer",
     "Backupper",
+    "Batch",
     "CapturePrompt",
     "CaptureResult",
+    "Change",
     "Checkpoint",
     "CheckpointStore",
     "CodingExtractor",
@@ -182,6 +187,7 @@ __all__ = [
     "NullStore",
     "Observer",
     "OpenAIModel",
+    "Option",
     "PullPolicy",
     "ReadOnly",
     "Receipt",
@@ -209,6 +215,7 @@ __all__ = [
     "TextScorer",
     "TidyPlan",
     "ToolResult",
+    "Tools",
     "Turn",
     "TurnBuffer",
     "TurnMemory",

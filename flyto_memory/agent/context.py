@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from flyto_memory.agent.render import Card, clip, pointer, share_out, size, version_of
 from flyto_memory.core.entry import Match
-from flyto_memory.stores.base import BaseStore, Mask, mask_of
+from flyto_memory.stores.inner import Mask, inner
 
 if TYPE_CHECKING:
     from flyto_memory.core.store import Store
@@ -30,17 +30,14 @@ def render_context(
 ) -> str:
     """At most `budget` bytes, or nothing. What it shows goes into `shown`, and is left out until it changes."""
     matches, near = gather(store, prompt, shown, limit)
-    return lay_out(matches, near, shown, mask_of(store), budget)
+    return lay_out(matches, near, shown, inner(store).mask, budget)
 
 
 def gather(
     store: Store, prompt: str, shown: MutableSet[str], limit: int, recent_tools: Sequence[str] = ()
 ) -> tuple[list[Match], list[Match]]:
     """The relevant memories and the near misses that have not been shown."""
-    if isinstance(store, BaseStore):
-        matches, near = store._recollect(prompt, limit=limit, near=_NEAR, exclude=shown, recent_tools=recent_tools)
-    else:
-        matches, near = store.find_relevant(prompt, limit=limit), []
+    matches, near = inner(store).recollect(prompt, limit=limit, near=_NEAR, exclude=shown, recent_tools=recent_tools)
     return [m for m in matches if version_of(m.entry) not in shown], near
 
 

@@ -22,7 +22,7 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
 from flyto_memory.core.model import Model
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.stores.base import is_read_only, mask_of, reporter_of
+from flyto_memory.stores.inner import inner
 
 if TYPE_CHECKING:
     from flyto_memory.editor.capture.background import BackgroundCapture
@@ -42,9 +42,9 @@ class Conversation:
             raise ConfigError(f"a Conversation takes a store, such as FileStore(folder), not {type(store).__name__}")
         self._store = store
         self._model = model
-        self._read_only = read_only or is_read_only(store)
-        self._mask = mask_of(store)
-        self._report = reporter_of(store)
+        self._read_only = read_only or inner(store).read_only
+        self._mask = inner(store).mask
+        self._report = inner(store).report
         self._mutex = threading.Lock()
         self._block: str | None = None
         self._in_block: set[str] = set()

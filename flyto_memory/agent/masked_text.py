@@ -11,7 +11,7 @@ from flyto_memory.agent.render import as_shown
 from flyto_memory.core.errors import GuardRejected, InvalidEntry
 from flyto_memory.core.escaping import as_data, printable
 from flyto_memory.core.secrets.scan import MASK_PREFIX, find_secrets
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 _ESCAPED = "&lt;"
 _AROUND = "edit the text around the hidden secret, or keep its whole mask as it is"

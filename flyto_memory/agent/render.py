@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.errors import RevisionConflict
 from flyto_memory.core.escaping import as_data, one_line
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt

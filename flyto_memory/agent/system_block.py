@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size, version_of
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.markdown.links import quote_path
-from flyto_memory.stores.base import Mask, mask_of, types_of
-from flyto_memory.stores.listing import picked
+from flyto_memory.stores.inner import Mask, inner
 
 if TYPE_CHECKING:
     from flyto_memory.core.store import Store
@@ -57,7 +56,7 @@ def render_system_block(
 
     `index` replaces the store's own, for an agent that loads a part of that itself. `model` picks the types' format.
     """
-    mask = mask_of(store)
+    mask = inner(store).mask
     room = sys.maxsize if budget is None else budget
     guide = tool_guide(read_only=read_only)
     if size(guide) > room:
@@ -67,13 +66,15 @@ def render_system_block(
     room -= size(guide)
     listing = as_fenced(store.index_text() if index is None else index, mask)
     share = max(room // 2, room - size(_INDEX.format(listing)) - 1) if listing else room
-    pinned = _pinned(picked(store, pinned=True, refresh=index is not None), shown, mask, min(share, _PINNED_BYTES))
+    pinned = _pinned(
+        inner(store).newest(pinned=True, refresh=index is not None), shown, mask, min(share, _PINNED_BYTES)
+    )
     lines = _index_lines(store, listing.splitlines(), room - size(pinned) - len(_INDEX))
     return (guide + pinned + (lines and _INDEX.format(lines))).rstrip("\n")
 
 
 def _type_guide(store: Store, model: str | None, mask: Mask, room: int) -> str:
-    types = types_of(store)
+    types = inner(store).types
     for text in (types.render(model=model), ", ".join(info.name for info in types.all())):
         if size(section := f"\n## Types of memory\n\n{mask(text)}\n") <= room:
             return section
@@ -104,7 +105,7 @@ def _index_lines(store: Store, lines: list[str], room: int) -> str:
         return _first_lines(lines, room)
     start = _first_lines(lines, room * 2 // 3)
     beyond = lines[start.count("\n") - 1 :] if start else []
-    entries = picked(store, limit=_MOST_NEWEST, refresh=False)
+    entries = inner(store).newest(limit=_MOST_NEWEST, refresh=False)
     links = (f"]({quote_path(entry.path)})" for entry in entries if entry.path)
     newest = _NEWEST
     for line in dict.fromkeys(next((line for line in beyond if link in line), "") for link in links):

@@ -25,8 +25,7 @@ from flyto_memory.core.guards import fields_of, guard_secrets
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.store import Store
 from flyto_memory.recall.text.analyser import analyse
-from flyto_memory.stores.base import BaseStore, mark_used, mask_of
-from flyto_memory.stores.listing import picked
+from flyto_memory.stores.inner import get_even_expired, inner
 
 PAGE_CHARS = 12_000
 _REPLACED_BYTES = 4000
@@ -40,7 +39,7 @@ class ToolActions:
 
     def __init__(self, store: Store, on_write: OnWrite | None = None) -> None:
         self._store = store
-        self._mask = mask_of(store)
+        self._mask = inner(store).mask
         self._on_write = on_write
         self._seen: dict[tuple[str, str | None], str] = {}
         self._half_read: set[str] = set()
@@ -49,7 +48,7 @@ class ToolActions:
         if query.strip():
             matches = self._store.search(query, limit=limit)
         else:
-            matches = [Match(entry, 0.0) for entry in picked(self._store, limit=limit)]
+            matches = [Match(entry, 0.0) for entry in inner(self._store).newest(limit=limit)]
         found = (f"{opening_tag(m, self._mask)}{as_line(m.excerpt, self._mask, 400)}</memory>" for m in matches)
         return "\n".join(found) or "No memory matches. Other words may find one."
 
@@ -66,7 +65,7 @@ class ToolActions:
             self._half_read.discard(version_of(entry))
         elif not offset:
             self._half_read.add(version_of(entry))
-        mark_used(self._store, [entry])
+        inner(self._store).mark_used([entry])
         page = text[offset:end].removesuffix("\n")
         return f"{tag}\n{page}\n</memory>{more}"
 
@@ -127,7 +126,7 @@ class ToolActions:
         return f"Archived {self._title(entry)}. The user can restore it."
 
     def _apply(self, action: str, change: Add | Update | Archive, old: Entry | None = None) -> Receipt:
-        if not isinstance(self._store, BaseStore) and not isinstance(change, Archive):
+        if not inner(self._store).is_ours and not isinstance(change, Archive):
             # Somebody else's store may have no guard, and would write a mask over its secret.
             guard_secrets(fields_of(change.entry), fields_of(old), ())
         receipt = self._store.apply([change])
@@ -161,7 +160,7 @@ class ToolActions:
         """The memory that a save would replace. A stem or another letter case is no reason to overwrite."""
         store = self._store
         try:
-            entry = store.get(name, include_expired=True) if isinstance(store, BaseStore) else store.get(name)
+            entry = get_even_expired(store, name)
         except AmbiguousName as error:
             if any(same_name(other.name, name) for other in filter(None, map(store.get, error.candidates))):
                 raise

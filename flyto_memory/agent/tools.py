@@ -10,7 +10,7 @@ from flyto_memory.agent.tool_actions import OnWrite, ToolActions
 from flyto_memory.agent.tool_specs import SPECS, ToolSpec, checked, offered, parsed
 from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
 from flyto_memory.core.store import Store
-from flyto_memory.stores.base import mask_of
+from flyto_memory.stores.inner import inner
 
 
 class ToolResult(NamedTuple):
@@ -24,7 +24,7 @@ class Tools:
     """The same schemas whatever the store holds, so that they never break a prompt cache."""
 
     def __init__(self, store: Store, *, read_only: bool = False, on_write: OnWrite | None = None) -> None:
-        self._mask = mask_of(store)
+        self._mask = inner(store).mask
         self._actions = ToolActions(store, on_write)
         self._specs = {spec.name: spec for spec in offered(read_only)}
         self._external: dict[str, Callable[[str, dict[str, Any]], str]] = {}

@@ -14,8 +14,7 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
-from flyto_memory.stores.base import mask_of
-from flyto_memory.stores.listing import picked
+from flyto_memory.stores.inner import inner
 
 _KEY, _FORMAT = "turn_format", 1
 _USER, _ASSISTANT = "## User\n", "\n## Assistant\n"
@@ -43,7 +42,7 @@ class TurnMemory:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._mask = mask_of(store)
+        self._mask = inner(store).mask
 
     def remember(self, turn: Turn) -> None:
         """Secrets are masked, since a refusal would lose the turn. Recalled memory is not stored again."""
@@ -69,7 +68,7 @@ class TurnMemory:
             if searching:
                 entries = [match.entry for match in self._store.search(query, limit=count)]
             else:
-                entries = picked(self._store, limit=count)
+                entries = inner(self._store).newest(limit=count)
             turns = self._turns(entries, limit)
             if len(turns) == limit or len(entries) < count:
                 return turns if searching else turns[::-1]

@@ -7,13 +7,13 @@ import click
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import NotFound
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.layers.stack import LAYERS, SHARED, shared_error
 
 layer_option = click.option("--layer", type=click.Choice(LAYERS, case_sensitive=False), help="Use this layer alone.")
 
 
-def store_for(session: Session, layer: str | None) -> BaseStore:
+def store_for(session: Session, layer: str | None) -> OwnStore:
     workspace = session.existing()
     return workspace.layer(layer) if layer else workspace.store
 

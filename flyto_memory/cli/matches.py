@@ -9,6 +9,7 @@ from flyto_memory.cli.output import complain, match_to_json, say, say_json, say_
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Match
 from flyto_memory.core.events import Event
+from flyto_memory.stores.inner import inner
 
 _REASONS = {
     "match": "it matches",
@@ -26,7 +27,7 @@ _REASONS = {
 
 
 def say_matches(session: Session, matches: Sequence[Match], as_json: bool) -> None:
-    mask = session.workspace.store._mask
+    mask = inner(session.workspace.store).mask
     if as_json:
         say_json([_masked(match_to_json(match), mask) for match in matches])
     else:
@@ -40,7 +41,7 @@ def say_matches(session: Session, matches: Sequence[Match], as_json: bool) -> No
 
 def say_trace(session: Session, events: Sequence[Event], beside_json: bool) -> None:
     """A table after the matches. Beside JSON it goes to stderr, so that stdout stays one array."""
-    mask, rows = session.workspace.store._mask, []
+    mask, rows = inner(session.workspace.store).mask, []
     for data in (event.data for event in events):
         place = mask(": ".join(filter(None, (data["layer"], data["path"]))))
         # Rounded down, or one that just fell short would seem to have had enough.

@@ -14,10 +14,10 @@ NAME_CHARS = 200
 DESCRIPTION_CHARS = 2000
 BATCH_CHANGES = 10_000
 # Claude Code loads no more of MEMORY.md than this.
-INDEX_LINES = 200
-INDEX_BYTES = 25_000
+MEMORY_MD_LINES = 200
+MEMORY_MD_BYTES = 25_000
 
-INDEX = "MEMORY.md"
+MEMORY_MD = "MEMORY.md"
 ARCHIVE = ".archive/"
 TYPES = ".types/"
 STATE = ".flyto/"
@@ -40,14 +40,14 @@ def stem_of(path: str) -> str:
 
 def is_memory(path: str) -> bool:
     """Whether a relative path is a live memory's."""
-    return path[-3:].lower() == ".md" and path != INDEX and not path.startswith(".") and "/." not in path
+    return path[-3:].lower() == ".md" and path != MEMORY_MD and not path.startswith(".") and "/." not in path
 
 
 def is_stored(path: str) -> bool:
     """Whether a relative path is the user's data: a memory, an archived one, a type or the index page."""
     if path.startswith((ARCHIVE, TYPES)):
         return is_memory("_/" + path.partition("/")[2])
-    return path == INDEX or is_memory(path)
+    return path == MEMORY_MD or is_memory(path)
 
 
 def check_relative(path: str) -> str:

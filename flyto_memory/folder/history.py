@@ -14,7 +14,7 @@ from flyto_memory.core.encoding import decode, encode
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.memory_md.hand_lines import take_lines
-from flyto_memory.core.names import INDEX, fold, lookup_keys
+from flyto_memory.core.names import MEMORY_MD, fold, lookup_keys
 from flyto_memory.folder.paths import Folder
 
 HISTORY = ".flyto/history/"
@@ -24,12 +24,13 @@ KEPT_BYTES = 64 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Batch:
-    """One line of `history`: what was done, when, and to which files."""
+    """One line of `history`: what was done, when, and to which files. A `LayeredStore` also gives the `layer`."""
 
     id: int
     time: datetime
     action: str
     paths: tuple[str, ...]
+    layer: str | None = None
 
 
 class Version(NamedTuple):
@@ -46,11 +47,14 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
+    """What undo needs of one batch. Batches in several folders that were one step have the same `tie`."""
+
     id: int
     time: datetime
     action: str
     versions: Sequence[Version]
     moves: Sequence[tuple[str, str]] = ()
+    tie: str = ""
 
     @property
     def path(self) -> str:
@@ -66,7 +70,8 @@ class Record:
             [path, before and [len(before.data), before.mtime_ns, before.mode], after, len(text)]
             for path, before, after, text in self.versions
         ]
-        head = {"version": 1, "time": self.time.isoformat(), "action": self.action, "files": files, "moves": self.moves}
+        action = f"{self.action} {self.tie}" if self.tie else self.action
+        head = {"version": 1, "time": self.time.isoformat(), "action": action, "files": files, "moves": self.moves}
         blobs = [(before.data if before else b"") + text for _, before, _, text in self.versions]
         return File(b"".join([json.dumps(head).encode(), b"\n", *blobs]), None, 0o600)
 
@@ -82,7 +87,7 @@ class Record:
 
         versions = []
         for version in self.versions:
-            if version.path == INDEX:
+            if version.path == MEMORY_MD:
                 before = version.before and version.before._replace(data=scrub(version.before.data))
                 version = version._replace(before=before, text_after=scrub(version.text_after))
                 if version.text_after == (before.data if before else b""):
@@ -114,8 +119,9 @@ class History:
                 position = middle + text_size
                 versions.append(Version(path, file, after, blobs[middle:position]))
             moves = [(source, target) for source, target in head["moves"]]
-            record = Record(number, datetime.fromisoformat(head["time"]), head["action"], versions, moves)
-        except (ValueError, LookupError, TypeError, FlytoMemoryError):
+            action, _, tie = head["action"].partition(" #")
+            record = Record(number, datetime.fromisoformat(head["time"]), action, versions, moves, tie and "#" + tie)
+        except (ValueError, LookupError, TypeError, AttributeError, FlytoMemoryError):
             return None
         return record if position == len(blobs) else None
 

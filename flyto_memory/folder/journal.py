@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict
-from flyto_memory.core.names import INDEX, STATE, free_path, is_stored
+from flyto_memory.core.names import MEMORY_MD, STATE, free_path, is_stored
 from flyto_memory.folder import generation
 from flyto_memory.folder.atomic import replace_file, write_new
 from flyto_memory.folder.generation import JOURNAL
@@ -149,7 +149,7 @@ def _roll_forward(folder: Folder, batch: _Batch) -> None:
             if batch.notes:
                 note = folder.join(folder.resolve(f"{batch.notes}{batch.token}-{number}"))
                 replace_file(note, json.dumps({"skipped": [step.path]}).encode())
-            if batch.notes or not step.after or step.path == INDEX:
+            if batch.notes or not step.after or step.path == MEMORY_MD:
                 continue
             target = free_path(f"{target[:-3]}-recovered.md", os.path.lexists, "-")
         if step.after:
@@ -194,7 +194,7 @@ def _sweep(folder: Folder, keep: str = "/") -> None:
 def _target(folder: Folder, step: _Step) -> str:
     """A write goes through a link, so that the link is kept. A removal removes the link itself."""
     real = folder.resolve(step.path)
-    return folder.join(real if step.after or step.path == INDEX else step.path)
+    return folder.join(real if step.after or step.path == MEMORY_MD else step.path)
 
 
 def _revision(file: File | None) -> str:

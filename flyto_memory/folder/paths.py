@@ -10,7 +10,7 @@ import sys
 from flyto_memory.core.entry import File
 from flyto_memory.core.errors import ConfigError, InvalidEntry, UnsafePath
 from flyto_memory.core.events import Reporter
-from flyto_memory.core.names import INDEX, STATE, check_relative, is_memory
+from flyto_memory.core.names import MEMORY_MD, STATE, check_relative, is_memory
 
 _SYSTEM = ("/etc", "/sys", "/proc", "/dev", "/private/etc")
 LARGEST_READ = 64 * 1024 * 1024
@@ -59,7 +59,7 @@ class Folder:
     def resolve(self, path: str) -> str:
         """The relative path that `path` really is. Raises UnsafePath when a link leads somewhere that it must not."""
         check_relative(path)
-        if path == INDEX:
+        if path == MEMORY_MD:
             path = self.index_name()
         parts = path.split("/")
         if not any(_is_link(self.join("/".join(parts[: depth + 1]))) for depth in range(len(parts))):
@@ -77,16 +77,16 @@ class Folder:
 
     def index_name(self) -> str:
         """MEMORY.md as this folder spells it. A memory.md that has a header is a memory like any other."""
-        if not os.path.lexists(self.join(INDEX)):
+        if not os.path.lexists(self.join(MEMORY_MD)):
             for name in ("Memory.md", "memory.md", "MEMORY.MD"):
                 found = os.path.isfile(self.join(name)) and not _is_link(self.join(name)) and self.read(name)
                 if found and b"---" not in found.data[:6]:
                     return name
-        return INDEX
+        return MEMORY_MD
 
     def open(self, path: str, limit: int = LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
         """A regular file's bytes and its status from before the read; None when there is no such file."""
-        direct = _NOFOLLOW and "/" not in path and path != INDEX
+        direct = _NOFOLLOW and "/" not in path and path != MEMORY_MD
         try:
             try:
                 descriptor = os.open(self.join(check_relative(path) if direct else self.resolve(path)), _READ)
@@ -117,12 +117,12 @@ class Folder:
 
     def is_listed(self, path: str) -> bool:
         """Whether a scan lists this path: a link to another memory is that memory, and is not listed twice."""
-        if not is_memory(path) or (path.lower() == "memory.md" and self._is_index(path)):
+        if not is_memory(path) or (path.lower() == "memory.md" and self._is_memory_md(path)):
             return False
         real = self.resolve(path)
-        return real == path or not (is_memory(real) or real == INDEX)
+        return real == path or not (is_memory(real) or real == MEMORY_MD)
 
-    def _is_index(self, name: str) -> bool:
+    def _is_memory_md(self, name: str) -> bool:
         try:
             return os.path.samefile(self.join(name), self.join(self.index_name()))
         except OSError:

@@ -7,7 +7,7 @@ import sys
 from operator import attrgetter
 
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.names import INDEX
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.folder.paths import Folder
 
 _SUFFIXES = (".md", ".MD", ".Md", ".mD")
@@ -74,7 +74,7 @@ class Listing:
                 os.close(descriptor)
 
     def _consider(self, path: str, entry: os.DirEntry[str]) -> None:
-        if entry.name[0] == "." or path == INDEX or not self._is_text(path):
+        if entry.name[0] == "." or path == MEMORY_MD or not self._is_text(path):
             return
         if entry.is_dir():
             # A link to a folder that is listed anyway would list its memories twice.

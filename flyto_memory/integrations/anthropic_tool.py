@@ -11,11 +11,10 @@ from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.render import as_fenced, as_line, as_shown, with_warnings
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, missing_extra
-from flyto_memory.core.names import INDEX
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.core.store import Store
 from flyto_memory.integrations.anthropic_tool_files import ROOT, MemoryFiles, inside_root, missing, shown_path
-from flyto_memory.stores.base import mark_used, mask_of
-from flyto_memory.stores.listing import outlines
+from flyto_memory.stores.inner import inner
 
 try:
     from anthropic.lib.tools import BetaFunctionToolResultType, ToolError
@@ -37,7 +36,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         super().__init__(cache_control=cache_control)
         self._store = store
         self._files = MemoryFiles(store)
-        self._mask = mask_of(store)
+        self._mask = inner(store).mask
 
     def call(self, input: object) -> BetaFunctionToolResultType:
         if not isinstance(input, Mapping) or input.get("command") not in _COMMANDS:
@@ -47,11 +46,11 @@ class MemoryTool(BetaAbstractMemoryTool):
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         with self._errors():
             path = _path(command, "path")
-            if path == INDEX:
+            if path == MEMORY_MD:
                 text = as_fenced(self._store.index_text(), self._mask)
             elif entry := self._files.file(path):
                 text = as_shown(entry.content, self._mask)
-                mark_used(self._store, [entry])
+                inner(self._store).mark_used([entry])
             else:
                 return self._listing(path)
             first, last = _line_range(command.view_range)
@@ -105,7 +104,7 @@ class MemoryTool(BetaAbstractMemoryTool):
             return self._done(f"Renamed {self._shown(old)} to {self._shown(new)}.", self._files.move(old, new))
 
     def _listing(self, folder: str) -> str:
-        entries = outlines(self._store, under=folder and folder + "/")
+        entries = inner(self._store).outlines(under=folder and folder + "/")
         if folder and not entries:
             raise missing(folder)
         depth = folder.count("/") + bool(folder)
@@ -116,7 +115,7 @@ class MemoryTool(BetaAbstractMemoryTool):
             for count in range(depth + 1, min(depth + 2, len(parts)) + 1):
                 sizes["/".join(parts[:count]) + "/" * (count < len(parts))] += length
         if not folder and (index := self._store.index_text()):
-            sizes[INDEX] = len(index)
+            sizes[MEMORY_MD] = len(index)
         lines = "\n".join(f"{_size(length)}\t{self._shown(path)}" for path, length in sorted(sizes.items()))
         return f"The files and folders in {self._shown(folder)}, two levels deep:\n{_capped(lines, 'view a subfolder')}"
 

@@ -13,10 +13,9 @@ from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, Revi
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_entry
-from flyto_memory.core.names import INDEX, NAME_CHARS, check_relative, fold
+from flyto_memory.core.names import MEMORY_MD, NAME_CHARS, check_relative, fold
 from flyto_memory.core.store import Store
-from flyto_memory.stores.base import mask_of
-from flyto_memory.stores.listing import picked
+from flyto_memory.stores.inner import inner
 
 ROOT = "/memories"
 # Marks a memory that the tool knows without its .md, as notes.xml.md is notes.xml.
@@ -44,7 +43,7 @@ class MemoryFiles:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._mask = mask_of(store)
+        self._mask = inner(store).mask
 
     def file(self, path: str) -> Entry | None:
         try:
@@ -101,16 +100,16 @@ class MemoryFiles:
 
     def _at(self, path: str) -> list[Entry]:
         entry = self.file(_writable(path))
-        if entries := [entry] if entry else picked(self._store, under=path + "/"):
+        if entries := [entry] if entry else inner(self._store).newest(under=path + "/"):
             return entries
         raise missing(path)
 
     def _check_free(self, path: str) -> None:
-        if self.file(_writable(path)) or picked(self._store, under=path + "/", limit=1):
+        if self.file(_writable(path)) or inner(self._store).newest(under=path + "/", limit=1):
             raise RevisionConflict(f"{ROOT}/{path} already exists; edit it, or choose another path")
         folder = path
         while folder := folder.rpartition("/")[0]:
-            if folder == INDEX or self.file(folder):
+            if folder == MEMORY_MD or self.file(folder):
                 raise InvalidEntry(f"{ROOT}/{folder} is a file, so nothing can go inside it")
 
     def _first_line(self, text: str) -> str:
@@ -127,8 +126,8 @@ def missing(path: str) -> NotFound:
 def _writable(path: str) -> str:
     if not path:
         raise UnsafePath(f"{ROOT} itself cannot be changed; name a file or a folder inside it")
-    if fold(_stored(path)) == fold(INDEX):
-        raise UnsafePath(f"{INDEX} is the index, and lists each file by itself; write to another file")
+    if fold(_stored(path)) == fold(MEMORY_MD):
+        raise UnsafePath(f"{MEMORY_MD} is the index, and lists each file by itself; write to another file")
     return path
 
 

@@ -15,13 +15,13 @@ from flyto_memory.core.names import (
     BATCH_CHANGES,
     DESCRIPTION_CHARS,
     HEADER_BYTES,
-    INDEX_BYTES,
-    INDEX_LINES,
     MEMORY_BYTES,
+    MEMORY_MD_BYTES,
+    MEMORY_MD_LINES,
     NAME_CHARS,
 )
 from flyto_memory.core.store import Store
-from flyto_memory.stores.base import types_of
+from flyto_memory.stores.inner import inner
 
 
 def manifest(store: Store) -> dict[str, Any]:
@@ -31,10 +31,10 @@ def manifest(store: Store) -> dict[str, Any]:
         "name": "flyto-memory",
         "version": __version__,
         "tools": [{**spec.schema("input_schema"), "read_only": not spec.writes} for spec in SPECS],
-        "types": json.loads(types_of(store).render(format="json")),
+        "types": json.loads(inner(store).types.render(format="json")),
         "formats": {
             "memory": {"version": current_version(), "extension": ".md", "header": "yaml", "encoding": "utf-8"},
-            "folder": {"index": names.INDEX, "archive": names.ARCHIVE, "types": names.TYPES, "local": names.STATE},
+            "folder": {"index": names.MEMORY_MD, "archive": names.ARCHIVE, "types": names.TYPES, "local": names.STATE},
             "context": {"open": context.OPEN, "close": context.CLOSE},
         },
         "limits": {
@@ -43,8 +43,8 @@ def manifest(store: Store) -> dict[str, Any]:
             "name_characters": NAME_CHARS,
             "description_characters": DESCRIPTION_CHARS,
             "batch_changes": BATCH_CHANGES,
-            "index_lines": INDEX_LINES,
-            "index_bytes": INDEX_BYTES,
+            "index_lines": MEMORY_MD_LINES,
+            "index_bytes": MEMORY_MD_BYTES,
             "default_context_bytes": context.BUDGET,
             "search_results": MOST_RESULTS,
             "read_characters": PAGE_CHARS,

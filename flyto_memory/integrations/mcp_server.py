@@ -12,14 +12,14 @@ from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
 from flyto_memory.core.errors import FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
-from flyto_memory.stores.base import is_read_only, mask_of
+from flyto_memory.stores.inner import inner
 
 if TYPE_CHECKING:
     from mcp.server import Server
 
     from flyto_memory.workspace.workspace import Workspace
 
-INDEX_URI = "memory://index"
+MEMORY_MD_URI = "memory://index"
 
 
 def serve(workspace: Workspace, *, read_only: bool = False) -> None:
@@ -41,7 +41,7 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         from mcp.server import Server
     except ImportError:
         raise missing_extra("mcp", "the MCP server") from None
-    read_only = read_only or is_read_only(store)
+    read_only = read_only or inner(store).read_only
     tools = Tools(store, read_only=read_only)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
@@ -67,7 +67,7 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
 
     async def list_resources(context: object, params: object) -> types.ListResourcesResult:
         description = "The index of the long-term memory: one line for each note."
-        index = types.Resource(uri=INDEX_URI, name="index", description=description, mime_type="text/markdown")
+        index = types.Resource(uri=MEMORY_MD_URI, name="index", description=description, mime_type="text/markdown")
         return types.ListResourcesResult(resources=[index])
 
     async def list_templates(context: object, params: object) -> types.ListResourceTemplatesResult:
@@ -75,13 +75,13 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(context: object, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if params.uri != INDEX_URI:
-            raise MCPError(types.INVALID_PARAMS, f"the only resource is {INDEX_URI}; memory_read opens a memory")
+        if params.uri != MEMORY_MD_URI:
+            raise MCPError(types.INVALID_PARAMS, f"the only resource is {MEMORY_MD_URI}; memory_read opens a memory")
         try:
-            text = as_shown(await asyncio.to_thread(store.index_text), mask_of(store))
+            text = as_shown(await asyncio.to_thread(store.index_text), inner(store).mask)
         except FlytoMemoryError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
-        contents = types.TextResourceContents(uri=INDEX_URI, mime_type="text/markdown", text=text)
+        contents = types.TextResourceContents(uri=MEMORY_MD_URI, mime_type="text/markdown", text=text)
         return types.ReadResourceResult(contents=[contents])
 
     return Server(

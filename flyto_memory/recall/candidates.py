@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.events import Reporter
-from flyto_memory.core.names import fold, same_name
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.ranking import Hit, Key, Overlap, best_first, rank
-from flyto_memory.recall.search_index import Candidate, SearchIndex
-from flyto_memory.recall.source import Accept, Source
+from flyto_memory.recall.search_index import Candidate
+from flyto_memory.recall.source import Accept, Source, hidden_names
 
 
 class Scores(NamedTuple):
@@ -49,15 +48,11 @@ class Inquiry:
         self._everything: dict[Key, Hit] = {}
         self.hits: list[Hit] = []
         self.shadowed: list[Hit] = []
-        for hit in rank(query, sources, depth, now, accept):
-            (self.shadowed if self._is_shadowed(hit.source, hit.candidate.name) else self.hits).append(hit)
-
-    def _is_shadowed(self, position: int, name: str) -> bool:
-        def holds(index: SearchIndex) -> bool:
-            paths = [path for other, path in index.named(fold(name)) if same_name(other, name)]
-            return bool(paths) and any(end is None or end > self._now for (end,) in index.rows("expires", paths))
-
-        return any(source.query(holds) for source in self.sources[:position])
+        ranked = rank(query, sources, depth, now, accept)
+        names = [hit.candidate.name for hit in ranked]
+        hidden = [hidden_names(sources[:position], names, now) for position in range(len(sources))]
+        for hit in ranked:
+            (self.shadowed if hit.candidate.name in hidden[hit.source] else self.hits).append(hit)
 
     def everything(self) -> dict[Key, Hit]:
         """The hits, best first, and then every other memory with a score of 0: the pinned, then the newest."""
@@ -69,10 +64,11 @@ class Inquiry:
         nothing = Overlap(Counter())
         for position, source in enumerate(self.sources):
             rows = source.query(lambda index: index.newest(columns, self._now, pinned_first=True))
+            hidden = hidden_names(self.sources[:position], [row[2] for row in rows], self._now)
             for path, revision, name, updated, header in rows:
                 if (position, path) in found or (self._accept and not self._accept(json.loads(header))):
                     continue
-                if not self._is_shadowed(position, name):
+                if name not in hidden:
                     found[position, path] = Hit(
                         0.0, position, Candidate(path, revision, name, updated, "", ""), nothing
                     )

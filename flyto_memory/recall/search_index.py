@@ -39,7 +39,7 @@ _PRAGMAS = """
 PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cache_size = -32000
 """
 _IN = "IN (SELECT value FROM json_each(?))"
-LIVE = "(expires IS NULL OR expires > ?)"
+_LIVE = "(expires IS NULL OR expires > ?)"
 
 
 def tallied(terms: Iterable[str]) -> list[str]:
@@ -59,6 +59,13 @@ class Candidate(NamedTuple):
     updated: float
     head: str
     body: str
+
+
+class Where(NamedTuple):
+    """Narrows a listing to the `pinned` memories, and to those whose path starts with `under`."""
+
+    pinned: bool = False
+    under: str = ""
 
 
 class StaleSchema(sqlite3.DatabaseError):
@@ -121,11 +128,21 @@ class SearchIndex:
         query = f"SELECT DISTINCT path FROM links JOIN docs USING (id) WHERE key {_IN}"
         return [path for (path,) in self.db.execute(query, [json.dumps([*keys])])]
 
-    def newest(self, columns: str, now: float, limit: int = -1, *, pinned_first: bool = False) -> list[Any]:
-        order = "pinned DESC, " * pinned_first + "updated DESC, mtime DESC, path DESC"
-        return self.db.execute(
-            f"SELECT {columns} FROM docs WHERE {LIVE} ORDER BY {order} LIMIT ?", (now, limit)
-        ).fetchall()
+    def newest(
+        self, columns: str, now: float, limit: int = -1, *, pinned_first: bool = False, where: Where | None = None
+    ) -> list[Any]:
+        """These columns of the memories that are live at `now`, newest first."""
+        order = f"{'pinned DESC, ' if pinned_first else ''}updated DESC, mtime DESC, path DESC"
+        pinned, under = where or Where()
+        tests = f"{'pinned = 1 AND ' if pinned else ''}{_LIVE} AND instr(path, ?) = 1"
+        # SQLite refuses a lone surrogate, which no path holds.
+        values = (now, under.encode(errors="backslashreplace").decode(), limit)
+        return self.db.execute(f"SELECT {columns} FROM docs WHERE {tests} ORDER BY {order} LIMIT ?", values).fetchall()
+
+    def live_names(self, keys: Iterable[str], now: float) -> list[str]:
+        """The names of the live memories that have one of these folded look-up keys."""
+        query = f"SELECT name FROM keys JOIN docs USING (id) WHERE key {_IN} AND {_LIVE}"
+        return [name for (name,) in self.db.execute(query, (json.dumps([*keys]), now))]
 
     def count_live(self, now: float) -> int:
         (expired,) = self.db.execute("SELECT count(*) FROM docs WHERE expires <= ?", [now]).fetchone()
@@ -167,7 +184,7 @@ class SearchIndex:
             "SELECT rowid, bm25(postings) FROM postings WHERE postings MATCH ? ORDER BY 2", [match]
         )
         columns = f"id, {'header' if accept else 'NULL'}, path, revision, name, updated, head, body"
-        query = f"SELECT {columns} FROM docs JOIN texts USING (id) WHERE id {_IN} AND {LIVE}"
+        query = f"SELECT {columns} FROM docs JOIN texts USING (id) WHERE id {_IN} AND {_LIVE}"
         found: list[Candidate] = []
         last = 0.0
         with closing(ranked):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
+from unicodedata import normalize
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
+from flyto_memory.core.names import fold
 from flyto_memory.recall.search_index import SearchIndex
 
 T = TypeVar("T")
@@ -25,6 +27,13 @@ class Source(Protocol):
 
     def load(self, paths: Iterable[str]) -> dict[str, Entry]:
         """Reads memories from their files, leaving out those that are gone."""
+
+
+def hidden_names(nearer: Sequence[Source], names: Collection[str], now: float) -> set[str]:
+    """Those of `names` that a live memory in a `nearer` layer has too. The nearest layer wins a name."""
+    keys = {fold(name) for name in names} if nearer else ()
+    taken = {normalize("NFC", name) for source in nearer for name in source.query(lambda i: i.live_names(keys, now))}
+    return {name for name in names if normalize("NFC", name) in taken} if taken else set()
 
 
 def header_filter(type: str | None, tag: str | None, metadata: Mapping[str, Any] | None) -> Accept | None:

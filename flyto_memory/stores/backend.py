@@ -1,25 +1,40 @@
-"""What the gate and the read path need of the place where a store's files are."""
+"""The place where a store's files are, as the gate and the read path see it, and a request to write there."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from flyto_memory.recall.source import Source
 
 if TYPE_CHECKING:
-    from flyto_memory.core.changes import Receipt
+    from flyto_memory.core.changes import Change, Put, Receipt
     from flyto_memory.core.entry import File
     from flyto_memory.core.events import Reporter
-    from flyto_memory.stores.gate import Commit
+    from flyto_memory.core.types.registry import TypeRegistry
+    from flyto_memory.stores.gate import PlannedBatch
     from flyto_memory.stores.options import Settings
 
 T = TypeVar("T")
 
 
+class WriteRequest(NamedTuple):
+    """One batch for the gate."""
+
+    changes: Sequence[Change | Put]
+    key: str | None = None  # for idempotency
+    action: str = ""  # its name in the history; by default, the verbs of the changes
+    moves: Sequence[tuple[str, str]] = ()  # which removed and added paths are one memory
+    digest: str = ""  # kept with `key`, for a caller whose own batch was not these changes
+    tie: str = ""  # shared with the batches in other layers that are the same step
+
+
 class Backend(Source, Protocol):
+    """A folder on disk, or files in memory."""
+
     settings: Settings
+    inherited_types: Callable[[], TypeRegistry] | None  # `settings.types`, until the store becomes a layer
     report: Reporter
 
     def read(self, path: str) -> File | None: ...
@@ -37,7 +52,7 @@ class Backend(Source, Protocol):
     def replay(self, key: str) -> tuple[str, Receipt] | None:
         """The digest of the batch that used this idempotency key, and its receipt."""
 
-    def commit(self, commit: Commit) -> Receipt:
+    def commit(self, batch: PlannedBatch) -> Receipt:
         """Writes all of a batch or none of it, inside `writing`."""
 
     def used(self, paths: Iterable[str]) -> None:

@@ -13,27 +13,29 @@ from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry, File, format_date, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, RevisionConflict
 from flyto_memory.core.memory_md.block import compose, fits, hand_bytes
-from flyto_memory.core.names import ARCHIVE, INDEX, is_memory
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, is_memory
 from flyto_memory.core.planning.planner import Plan, Rules
 from flyto_memory.folder.journal import OutsideEdit
-from flyto_memory.stores.backend import Backend
+from flyto_memory.stores.backend import Backend, WriteRequest
 from flyto_memory.stores.memory_md import generated_lines
 from flyto_memory.stores.types import registry_of
 
+SYNC = "sync"  # the action of a batch that a sync brings in, which a read-only store takes too
 _ATTEMPTS = 3
 
 
-class Commit(NamedTuple):
-    """A planned batch. `writes` and `before` hold MEMORY.md whole, where `plan` holds its hand-written text."""
+class PlannedBatch(NamedTuple):
+    """A batch that is ready to commit.
 
+    `writes` and `before` hold MEMORY.md whole, where `plan` holds only its hand-written text.
+    """
+
+    request: WriteRequest
     plan: Plan
     writes: Mapping[str, File | None]
     before: Mapping[str, File | None]
     memories: Mapping[str, tuple[Entry, int] | None]  # each live path written, with its mtime, for the index
     receipt: Receipt
-    action: str
-    key: str | None
-    digest: str
 
 
 class _View:
@@ -42,16 +44,16 @@ class _View:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self.exists = backend.exists
-        self.page_problem: str | None = None
+        self.memory_md_problem: str | None = None
         try:
-            self.page = backend.read(INDEX)
+            self.memory_md = backend.read(MEMORY_MD)
         except FlytoMemoryError as error:
-            self.page, self.page_problem = None, f"{error}; it was not updated"
-        hand = hand_bytes(self.page.data) if self.page else b""
-        self._hand = self.page._replace(data=hand) if self.page and hand else None
+            self.memory_md, self.memory_md_problem = None, f"{error}; it was not updated"
+        hand = hand_bytes(self.memory_md.data) if self.memory_md else b""
+        self._hand = self.memory_md._replace(data=hand) if self.memory_md and hand else None
 
     def read(self, path: str) -> File | None:
-        return self._hand if path == INDEX else self._backend.read(path)
+        return self._hand if path == MEMORY_MD else self._backend.read(path)
 
     def named(self, key: str) -> Iterable[tuple[str, str]]:
         return self._backend.query(lambda index: index.named(key))
@@ -63,22 +65,12 @@ class _View:
         return self._backend.paths_under(ARCHIVE)
 
 
-def apply_batch(
-    backend: Backend,
-    changes: Sequence[Change | Put],
-    *,
-    key: str | None = None,
-    action: str | None = None,
-    moves: Iterable[tuple[str, str]] = (),
-    digest: str | None = None,
-) -> Receipt:
-    """`action` names the batch in the history. `moves` tells it which removals and additions are one memory.
-
-    `digest` is kept with `key`, for a caller whose own batch was not these changes.
-    """
-    started = time.perf_counter()
-    digest = digest or digest_of(changes, key)
-    action = action or action_of(changes)
+def apply_batch(backend: Backend, request: WriteRequest) -> Receipt:
+    """Checks, plans and commits a batch. A store's `write` calls this, with its pull before and its push after."""
+    started, (changes, key) = time.perf_counter(), request[:2]
+    action, digest = request.action or action_of(changes), request.digest or digest_of(changes, key)
+    if action != SYNC:
+        backend.settings.check_writable()
     attempts = _ATTEMPTS
     while True:
         try:
@@ -86,9 +78,7 @@ def apply_batch(
                 if key and (first := backend.replay(key)):
                     check_replay(first[0], digest)
                     return replace(first[1], replayed=True)
-                commit = _prepare(backend, changes, action, key, digest)
-                commit.plan.moves.extend(moves)
-                receipt = backend.commit(commit)
+                receipt = backend.commit(_prepare(backend, request._replace(action=action, digest=digest)))
             break
         except FlytoMemoryError as error:
             attempts -= 1
@@ -102,7 +92,7 @@ def apply_batch(
 
 def rehearse(backend: Backend, changes: Sequence[Change | Put]) -> Plan:
     """Plans, or raises what `apply_batch` would, and writes nothing. The caller has refreshed the index."""
-    return _prepare(backend, changes, "", None, "").plan
+    return _prepare(backend, WriteRequest(changes)).plan
 
 
 def digest_of(changes: Sequence[Change | Put], key: str | None) -> str:
@@ -140,19 +130,20 @@ def _verb(change: object) -> str:
     return "save" if getattr(change, "replace", False) else type(change).__name__.lower()
 
 
-def _prepare(backend: Backend, changes: Sequence[Change | Put], action: str, key: str | None, digest: str) -> Commit:
+def _prepare(backend: Backend, request: WriteRequest) -> PlannedBatch:
     settings, view = backend.settings, _View(backend)
     cite, project = settings.recall.cite, settings.project
     prepare = (lambda entry, old: cite(entry, old, project)) if cite and project else None
     now = settings.now().replace(microsecond=0)
-    plan = Plan(view, Rules(now, registry_of(backend), settings.allow, settings.guards, prepare), changes)
+    plan = Plan(view, Rules(now, registry_of(backend), settings.allow, settings.guards, prepare), request.changes)
+    plan.moves.extend(request.moves)
 
     # Within a second and within a batch, the mtime is what says which memory is newest.
     moment = time.time_ns()
     writes: dict[str, File | None] = {}
     memories: dict[str, tuple[Entry, int] | None] = {}
     for number, (path, file) in enumerate(plan.writes.items()):
-        if path != INDEX:
+        if path != MEMORY_MD:
             mtime_ns = file.mtime_ns if file and file.mtime_ns is not None else moment + number
             writes[path] = file and file._replace(mtime_ns=mtime_ns)
             if is_memory(path):
@@ -161,22 +152,26 @@ def _prepare(backend: Backend, changes: Sequence[Change | Put], action: str, key
     before = {path: plan.before[path] for path in writes}
 
     warnings = list(plan.warnings)
-    if view.page_problem:
-        warnings.append(view.page_problem)
-        plan.writes.pop(INDEX, None)
+    if view.memory_md_problem:
+        warnings.append(view.memory_md_problem)
+        plan.writes.pop(MEMORY_MD, None)
     else:
-        hand_file = plan.writes.get(INDEX, view.read(INDEX))
-        hand, old = hand_file.data if hand_file else b"", view.page.data if view.page else b""
+        hand_file = plan.writes.get(MEMORY_MD, view.read(MEMORY_MD))
+        hand, old = hand_file.data if hand_file else b"", view.memory_md.data if view.memory_md else b""
         text = decode(hand)[0]
         lines, left_out = generated_lines(backend, text, memories)
-        if (page := compose(hand, old, lines)) != old:
-            writes[INDEX] = File(page, None, view.page.mode if view.page else None) if page else None
-            before[INDEX] = view.page
+        if (data := compose(hand, old, lines)) != old:
+            writes[MEMORY_MD] = File(data, None, view.memory_md.mode if view.memory_md else None) if data else None
+            before[MEMORY_MD] = view.memory_md
         if left_out:
-            warnings.append(f"{INDEX} is full and leaves out {left_out:,}; search and recall still cover every memory")
+            warnings.append(
+                f"{MEMORY_MD} is full and leaves out {left_out:,}; search and recall still cover every memory"
+            )
         elif not fits(text):
-            warnings.append(f"{INDEX} is over 200 lines or 25,000 bytes, so a model sees only its start; shorten it")
+            warnings.append(
+                f"{MEMORY_MD} is over 200 lines or 25,000 bytes, so a model sees only its start; shorten it"
+            )
     receipt = Receipt(
         entries=tuple(plan.entries), replaced=plan.replaced, warnings=tuple(warnings), paths=tuple(plan.writes)
     )
-    return Commit(plan, writes, before, memories, receipt, action, key, digest)
+    return PlannedBatch(request, plan, writes, before, memories, receipt)

@@ -15,7 +15,8 @@ from flyto_memory.folder.receipts import KEPT_KEYS, without
 from flyto_memory.recall import indexer
 from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.stores.base import BaseStore
-from flyto_memory.stores.gate import Commit
+from flyto_memory.stores.gate import PlannedBatch
+from flyto_memory.stores.inner import OwnInner
 from flyto_memory.stores.options import Option, Settings, build_settings
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ class MemoryBackend:
         if settings.sync or settings.backuppers:
             raise ConfigError("this store has no folder to sync or back up; use a FileStore")
         self.settings = settings
+        self.inherited_types = settings.types
         self.report = Reporter(settings.observers)
         self._mutex = threading.RLock()
         self._files: dict[str, File] = {}
@@ -70,24 +72,24 @@ class MemoryBackend:
     def replay(self, key: str) -> tuple[str, Receipt] | None:
         return self._receipts.get(key)
 
-    def commit(self, commit: Commit) -> Receipt:
+    def commit(self, batch: PlannedBatch) -> Receipt:
         index = self.query(lambda index: index)
         with index.transaction():
-            indexer.write(index, commit.memories)
-        for path, file in commit.writes.items():
+            indexer.write(index, batch.memories)
+        for path, file in batch.writes.items():
             self._files.pop(path, None)
             self._entries.pop(path, None)
             if file is not None:
                 self._files[path] = file
-            if item := commit.memories.get(path):
+            if item := batch.memories.get(path):
                 self._entries[path] = item
-        if commit.key:
-            self._receipts[commit.key] = (commit.digest, commit.receipt)
+        if batch.request.key:
+            self._receipts[batch.request.key] = (batch.request.digest, batch.receipt)
             if len(self._receipts) > KEPT_KEYS:
                 del self._receipts[next(iter(self._receipts))]
-        if erased := commit.plan.erased:
+        if erased := batch.plan.erased:
             self._receipts = {key: (digest, without(first, erased)) for key, (digest, first) in self._receipts.items()}
-        return commit.receipt
+        return batch.receipt
 
     def used(self, paths: Iterable[str]) -> None:
         """Nothing here lives long enough to go stale."""
@@ -99,8 +101,8 @@ class MemoryBackend:
                 self._index = None
 
 
-class InMemoryStore(BaseStore):
+class InMemoryStore(BaseStore[OwnInner]):
     """Plans, guards and ranks as a `FileStore` does, and forgets everything with the process. It has no history."""
 
     def __init__(self, *options: Option) -> None:
-        super().__init__(MemoryBackend(build_settings(options)))
+        super().__init__(OwnInner(MemoryBackend(build_settings(options))))

@@ -11,7 +11,7 @@ from flyto_memory.core.escaping import as_data
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.memory_md.block import WHOLE, Room, Row, block_lines, cut, hand_text
 from flyto_memory.core.memory_md.hand_lines import take_lines
-from flyto_memory.core.names import INDEX, INDEX_LINES, fold, lookup_keys
+from flyto_memory.core.names import MEMORY_MD, MEMORY_MD_LINES, fold, lookup_keys
 from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.stores.backend import Backend
 
@@ -32,7 +32,7 @@ def generated_lines(
     def unlisted(index: SearchIndex) -> tuple[list[Row], int]:
         hidden = {path for key in targets for _, path in index.named(key)}.union(pending)
         live = sum(expires is None or expires > now.timestamp() for (expires,) in index.rows("expires", hidden))
-        newest = map(Row._make, index.newest(_COLUMNS, now.timestamp(), INDEX_LINES + live, pinned_first=True))
+        newest = map(Row._make, index.newest(_COLUMNS, now.timestamp(), MEMORY_MD_LINES + live, pinned_first=True))
         return [row for row in newest if row.path not in hidden], index.count_live(now.timestamp()) - live
 
     rows, total = backend.query(unlisted)
@@ -44,15 +44,29 @@ def generated_lines(
     return block_lines(hand, sorted(rows, reverse=True), total, backend.settings.mask, suffix, room)
 
 
-def index_text(backend: Backend, *, hidden: Collection[str] = (), room: Room = WHOLE) -> str:
-    """Always current, even when the file's own block is not. The memories at the `hidden` paths are left out."""
+def text_for_model(backend: Backend, *, hidden: Collection[str] = (), room: Room = WHOLE, fresh: bool = False) -> str:
+    """MEMORY.md with its block made anew, its secrets masked, and no line for the memories at the `hidden` paths.
+
+    With `fresh`, the caller has just brought the index up to date.
+    """
+
+    def read() -> str:
+        if not fresh:
+            backend.refresh()
+        return _text(backend, hidden, room)
+
+    return backend.consistently(read)
+
+
+def _text(backend: Backend, hidden: Collection[str], room: Room) -> str:
     settings = backend.settings
     try:
-        file = backend.read(INDEX)
+        file = backend.read(MEMORY_MD)
     except FlytoMemoryError:
         file = None
     hand = as_data(settings.mask(hand_text(decode(file.data)[0]))) if file else ""
-    hand += "\n" * (hand[-1:] not in "\n")
+    if hand and not hand.endswith("\n"):
+        hand += "\n"
     if hidden:
         hand = take_lines(hand, lambda link: link.target in hidden)[0]
     age, now = settings.recall.age_suffix, settings.now()
@@ -69,6 +83,6 @@ def index_text(backend: Backend, *, hidden: Collection[str] = (), room: Room = W
         )
         return line + age(rows[0][0], rows[0][1], now) if len(rows) == 1 else line
 
-    hand = "\n".join(with_age(line) if at < INDEX_LINES else line for at, line in enumerate(hand.split("\n")))
+    hand = "\n".join(with_age(line) if at < MEMORY_MD_LINES else line for at, line in enumerate(hand.split("\n")))
     lines, _ = generated_lines(backend, hand, dict.fromkeys(hidden), suffix, room)
     return cut(hand + "".join(line + "\n" for line in lines), room)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from flyto_memory.core.entry import Entry
-from flyto_memory.core.errors import ConfigError
+from flyto_memory.core.errors import ConfigError, ReadOnly
 from flyto_memory.core.events import Observer
 from flyto_memory.recall.engine import RecallSettings
 from flyto_memory.recall.freshness.notes import Freshness
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
     from flyto_memory.core.guards import Guard
     from flyto_memory.core.types.registry import TypeRegistry
-    from flyto_memory.stores.file.store import FileStore, SyncDriver
+    from flyto_memory.stores.file.disk import Disk
+    from flyto_memory.stores.file.store import SyncDriver
 
 
 class Backupper(Protocol):
@@ -50,11 +51,15 @@ class Settings(NamedTuple):
     index_seconds: float | None = None  # how long a read may spend indexing before it answers from what it has
     before_write: Callable[[], None] | None = None
     recall: RecallSettings = RecallSettings()
-    sync: Callable[[FileStore], SyncDriver] | None = None
+    sync: Callable[[Disk], SyncDriver] | None = None
 
     def now(self) -> datetime:
         moment = self.clock()
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    def check_writable(self, what: str = "this store") -> None:
+        if self.read_only:
+            raise ReadOnly(f"{what} is read-only; nothing was changed")
 
     def mask(self, text: str) -> str:
         """`text` with its secrets hidden, as a model may see it."""

@@ -44,5 +44,5 @@ def laid_over(parent: TypeRegistry | None, types: Iterable[TypeInfo]) -> TypeReg
 
 
 def registry_of(backend: Backend) -> TypeRegistry:
-    given = backend.settings.types
+    given = backend.inherited_types
     return laid_over(given() if given else None, own_types(backend))

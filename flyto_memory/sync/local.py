@@ -16,7 +16,7 @@ from flyto_memory.core.changes import Put
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, UnsafePath
 from flyto_memory.core.memory_md.block import hand_bytes
-from flyto_memory.core.names import ARCHIVE, INDEX, MEMORY_BYTES, TYPES, check_portable, check_relative, is_stored
+from flyto_memory.core.names import ARCHIVE, MEMORY_BYTES, MEMORY_MD, TYPES, check_portable, check_relative, is_stored
 from flyto_memory.core.secrets.scan import find_secrets
 from flyto_memory.folder.history import list_state
 from flyto_memory.folder.paths import Folder, make_folders
@@ -42,7 +42,7 @@ class _Unlinked(Listing):
     def _consider(self, path: str, entry: os.DirEntry[str]) -> None:
         if not entry.is_symlink():
             super()._consider(path, entry)
-        elif path != INDEX and entry.name[0] != "." and (is_stored(path) or entry.is_dir()) and self._is_text(path):
+        elif path != MEMORY_MD and entry.name[0] != "." and (is_stored(path) or entry.is_dir()) and self._is_text(path):
             self.skipped[path] = _LINK
 
 
@@ -84,7 +84,7 @@ class LocalFolder(ABC):
     def snapshot(self) -> dict[str, bytes]:
         files = {}
         with self.locked():
-            for path in [*self.list_files()[0], INDEX]:
+            for path in [*self.list_files()[0], MEMORY_MD]:
                 with contextlib.suppress(FlytoMemoryError):
                     if found := self.read(path):
                         files[path] = found[0]
@@ -120,7 +120,7 @@ class LocalFolder(ABC):
 
     def read(self, path: str, *, for_writing: bool = False) -> tuple[bytes, os.stat_result] | None:
         """None only if nothing is there. Raises for a link, and for a file that is unreadable or too large."""
-        name = self.folder.index_name() if path == INDEX else check_relative(path)
+        name = self.folder.index_name() if path == MEMORY_MD else check_relative(path)
         parts = name.split("/")
         for depth in range(1, len(parts) + 1):
             try:
@@ -136,7 +136,7 @@ class LocalFolder(ABC):
                     raise UnsafePath(f"{'/'.join(parts[:depth])} is a file here, not a folder")
                 return None
         found = self.folder.open(path, MEMORY_BYTES)
-        if found and path == INDEX:
+        if found and path == MEMORY_MD:
             return (hand, found[1]) if (hand := hand_bytes(found[0])) else None
         return found
 

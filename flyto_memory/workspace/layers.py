@@ -9,6 +9,7 @@ from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError, NotFound
 from flyto_memory.folder.paths import Folder, flyto_home, make_home
+from flyto_memory.stores.inner import inner
 
 if TYPE_CHECKING:
     from flyto_memory.sync.result import SyncResult
@@ -96,8 +97,10 @@ def describe(workspace: Workspace) -> list[dict[str, Any]]:
     for name, folder in workspace.folders.items():
         store, count = workspace.layer(name), 0
         if name in layers:
-            store._disk.refresh()
-            count = store._disk.query(lambda index: index.count_live(workspace.own._settings.now().timestamp()))
+            inner(store).disk.refresh()
+            count = inner(store).disk.query(
+                lambda index: index.count_live(inner(workspace.own).settings.now().timestamp())
+            )
         url = workspace.config_of(folder).own.get("sync", {}).get("url")
         facts.append(
             {
@@ -105,8 +108,8 @@ def describe(workspace: Workspace) -> list[dict[str, Any]]:
                 "folder": folder,
                 "exists": os.path.isdir(folder),
                 "memories": count,
-                "read_only": store._settings.read_only,
-                "remote": url and store._mask(url),
+                "read_only": inner(store).settings.read_only,
+                "remote": url and inner(store).mask(url),
             }
         )
     return facts

@@ -12,8 +12,10 @@ from flyto_memory.config.file import same_folder
 from flyto_memory.config.schema import check_sections
 from flyto_memory.core.entry import format_date
 from flyto_memory.core.errors import ConfigError, SyncError
+from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.file.sync_driver import Driver
+from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.run import Consent
 from flyto_memory.sync.engine.status import standing
 from flyto_memory.sync.git.adapter import GitSyncAdapter, checked_url
@@ -48,9 +50,9 @@ def build_adapter(table: Mapping[str, Any], *, offline: bool = False) -> RemoteA
     return adapter
 
 
-def build_driver(store: FileStore, table: Mapping[str, Any], *, offline: bool = False) -> Driver:
+def build_driver(disk: Disk, table: Mapping[str, Any], *, offline: bool = False) -> Driver:
     config = SyncConfig(pull=PullPolicy.NEVER, conflicts=table.get("conflicts", ConflictPolicy.MERGE))
-    return Driver(store, build_adapter(table, offline=offline), config)
+    return Driver(disk, build_adapter(table, offline=offline), config)
 
 
 def store_of(workspace: Workspace, folder: str) -> FileStore:
@@ -79,13 +81,13 @@ def set_up(
     own = config.own.get("sync", {})
     dropped = {} if own.get("url") == url else dict.fromkeys(own.keys() & _OF_THE_REMOTE)
     table = {**{key: value for key, value in config["sync"].items() if key not in dropped}, **values}
-    driver = BackgroundDriver(store, table)
+    driver = BackgroundDriver(inner(store).disk, table)
     engine = driver.inline.engine()
     engine.consent = (consent or Consent())._replace(rejoin=True)
 
     def remember() -> None:
         update_config("sync", {**dropped, **values}, folder)
-        store._driver = driver
+        inner(store).driver = driver
         driver.touch()
 
     if taking_over:
@@ -104,7 +106,7 @@ def set_up(
 
 
 def describe(driver: BackgroundDriver) -> dict[str, Any]:
-    engine = build_driver(driver.store, driver.table, offline=True).engine()
+    engine = build_driver(driver.disk, driver.table, offline=True).engine()
     now = standing(engine.local, engine.files, shared=driver.table.get("shared", False))
     name = driver.table.get("token_env")
     error = now.error or (f"the environment variable {name} is not set" if name and not os.environ.get(name) else None)

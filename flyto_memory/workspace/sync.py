@@ -10,12 +10,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory.config.file import Config
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.options import Option
 from flyto_memory.workspace.background import queue
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt
-    from flyto_memory.stores.file.store import FileStore
+    from flyto_memory.stores.file.disk import Disk
     from flyto_memory.stores.file.sync_driver import Driver
     from flyto_memory.sync.result import SyncResult
     from flyto_memory.workspace.workspace import Workspace
@@ -29,16 +30,16 @@ def options(config: Config) -> list[Option]:
     table = config["sync"]
     if not table.get("url"):
         return []
-    return [lambda settings: settings._replace(sync=lambda store: BackgroundDriver(store, table))]
+    return [lambda settings: settings._replace(sync=lambda disk: BackgroundDriver(disk, table))]
 
 
 class BackgroundDriver:
     """Reads and writes only ask for a sync. `pull`, `push` and `sync` do one in the caller's thread."""
 
-    def __init__(self, store: FileStore, table: Mapping[str, Any]) -> None:
-        self.store = store
+    def __init__(self, disk: Disk, table: Mapping[str, Any]) -> None:
+        self.disk = disk
         self.table = table
-        self._root = store._disk.folder.root
+        self._root = disk.folder.root
         self._stamp = os.path.join(queue.queue_of(self._root), "synced")
         self._used = False
 
@@ -46,13 +47,13 @@ class BackgroundDriver:
     def inline(self) -> Driver:
         from flyto_memory.workspace.remotes import build_driver
 
-        return build_driver(self.store, self.table)
+        return build_driver(self.disk, self.table)
 
     @property
     def shared(self) -> bool:
         from flyto_memory.workspace.remotes import build_driver
 
-        return build_driver(self.store, self.table, offline=True).shared
+        return build_driver(self.disk, self.table, offline=True).shared
 
     def before_use(self) -> None:
         policy, first, self._used = self.table.get("pull", "ttl"), not self._used, True
@@ -78,7 +79,7 @@ class BackgroundDriver:
     def request(self) -> None:
         self.touch()
         # With its project, the worker also knows the private types that the folder inherits from other layers.
-        queue.request(self._root, "sync", {"folder": self._root}, cwd=self.store._settings.cwd)
+        queue.request(self._root, "sync", {"folder": self._root}, cwd=self.disk.settings.cwd)
 
     def after_write(self, receipt: Receipt) -> Receipt:
         if receipt.paths:
@@ -95,7 +96,7 @@ class BackgroundDriver:
 
 def synced_layers(workspace: Workspace) -> dict[str, BackgroundDriver]:
     """The driver of each layer that has a remote, even if its folder has gone."""
-    drivers = {name: workspace.layer(name)._driver for name in workspace.folders if _has_remote(workspace, name)}
+    drivers = {name: inner(workspace.layer(name)).driver for name in workspace.folders if _has_remote(workspace, name)}
     return {name: driver for name, driver in drivers.items() if isinstance(driver, BackgroundDriver)}
 
 
@@ -136,7 +137,7 @@ def _pull_within(driver: BackgroundDriver, seconds: float) -> bool:
     engine.most_files = _HURRIED_FILES
     driver.inline.run(pull=True, push=False, engine=engine)
     state = engine.files.load()
-    return state.applied == state.head and (state.head == state.tip or driver.store._settings.read_only)
+    return state.applied == state.head and (state.head == state.tip or driver.disk.settings.read_only)
 
 
 def run_job(workspace: Workspace, payload: Mapping[str, Any]) -> None:

@@ -11,10 +11,10 @@ from flyto_memory.config.file import Config, load_config, same_folder
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import GuardRejected, NotFound
 from flyto_memory.folder.paths import flyto_home, make_home
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.layers.stack import LAYERS, SHARED, Stack
-from flyto_memory.stores.layers.store import LayeredStore
+from flyto_memory.stores.layers.store import LayeredStore, layered_over
 from flyto_memory.stores.options import Option, Settings
 from flyto_memory.stores.projects import Project, find_project
 from flyto_memory.workspace.options import store_options
@@ -93,14 +93,14 @@ class Workspace:
         return self._open_layer("project")
 
     @property
-    def store(self) -> BaseStore:
+    def store(self) -> OwnStore:
         """What reads and writes go through: every layer as one store."""
         return self.layered if self.project else self.own
 
     @cached_property
     def layered(self) -> LayeredStore:
         """Like `store`, but a `LayeredStore` even for one folder."""
-        return LayeredStore._over(self._stack)
+        return layered_over(self._stack)
 
     def layers(self) -> dict[str, FileStore]:
         """The project's store and that of each other layer whose folder exists, by name, nearest first."""

@@ -9,6 +9,7 @@ import pytest
 
 from flyto_memory import Add, Conversation, Entry, FileStore, InvalidEntry, Match, with_freshness
 from flyto_memory.agent.context import lay_out, render_context
+from flyto_memory.stores.inner import inner
 
 PROMPT = "in which order do refund jobs drain?"
 
@@ -138,8 +139,10 @@ def test_a_store_with_only_the_protocol_is_masked_and_not_repeated(plain_store, 
 
 
 def test_recent_tools_reach_the_store(store, monkeypatch):
-    real, calls = store._recollect, []
-    monkeypatch.setattr(store, "_recollect", lambda *args, **kwargs: calls.append(kwargs) or real(*args, **kwargs))
+    real, calls = inner(store).recollect, []
+    monkeypatch.setattr(
+        inner(store), "recollect", lambda *args, **kwargs: calls.append(kwargs) or real(*args, **kwargs)
+    )
     Conversation(store).context(PROMPT, recent_tools=["grep"])
     assert calls[0]["recent_tools"] == ["grep"]
 

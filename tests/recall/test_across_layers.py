@@ -5,6 +5,7 @@ import pytest
 from flyto_memory import Entry, FunctionScorer, InMemoryStore, RecentSelector
 from flyto_memory.core.events import Reporter
 from flyto_memory.recall.engine import Layer, Recall, RecallSettings
+from flyto_memory.stores.inner import inner
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ def test_the_nearest_live_memory_wins_a_name_and_a_shared_path_hides_none(settin
     near.save(Entry("Tea time", description="walrus"))
     far.save(Entry("Tea/time", description="walrus"))
     assert near.get("Tea time").path == far.get("Tea/time").path
-    layers = [Layer(near._backend, "near"), Layer(far._backend, "far")]
+    layers = [Layer(inner(near).backend, "near"), Layer(inner(far).backend, "far")]
     matches = Recall(layers, settings, lambda: datetime.now(UTC), str, Reporter()).recollect("walrus", limit=9).matches
     assert sorted((match.layer, match.entry.name) for match in matches) == [
         *(("far", "C#"), ("far", "Lapsed"), ("far", "Tea/time")),

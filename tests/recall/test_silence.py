@@ -1,6 +1,7 @@
 import pytest
 
 from flyto_memory import Add, Entry, InMemoryStore
+from flyto_memory.stores.inner import inner
 
 QUEUE = Entry("Queue order", description="Jobs drain in this order: refunds, invoices", content="Refunds go first.")
 STAGING = Entry(
@@ -69,14 +70,14 @@ def test_a_word_shared_by_chance_gets_nothing(notes, prompt):
     ],
 )
 def test_small_talk_gets_neither_matches_nor_near_misses(notes, prompt):
-    assert notes._recollect(prompt, limit=5, near=3) == ([], [])
+    assert inner(notes).recollect(prompt, limit=5, near=3) == ([], [])
 
 
 def test_a_weak_hit_is_a_near_miss_until_it_has_been_shown(notes):
     prompt = "upgrade postgres and redis on my laptop tonight"
-    found = notes._recollect(prompt, limit=5, near=3)
+    found = inner(notes).recollect(prompt, limit=5, near=3)
     assert (found.matches, names(found.near)) == ([], ["Staging database"])
-    assert notes._recollect(prompt, limit=5, near=3, exclude=[found.near[0].entry.revision]) == ([], [])
+    assert inner(notes).recollect(prompt, limit=5, near=3, exclude=[found.near[0].entry.revision]) == ([], [])
 
 
 def test_one_telling_word_is_enough_for_a_first_memory_but_not_among_many():

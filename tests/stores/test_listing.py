@@ -6,7 +6,7 @@ import pytest
 from flyto_memory import Add, Conversation, Entry, InMemoryStore, LayeredStore, Turn, TurnMemory
 from flyto_memory.integrations.anthropic_tool import MemoryTool
 from flyto_memory.stores.file.index_refresh import Catalog
-from flyto_memory.stores.listing import outlines, picked
+from flyto_memory.stores.inner import inner
 
 
 def note(number, **fields):
@@ -24,11 +24,11 @@ def test_picking_agrees_with_the_list(store, layered):
         team.save(replace(note(25), name="Note 1", pinned=True))
         store = LayeredStore(store, team=team)
     entries = store.list()
-    assert picked(store) == entries and picked(store, limit=3) == entries[:3]
-    assert picked(store, pinned=True) == [entry for entry in entries if entry.pinned]
-    assert picked(store, under="a/") == [entry for entry in entries if entry.path.startswith("a/")]
-    assert picked(store, under="%") == picked(store, under="\ud800") == []
-    assert outlines(store) == [(replace(entry, content=""), len(entry.content)) for entry in entries]
+    assert inner(store).newest() == entries and inner(store).newest(limit=3) == entries[:3]
+    assert inner(store).newest(pinned=True) == [entry for entry in entries if entry.pinned]
+    assert inner(store).newest(under="a/") == [entry for entry in entries if entry.path.startswith("a/")]
+    assert inner(store).newest(under="%") == inner(store).newest(under="\ud800") == []
+    assert inner(store).outlines() == [(replace(entry, content=""), len(entry.content)) for entry in entries]
 
 
 def test_nothing_that_serves_a_model_reads_every_file(store, monkeypatch):

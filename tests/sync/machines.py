@@ -4,6 +4,7 @@ import subprocess
 
 from flyto_memory import Entry, FileStore, GitSyncAdapter, SyncConfig, with_sync
 from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts, resolve
 from flyto_memory.sync.engine.run import Consent
 from flyto_memory.sync.engine.status import standing
@@ -61,7 +62,7 @@ class Machine:
         self.synced = FileStore(folder, *options, with_sync(GitSyncAdapter(remote, **adapter), config))
 
     def engine(self):
-        return self.synced._driver.engine()
+        return inner(self.synced).driver.engine()
 
     def sync(self, **consent):
         engine = self.engine()

@@ -3,6 +3,7 @@
 import pytest
 
 from flyto_memory import Archive, SyncError
+from flyto_memory.stores.inner import inner
 from tests.sync.machines import clone_with, everything_in, git, note, refuse_pushes
 
 DIARY = "---\nname: diary\nscope: {}\n---\nThoughts\n"
@@ -40,7 +41,7 @@ def test_a_machine_that_joins_a_shared_remote_treats_it_as_shared(machine):
     two = machine("two")
     two.save("Me", type="user")
     assert two.sync().held == ("me.md",)
-    assert two.synced._driver.shared
+    assert inner(two.synced).driver.shared
 
 
 def test_waiting_commits_are_dropped_when_the_remote_becomes_shared(machine, bare_remote):

@@ -18,7 +18,7 @@ from flyto_memory.editor.capture.run import CaptureResult, capture
 from flyto_memory.editor.capture.transcript import Exchange, read_transcript
 from flyto_memory.editor.capture.windows import packed, prepared, size_of, windows
 from flyto_memory.editor.models.reply import is_hopeless
-from flyto_memory.stores.base import Mask, mask_of
+from flyto_memory.stores.inner import Mask, inner
 from flyto_memory.workspace.models import build_model
 
 model_option = click.option(
@@ -51,7 +51,7 @@ def capture_command(
     if model is None:
         raise ConfigError("capture needs a model; give --model-cmd, or run flyto-memory config set model.command …")
     locale = locale or workspace.config["capture"].get("locale")
-    wanted = list(_windows(_read(file, workspace.folder), policy, mask_of(workspace.store)))
+    wanted = list(_windows(_read(file, workspace.folder), policy, inner(workspace.store).mask))
     if len(wanted) > 1:
         complain("note", f"the text makes {len(wanted):,} windows, and each new one costs one or two model calls")
     results = []

@@ -14,6 +14,7 @@ from flyto_memory.core.errors import ConfigError
 from flyto_memory.integrations.install import check
 from flyto_memory.stores.file.health import Problem, examine
 from flyto_memory.stores.file.upgrade import upgrade
+from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.workspace import Workspace
 
@@ -52,9 +53,9 @@ def _examine_layers(workspace: Workspace, fix: bool) -> Iterator[Problem]:
         if not store.dir.is_dir():
             continue
         if fix:
-            store._disk.cache.rebuild()
-            if not store._settings.read_only:
+            inner(store).disk.cache.rebuild()
+            if not inner(store).settings.read_only:
                 upgrade(store)
                 store.update_index()
-        for problem in examine(store._disk):
+        for problem in examine(inner(store).disk):
             yield problem if store is workspace.own else problem._replace(path=str(store.dir / problem.path))

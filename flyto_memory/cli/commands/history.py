@@ -13,7 +13,7 @@ from flyto_memory.cli.parameters import json_option, name_argument
 from flyto_memory.cli.session import Session
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import format_date
-from flyto_memory.stores.layers.history import history, undo, untied
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import LAYERS
 
 
@@ -39,28 +39,29 @@ def _batch_id(_: click.Context, __: click.Parameter, text: str | None) -> tuple[
 def history_command(session: Session, name: str | None, limit: int, layer: str | None, as_json: bool) -> None:
     """List the latest batches of changes, or those of one memory."""
     workspace = session.existing()
-    batches = history({layer: workspace.layer(layer)} if layer else workspace.layers(), name, limit)
+    if layer:
+        workspace.layer(layer)
+    batches = workspace.layered.history(name=name, limit=limit, layer=layer)
     if as_json:
         say_json(
             [
                 {
                     **asdict(b),
                     "time": format_date(b.time),
-                    "action": untied(b.action),
-                    "layer": at if workspace.project else None,
+                    "layer": b.layer if workspace.project else None,
                 }
-                for at, b in batches
+                for b in batches
             ]
         )
     else:
         say_table(
             (
-                f"{at}:{b.id}".removeprefix("project:"),
+                f"{b.layer}:{b.id}".removeprefix("project:"),
                 f"{b.time.astimezone():%Y-%m-%d %H:%M}",
-                untied(b.action),
+                b.action,
                 _some(b.paths) or "(erased)",
             )
-            for at, b in batches
+            for b in batches
         )
 
 
@@ -74,9 +75,9 @@ def undo_command(session: Session, batch: tuple[str | None, int | None], layer: 
     An undo is a batch too, so it can be undone. It never overwrites a later edit.
     """
     workspace, (prefix, number) = session.existing(), batch
-    layer = prefix or layer or ("project" if number else None)
-    layers = {**workspace.layers(), **({layer: workspace.layer(layer)} if layer else {})}
-    for name, receipt in undo(layers, layer, number).items():
+    if layer := prefix or layer:
+        workspace.layer(layer)
+    for name, receipt in inner(workspace.layered).undo(layer, number).items():
         say_receipt(f"Reverted {_some(receipt.paths)}" + f" in the {name} layer" * (name != "project"), receipt)
 
 
@@ -110,9 +111,9 @@ def index_command(session: Session, rebuild: bool, layer: str | None) -> None:
     workspace = session.existing()
     for name, store in ({layer: workspace.layer(layer)} if layer else workspace.layers()).items():
         if rebuild:
-            store._disk.cache.rebuild()
-        store._disk.refresh()
+            inner(store).disk.cache.rebuild()
+        inner(store).disk.refresh()
         # A read-only layer has a search index of ours, but its MEMORY.md is not ours to write.
-        receipt = Receipt() if store._settings.read_only and name != "project" else store.update_index()
-        count = store._disk.query(lambda index: index.state()["docs"])
+        receipt = Receipt() if inner(store).settings.read_only and name != "project" else store.update_index()
+        count = inner(store).disk.query(lambda index: index.state()["docs"])
         say_receipt(f"Indexed {count:,} memories" + f" in the {name} layer" * (name != "project"), receipt)

@@ -11,6 +11,7 @@ from flyto_memory.cli.output import day_of, line, say, say_json, say_table
 from flyto_memory.cli.parameters import filter_options, json_option, name_argument
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Entry, entry_to_json
+from flyto_memory.stores.inner import inner
 
 
 def _values(session: Session, layer: str, entry: Entry) -> dict[str, Any]:
@@ -31,12 +32,12 @@ def list_command(session: Session, /, as_json: bool, layer: str | None, **filter
     if layer:
         listed = [(layer, entry) for entry in workspace.layer(layer).list(**filters)]
     else:
-        listed = workspace.layered._listed(**filters)
+        listed = inner(workspace.layered).listed(**filters)
     if as_json:
         rows = (_values(session, *item) for item in listed)
         say_json([{key: value for key, value in row.items() if key != "content"} for row in rows])
     else:
-        mask, layered = workspace.store._mask, any(name != "project" for name, _ in listed)
+        mask, layered = inner(workspace.store).mask, any(name != "project" for name, _ in listed)
         say_table(
             (day_of(e), *[name] * layered, e.type or "-", mask(e.name), mask(e.description)) for name, e in listed
         )

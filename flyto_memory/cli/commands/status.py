@@ -11,6 +11,7 @@ from flyto_memory.cli.output import line, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
 from flyto_memory.core.names import ARCHIVE
+from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import capture, layers, sync, tidy
 
 _LISTED = 10
@@ -22,7 +23,7 @@ _LISTED = 10
 def status_command(session: Session, as_json: bool) -> None:
     """Say which folder is in use, what it holds, and what waits to be synced."""
     workspace = session.existing()
-    disk = workspace.own._disk
+    disk = inner(workspace.own).disk
     disk.refresh()
     now = disk.settings.now().timestamp()
     types = Counter(kind or "untyped" for (kind,) in disk.query(lambda index: index.newest("type", now)))

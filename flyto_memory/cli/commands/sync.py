@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +19,7 @@ from flyto_memory.cli.session import Session
 from flyto_memory.cli.sync_layers import chosen_layers, result_to_json, say_result
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
 from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.run import Consent
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH, remote_url
 from flyto_memory.sync.git.takeover import ASIDE, clone_source
@@ -81,7 +83,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
     if any(consent) and len(drivers) > 1:
         raise click.UsageError(f"say which layer that is for, with --layer and one of {', '.join(drivers)}")
     if not pull and len(drivers) > 1:
-        drivers = {name: driver for name, driver in drivers.items() if not driver.store._settings.read_only}
+        drivers = {name: driver for name, driver in drivers.items() if not driver.disk.settings.read_only}
     results, code = [], 0
     for name, driver in drivers.items():
         label = f"{name}: " if len(drivers) > 1 else ""
@@ -98,7 +100,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
             continue
         results.append(result_to_json(name, result))
         if not as_json:
-            say_result(result, label, folder=driver.store.dir)
+            say_result(result, label, folder=Path(driver.disk.folder.root))
     if as_json:
         say_json(results)
     if code:
@@ -146,7 +148,7 @@ def init_command(
     if remote and url is not None:
         raise click.UsageError("--remote goes with --embedded or --take-over")
     workspace, layer = session.workspace, layer or "project"
-    folder = workspace.layer(layer)._disk.folder.root
+    folder = inner(workspace.layer(layer)).folder.root
     if embedded:
         url, branch = remote_url(workspace.cwd, remote or "origin"), branch or EMBEDDED_BRANCH
         keys["project"] = find_checkout(workspace.cwd).root
@@ -160,7 +162,7 @@ def init_command(
     result = set_up(
         workspace, folder, url or "", shared=shared, consent=consent, taking_over=take_over, branch=branch, **keys
     )
-    driver = workspace.layer(layer)._driver
+    driver = inner(workspace.layer(layer)).driver
     assert isinstance(driver, BackgroundDriver)
     privacy = "; private memories stay here" if driver.shared else ""
     say(f"Syncing {folder} with {driver.inline.engine().name}{privacy}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from difflib import unified_diff
+from pathlib import Path
 from typing import BinaryIO
 
 import click
@@ -29,7 +30,7 @@ _OUTCOMES = {
 
 def _engines(session: Session, layer: str | None) -> dict[str, Engine]:
     drivers = chosen_layers(session, layer).items()
-    return {name: build_driver(driver.store, driver.table, offline=True).engine() for name, driver in drivers}
+    return {name: build_driver(driver.disk, driver.table, offline=True).engine() for name, driver in drivers}
 
 
 @click.command("conflicts")
@@ -87,7 +88,7 @@ def resolve_command(session: Session, /, name: str, file: BinaryIO | None, layer
     say(line(f"Resolved {found[0][1].path}"))
     driver = chosen_layers(session, layer)[layer]
     try:
-        say_result(driver.run(pull=True, push=True), folder=driver.store.dir)
+        say_result(driver.run(pull=True, push=True), folder=Path(driver.disk.folder.root))
     except SyncConflict:
         raise
     except SyncError as error:

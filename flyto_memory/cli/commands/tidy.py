@@ -11,6 +11,7 @@ from flyto_memory.cli.session import Session
 from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
 from flyto_memory.editor.tidy.kept_replies import KeptReplies, forget_replies
 from flyto_memory.editor.tidy.plan import Step, is_due, tidy
+from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.models import build_model
 from flyto_memory.workspace.tidy import is_shared
 
@@ -51,7 +52,9 @@ def tidy_command(
         return
     wanted = model_cmd is not None or (not no_model and config["tidy"].get("use_model", True))
     model = build_model(config, command=model_cmd) if wanted else None
-    replies = KeptReplies(store._disk.folder, model, repr(model_cmd or config["model"]), reuse=apply) if model else None
+    replies = (
+        KeptReplies(inner(store).folder, model, repr(model_cmd or config["model"]), reuse=apply) if model else None
+    )
     plan = tidy(store, model=replies, shared=is_shared(str(store.dir)))
     for reason in plan.rejected:
         complain("warning", f"refused: {reason}")
@@ -66,7 +69,7 @@ def tidy_command(
         return
     # An empty plan counts as a run, or status would go on asking for one.
     receipt = plan.apply()
-    forget_replies(store._disk.folder)
+    forget_replies(inner(store).folder)
     if plan.rejected and not plan.steps:
         raise FlytoMemoryError("all that the model answered was refused, so nothing changed; --no-model tidies without")
     done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"

@@ -18,7 +18,9 @@ from flyto_memory.core.names import TYPES, check_portable, free_path
 from flyto_memory.core.types.files import edit_type, stays_here, write_type
 from flyto_memory.core.types.presets import PRESETS
 from flyto_memory.core.types.registry import SCOPES, TypeInfo
+from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.types import own_types, type_files
 from flyto_memory.workspace.workspace import Workspace
 
@@ -27,9 +29,9 @@ def _described(workspace: Workspace) -> list[dict[str, Any]]:
     """Each type, with the nearest layer that defines it. What is wrong with a type's file goes to stderr."""
     layers: dict[str, str] = {}
     for layer, store in workspace.layers().items():
-        store._before_use()
+        inner(store).before_use()
         problems: list[str] = []
-        for info in own_types(store._backend, problems):
+        for info in own_types(inner(store).backend, problems):
             layers.setdefault(info.name, layer)
         for problem in problems:
             complain("warning", f"in the {layer} layer, {problem}")
@@ -54,7 +56,7 @@ def list_command(session: Session, as_json: bool) -> None:
     if as_json:
         say_json(types)
     else:
-        mask = session.workspace.store._mask
+        mask = inner(session.workspace.store).mask
         say_table((info["name"], info["scope"], info["layer"], mask(info["description"])) for info in types)
 
 
@@ -118,15 +120,15 @@ def add_command(session: Session, /, name: str, layer: str | None, **fields: Any
     puts = [_edited(store, path, info) for path in _paths(store, name)]
     verb = "Updated" if puts else "Added"
     if not puts:
-        path = free_path(f"{TYPES}{name}{'-type' * (name == 'readme')}.md", store._backend.exists, "-")
+        path = free_path(f"{TYPES}{name}{'-type' * (name == 'readme')}.md", inner(store).backend.exists, "-")
         check_portable(path)
         puts = [Put(path, write_type(info), expect="")]
-    receipt = store._write(puts, action="type")
+    receipt = inner(store).write(WriteRequest(puts, action="type"))
     say_receipt(f"{verb} the type {name} ({info.scope}) in {store.dir / puts[0].path}", receipt)
 
 
 def _paths(store: FileStore, name: str) -> list[str]:
-    return [path for path, info in type_files(store._backend, []).items() if info.name == name]
+    return [path for path, info in type_files(inner(store).backend, []).items() if info.name == name]
 
 
 def _edited(store: FileStore, path: str, info: TypeInfo) -> Put:
@@ -152,5 +154,5 @@ def remove_command(session: Session, name: str, layer: str | None) -> None:
     held = [*workspace.store.list(type=name, include_expired=True), *workspace.store.list(type=name, archived=True)]
     if releases and held:
         raise GuardRejected(f"without the type {name}, its memories could be shared; delete or retype them first")
-    receipt = store._write([Put(path, None) for path in _paths(store, name)], action="type")
+    receipt = inner(store).write(WriteRequest([Put(path, None) for path in _paths(store, name)], action="type"))
     say_receipt(f"Removed the type {name} from the {layer} layer", receipt)

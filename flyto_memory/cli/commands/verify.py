@@ -17,6 +17,8 @@ from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.markdown.header_writer import write_over
 from flyto_memory.recall.freshness.citing import confirmed_refs
 from flyto_memory.recall.freshness.evidence import Drift, examine
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.inner import inner
 
 
 @click.command("verify")
@@ -41,7 +43,9 @@ def _list_moved(session: Session, only: str | None, as_json: bool) -> None:
     workspace = session.existing()
     layers = ({only: workspace.layer(only)} if only else workspace.layers()).items()
     rooted = [
-        (layer, store, root) for layer, store in layers if (root := store._settings.project) and os.path.isdir(root)
+        (layer, store, root)
+        for layer, store in layers
+        if (root := inner(store).settings.project) and os.path.isdir(root)
     ]
     if not rooted:
         raise ConfigError(
@@ -74,14 +78,14 @@ def _list_moved(session: Session, only: str | None, as_json: bool) -> None:
 def _confirm(session: Session, name: str, layer: str | None, as_json: bool) -> None:
     layer, entry = changeable(session, name, layer)
     store = session.workspace.layer(layer)
-    settings, path = store._settings, entry.path or ""
+    settings, path = inner(store).settings, entry.path or ""
     refs, drifts = entry.refs, []
     if (root := settings.project) and os.path.isdir(root) and (refs or settings.recall.cite):
         refs, drifts = confirmed_refs(entry, root), examine(entry.refs, root).drifts
     confirmed = replace(entry, refs=refs, updated=settings.now().replace(microsecond=0))
     # Exact bytes, since an ordinary save of the same words keeps the old evidence on purpose.
     data = write_over(path, (store.dir / path).read_bytes(), confirmed)
-    receipt = store._write([Put(path, data, expect=entry.revision)], action="verify")
+    receipt = inner(store).write(WriteRequest([Put(path, data, expect=entry.revision)], action="verify"))
     if as_json:
         say_json(entry_to_json(store.get(path, include_expired=True) or confirmed))
     else:

@@ -17,6 +17,7 @@ from flyto_memory.cli.sync_layers import say_result
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.watcher import Watcher
 from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.inner import inner
 
 # An editor saves in several steps, so a sync waits for a quiet moment, but not for ever.
 _QUIET_SECONDS, _LONGEST_WAIT = 0.3, 3.0
@@ -76,9 +77,9 @@ class _Follower:
         self._last_news: object = None
 
     def start(self) -> None:
-        folder = self.store._disk.folder
+        folder = inner(self.store).folder
         try:
-            if self.store._driver is None and not self.store._settings.read_only:
+            if inner(self.store).driver is None and not inner(self.store).settings.read_only:
                 self.store.update_index()  # creates the folder of a project that has none yet
             self._watcher = Watcher(folder, self._notice)
         except OSError as error:
@@ -93,12 +94,12 @@ class _Follower:
             return
         self._dirty, self._last_run = False, time.monotonic()
         try:
-            if self.store._driver:
+            if inner(self.store).driver:
                 result = self.store.sync()
                 if result.pulled or result.pushed or result.conflicts or result.reasons != (self._last_news or {}):
                     say_result(result, self._label, folder=self.store.dir)
                 self._last_news = result.reasons
-            elif not self.store._settings.read_only:
+            elif not inner(self.store).settings.read_only:
                 self.store.update_index()
         except (FlytoMemoryError, OSError) as error:
             if isinstance(error, BrokenPipeError):

@@ -19,7 +19,9 @@ from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.dates import parse_date
 from flyto_memory.core.markdown.header_writer import open_for_edit
 from flyto_memory.core.names import same_name
+from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.hand_edit import restamped
+from flyto_memory.stores.inner import inner
 
 
 def _date(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
@@ -107,8 +109,8 @@ def edit_command(session: Session, name: str, layer: str | None) -> None:
         if data == old:
             say(f'Unchanged "{line(entry.name)}"')
         else:
-            data = restamped(path, old, data, store._settings.now())
-            receipt = store._write([Put(path, data, expect=entry.revision)], action="edit")
+            data = restamped(path, old, data, inner(store).settings.now())
+            receipt = inner(store).write(WriteRequest([Put(path, data, expect=entry.revision)], action="edit"))
             say_receipt(f"Saved {where(entry, layer)}", receipt)
     except BaseException:
         if not os.path.exists(draft):
@@ -173,11 +175,11 @@ def delete_command(session: Session, name: str, yes: bool, layer: str | None) ->
             raise InvalidEntry(f"erasing {shown} cannot be undone; pass --yes, or archive it instead")
         click.confirm(f"Erase {line(shown)} and its history for good?", abort=True, err=True)
     workspace = session.workspace
-    synced = any(held._driver for held in ([workspace.layer(layer)] if layer else workspace.layers().values()))
+    synced = any(inner(held).driver for held in ([workspace.layer(layer)] if layer else workspace.layers().values()))
     say_receipt(f"Erased {shown}", store.apply([Delete(name, expect=entry.revision if entry else None)]))
     holders = ["any backup that you made"]
     if synced:
         holders.insert(0, "the sync history (git objects) here and on the remote")
-    archived = workspace.layered._listed(archived=True)
+    archived = inner(workspace.layered).listed(archived=True)
     holders += [where(other, at) for at, other in archived if entry and other.name == entry.name]
     complain("note", f"its text may still be in: {'; '.join(holders)}")

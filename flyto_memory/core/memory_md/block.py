@@ -14,7 +14,7 @@ from typing import NamedTuple
 from flyto_memory.core.encoding import decode, encode, split_lines
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.markdown.links import quote_path
-from flyto_memory.core.names import INDEX_BYTES, INDEX_LINES
+from flyto_memory.core.names import MEMORY_MD_BYTES, MEMORY_MD_LINES
 
 BEGIN = "<!-- flyto-memory:begin (generated; text that you add is kept) -->"
 _END = "<!-- flyto-memory:end "
@@ -30,7 +30,7 @@ class Room(NamedTuple):
     size: int
 
 
-WHOLE = Room(INDEX_LINES, INDEX_BYTES)
+WHOLE = Room(MEMORY_MD_LINES, MEMORY_MD_BYTES)
 
 
 class Row(NamedTuple):

@@ -57,7 +57,7 @@ def check_name_free(draft: Draft, name: str, own_path: str | None = None) -> Non
 def check_path_free(draft: Draft, path: str) -> str:
     _check_memory_path(path)
     names.check_portable(path)
-    if names.fold(path) == names.fold(names.INDEX) or draft.taken(path):
+    if names.fold(path) == names.fold(names.MEMORY_MD) or draft.taken(path):
         raise RevisionConflict(f"{path} already exists, perhaps in another letter case; choose another path")
     return path
 

@@ -21,7 +21,7 @@ from flyto_memory.core.markdown.scalars import read_list, write_value
 from flyto_memory.core.names import BATCH_CHANGES
 from flyto_memory.core.planning import lookup
 from flyto_memory.core.planning.draft import Draft, View
-from flyto_memory.core.planning.relink import drop_index_lines, relink, return_index_lines
+from flyto_memory.core.planning.relink import drop_memory_md_lines, relink, return_memory_md_lines
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.types.registry import TypeRegistry
 
@@ -98,7 +98,7 @@ class Plan:
             if entry.path
             else names.new_path(entry.name, self._draft.taken)
         )
-        self._guard_secrets(fields_of(entry), {})
+        given = fields_of(entry)
         for other, other_path in self._draft.named(entry.name):
             if names.fold(other) == names.fold(entry.name):
                 self.warnings.append(f"{path} is new, and {other_path} has the same name but for letter case or folder")
@@ -106,7 +106,7 @@ class Plan:
         kind = self._rules.types.parse(entry.type).name
         entry = replace(entry, type=kind, created=entry.created or updated, updated=updated, path=path)
         entry = self._rules.prepare(entry, None) if self._rules.prepare else entry
-        self._write(path, File(write_new(entry)), None)
+        self._write(path, File(write_new(entry)), None, given, {})
         return path
 
     def _update(self, entry: Entry, expect: str | None) -> str:
@@ -125,7 +125,7 @@ class Plan:
         if entry.path is None:
             entry = _filled_from(old, entry, self._rules.now)
         entry = replace(entry, type=entry.type or old.type, created=entry.created or old.created, path=path)
-        self._guard_secrets(fields_of(entry), fields_of(old))
+        given = fields_of(entry)
         if entry.type != old.type:
             self._rules.types.parse(entry.type)
         if entry.name != old.name:
@@ -133,24 +133,29 @@ class Plan:
         entry = self._rules.prepare(entry, old) if self._rules.prepare else entry
         self.replaced = True
         if chosen or replace(entry, updated=old.updated, revision=old.revision) != old:
-            self._write(path, File(write_over(path, file.data, replace(entry, updated=updated)), None, file.mode), old)
+            data = write_over(path, file.data, replace(entry, updated=updated))
+            self._write(path, File(data, None, file.mode), old, given, fields_of(old))
         return path
 
-    def _guard_secrets(self, new: dict[str, str], old: dict[str, str]) -> None:
+    def _write(self, path: str, file: File, old: Entry | None, given: dict[str, str], held: dict[str, str]) -> None:
+        """Writes a file if every guard lets it. `old` is the live memory that it replaces.
+
+        The secret guard refuses what the text `given`, by field, adds to the text that was `held` before.
+        """
         if self._rules.allow is not None:
-            guard_secrets(new, old, self._rules.allow)
-
-    def _write(self, path: str, file: File, old: Entry | None) -> None:
+            guard_secrets(given, held, self._rules.allow)
         self._draft.write(path, file)
-        new = self._draft.entry(path)
-        for guard in self._rules.guards:
-            guard(new, old)
+        if names.is_memory(path):
+            new = self._draft.entry(path)
+            for guard in self._rules.guards:
+                guard(new, old)
 
-    def _move(self, source: str, target: str, data: bytes) -> None:
+    def _move(self, source: str, target: str, data: bytes, old: Entry | None, given: dict[str, str]) -> None:
         file = self._draft.file(source)
         self._draft.write(source, None)
+        held = {"name": old.name, "path": source} if old else {}
         # The mtime goes along, since it is the age of a memory with no date.
-        self._draft.write(target, file._replace(data=data))
+        self._write(target, file._replace(data=data), old, given, held)
         self.moves.append((source, target))
 
     def _rename(self, change: Rename) -> str:
@@ -170,7 +175,7 @@ class Plan:
         content = rebase_links(self._draft.entry(path).content, path, target)
         if content != old.content:
             data = write_over(target, data, replace(old, name=name, content=content, updated=None))
-        self._move(path, target, data)
+        self._move(path, target, data, old, {"name": name, "path": target})
         return target
 
     def _supersede(self, change: Supersede) -> str:
@@ -197,7 +202,7 @@ class Plan:
 
     def _archive(self, path: str, reason: str | None, successor: str | None = None) -> str:
         file = self._draft.file(path)
-        lines = drop_index_lines(self._draft, path) if is_rewritable(file.data) else []
+        lines = drop_memory_md_lines(self._draft, path) if is_rewritable(file.data) else []
         self._draft.write(path, None)
         return self._shelve(path, file, {"superseded_by": successor, "archive_reason": reason, "index_lines": lines})
 
@@ -222,24 +227,24 @@ class Plan:
         data = self._draft.file(path).data
         home = re.sub(r"~\d+(?=\.\w\w$)", "", path.removeprefix(names.ARCHIVE))
         lookup.check_name_free(self._draft, read_entry(home, data).name)
-        target = names.free_path(home, lambda other: other == names.INDEX or self._draft.taken(other), "-")
+        target = names.free_path(home, lambda other: other == names.MEMORY_MD or self._draft.taken(other), "-")
         if is_rewritable(data):
             document = open_for_edit(path, data)
             try:
-                return_index_lines(self._draft, read_list(document.raw("index_lines")), home, target)
+                return_memory_md_lines(self._draft, read_list(document.raw("index_lines")), home, target)
             except ValueError:
                 self.warnings.append(f"{path}: index_lines could not be read, so MEMORY.md lists the memory anew")
             for key in _ARCHIVE_KEYS:
                 if document.raw(key).strip() not in ("", "[]"):
                     document.set(key, None)
             data = document.to_bytes()
-        self._move(path, target, data)
+        self._move(path, target, data, None, {})
         return target
 
     def _delete(self, change: Delete) -> None:
         path = lookup.find(self._draft, change.name, change.expect, or_archived=True)
         if names.is_memory(path):
-            drop_index_lines(self._draft, path)
+            drop_memory_md_lines(self._draft, path)
         self._draft.write(path, None)
         self.erased.append(path)
 
@@ -256,9 +261,8 @@ class Plan:
             return
         file = File(change.data, change.mtime_ns, old.mode if old else change.mode)
         if change.guarded:
-            self._guard_secrets({f"file {path}": decode(file.data)[0]}, {"file": decode(old.data)[0]} if old else {})
-        if change.guarded and names.is_memory(path):
-            self._write(path, file, self._draft.readable(path))
+            given, held = {f"file {path}": decode(file.data)[0]}, {"file": decode(old.data)[0]} if old else {}
+            self._write(path, file, self._draft.readable(path) if names.is_memory(path) else None, given, held)
         else:
             self._draft.write(path, file)
         self.replaced = self.replaced or old is not None

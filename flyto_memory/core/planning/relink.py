@@ -11,7 +11,7 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_writer import is_rewritable
 from flyto_memory.core.markdown.links import Link, rewrite_links
 from flyto_memory.core.memory_md.hand_lines import put_lines, take_lines
-from flyto_memory.core.names import INDEX, choose, fold, lookup_keys, stem_of
+from flyto_memory.core.names import MEMORY_MD, choose, fold, lookup_keys, stem_of
 from flyto_memory.core.planning.draft import Draft
 
 
@@ -47,10 +47,10 @@ def relink(draft: Draft, old: Entry, name: str, path: str) -> None:
             document = Document(file.data)
             document.body = rewrite_links(document.body, source, new_target)
             draft.write(source, file._replace(data=document.to_bytes()))
-    _edit_index(draft, lambda text, _: rewrite_links(text, INDEX, new_target))
+    _edit_memory_md(draft, lambda text, _: rewrite_links(text, MEMORY_MD, new_target))
 
 
-def drop_index_lines(draft: Draft, path: str) -> list[str]:
+def drop_memory_md_lines(draft: Draft, path: str) -> list[str]:
     """Removes the list lines that link only to `path`, and returns the notes that bring them back."""
     notes: list[str] = []
 
@@ -58,19 +58,21 @@ def drop_index_lines(draft: Draft, path: str) -> list[str]:
         text, notes[:] = take_lines(text, _points_at(draft, path))
         return text
 
-    _edit_index(draft, edit)
+    _edit_memory_md(draft, edit)
     return notes
 
 
-def return_index_lines(draft: Draft, notes: Sequence[str], old_path: str, path: str) -> None:
+def return_memory_md_lines(draft: Draft, notes: Sequence[str], old_path: str, path: str) -> None:
     if old_path != path:
-        notes = [rewrite_links(note, INDEX, lambda link: path if link.target == old_path else None) for note in notes]
+        notes = [
+            rewrite_links(note, MEMORY_MD, lambda link: path if link.target == old_path else None) for note in notes
+        ]
     if notes:
-        _edit_index(draft, lambda text, eol: put_lines(text, notes, eol))
+        _edit_memory_md(draft, lambda text, eol: put_lines(text, notes, eol))
 
 
-def _edit_index(draft: Draft, edit: Callable[[str, str], str]) -> None:
-    file = draft.read(INDEX) or File(b"")
+def _edit_memory_md(draft: Draft, edit: Callable[[str, str], str]) -> None:
+    file = draft.read(MEMORY_MD) or File(b"")
     text, form = decode(file.data)
     if (edited := edit(text, form.eol)) != text:
-        draft.write(INDEX, File(encode(edited, form), None, file.mode) if edited else None)
+        draft.write(MEMORY_MD, File(encode(edited, form), None, file.mode) if edited else None)

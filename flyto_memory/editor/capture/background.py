@@ -12,7 +12,7 @@ from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtracto
 from flyto_memory.editor.capture.run import capture
 from flyto_memory.editor.capture.windows import shortened
 from flyto_memory.editor.models.shown import is_own_prompt
-from flyto_memory.stores.base import mask_of, reporter_of
+from flyto_memory.stores.inner import inner
 
 _ATTEMPTS = 5
 _WAITING_WINDOWS = 50
@@ -36,7 +36,7 @@ class BackgroundCapture:
         self._extractor = extractor or CodingExtractor()
         self._system = system
         self._locale = locale
-        self._report = reporter_of(store)
+        self._report = inner(store).report
         self._mutex = threading.Lock()
         self._turns: list[Turn] = []
         self._saved = False
@@ -118,7 +118,7 @@ class BackgroundCapture:
 
     def _attempt(self, window: list[Turn]) -> bool:
         try:
-            turns = [shortened(turn, mask_of(self._store)) for turn in window]
+            turns = [shortened(turn, inner(self._store).mask) for turn in window]
             result = capture(
                 self._store, self._model, turns, extractor=self._extractor, locale=self._locale, system=self._system
             )

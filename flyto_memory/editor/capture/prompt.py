@@ -18,7 +18,7 @@ from flyto_memory.editor.capture.windows import prepared
 from flyto_memory.editor.models.fields import text_of
 from flyto_memory.editor.models.reply import Item, Verdict, judge
 from flyto_memory.editor.models.shown import MODEL_SOURCES, Shown, block, for_model
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 Proposal = Add | Update | Supersede
 

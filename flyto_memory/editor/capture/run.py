@@ -20,8 +20,8 @@ from flyto_memory.editor.capture.prompt import CapturePrompt, Proposal, written_
 from flyto_memory.editor.capture.windows import WINDOW_CHARS, prepared, windows
 from flyto_memory.editor.models.reply import ask, is_hopeless
 from flyto_memory.editor.models.shown import CONTENT_CHARS, Shown
-from flyto_memory.stores.base import BaseStore, is_read_only, mask_of, reporter_of, types_of
-from flyto_memory.stores.layers.store import LayeredStore
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.inner import get_even_expired, inner
 
 _RELATED = 12
 _QUERIES = 60
@@ -59,14 +59,14 @@ def capture(
     `policy` is "conversation", "history" or "archive". `system` replaces our system prompt, byte for byte.
     """
     policy_named(policy)
-    if is_read_only(store) and not dry_run:
+    if inner(store).read_only and not dry_run:
         raise ReadOnly("this store is read-only, so no model was called; a dry run shows what capture would save")
     results: list[CaptureResult] = []
-    for window in windows(prepared(turns, mask_of(store))):
+    for window in windows(prepared(turns, inner(store).mask)):
         if is_hopeless([result.failed for result in results]):
             break
         key = "capture:" + revision_of(json.dumps([policy, window]).encode())
-        if _was_applied(store, key):
+        if inner(store).was_applied(key):
             results.append(CaptureResult(replayed=True))
             continue
         prompt = _StorePrompt(store, window, policy, extractor, locale)
@@ -81,7 +81,7 @@ def capture(
         failed=any(result.failed for result in results),
     )
     counts = {"windows": len(results), "changes": len(total.changes), "rejected": len(total.rejected)}
-    reporter_of(store)("capture.finished", **counts, dry_run=dry_run)
+    inner(store).report("capture.finished", **counts, dry_run=dry_run)
     return total
 
 
@@ -91,8 +91,8 @@ class _StorePrompt(CapturePrompt):
     def __init__(
         self, store: Store, window: list[Turn], policy: str, extractor: MemoryExtractor | None, locale: str | None
     ) -> None:
-        self._mask = mask_of(store)
-        super().__init__(window, policy=policy, extractor=extractor, locale=locale, types=types_of(store))
+        self._mask = inner(store).mask
+        super().__init__(window, policy=policy, extractor=extractor, locale=locale, types=inner(store).types)
         self._store = store
         self._matches = _related(store, window)
 
@@ -152,7 +152,7 @@ def _applied(store: Store, result: CaptureResult, seen: Sequence[Entry], key: st
     if not changes:
         return result
     try:
-        receipt = _write(store, list(_allowing_for_links(changes, seen)), key)
+        receipt = inner(store).write(WriteRequest(list(_allowing_for_links(changes, seen)), key, "capture"))
     except (RevisionConflict, NotFound) as error:
         if not all(_still_fits(store, change, seen) for change in changes):
             return _applied(store, result, seen, key)
@@ -164,24 +164,11 @@ def _applied(store: Store, result: CaptureResult, seen: Sequence[Entry], key: st
     return CaptureResult(replayed=True) if receipt.replayed else replace(result, receipts=(receipt,))
 
 
-def _was_applied(store: Store, key: str) -> bool:
-    """Spares a model call. A store that cannot say still refuses the second batch."""
-    if isinstance(store, LayeredStore):
-        return store._was_applied(key)
-    return isinstance(store, BaseStore) and store._backend.replay(key) is not None
-
-
 def _is_name_taken(store: Store, name: str) -> bool:
     try:
-        return bool(store.get(name, include_expired=True) if isinstance(store, BaseStore) else store.get(name))
+        return bool(get_even_expired(store, name))
     except AmbiguousName:
         return True
-
-
-def _write(store: Store, changes: Sequence[Proposal], key: str) -> Receipt:
-    if isinstance(store, BaseStore):
-        return store._write(changes, key=key, action="capture")
-    return store.apply(changes, key=key)
 
 
 def _target_of(change: Update | Supersede, seen: Sequence[Entry]) -> Entry:

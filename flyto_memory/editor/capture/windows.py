@@ -9,7 +9,7 @@ from typing import TypeVar
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.turn import Turn
 from flyto_memory.editor.models.shown import for_model, is_own_prompt
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 T = TypeVar("T")
 

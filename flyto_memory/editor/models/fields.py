@@ -9,7 +9,7 @@ from flyto_memory.core.escaping import printable
 from flyto_memory.core.names import DESCRIPTION_CHARS, NAME_CHARS
 from flyto_memory.core.secrets.scan import MASK_PREFIX
 from flyto_memory.editor.models.reply import Item
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 _LIMITS = {"name": NAME_CHARS, "description": DESCRIPTION_CHARS, "content": 30_000, "reason": 500, "type": 64}
 _FILLER = re.compile(

@@ -9,7 +9,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import as_data, printable
 from flyto_memory.core.names import choose
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 MODEL_SOURCES = ("agent", "capture", "tidy")
 CONTENT_CHARS = 8000

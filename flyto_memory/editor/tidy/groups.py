@@ -8,14 +8,15 @@ from itertools import islice
 from flyto_memory.core.entry import Entry
 from flyto_memory.editor.capture.windows import WINDOW_CHARS
 from flyto_memory.editor.models.shown import is_seen_whole
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 
 MOST_GROUPS = 10
 GROUP_SIZE = 8
 _MOST_SEEDS = 200
 
 
-def choose_groups(store: BaseStore, entries: Sequence[Entry], reviewed: Mapping[str, float]) -> list[list[Entry]]:
+def choose_groups(store: OwnStore, entries: Sequence[Entry], reviewed: Mapping[str, float]) -> list[list[Entry]]:
     """Memories that no run has looked at since they changed come first, so that runs go round a large folder."""
 
     def last_look(entry: Entry) -> float:
@@ -33,12 +34,12 @@ def choose_groups(store: BaseStore, entries: Sequence[Entry], reviewed: Mapping[
     return list(islice(groups, MOST_GROUPS))
 
 
-def _around_each(store: BaseStore, free: dict[str, tuple[Entry, str]]) -> Iterator[list[Entry]]:
+def _around_each(store: OwnStore, free: dict[str, tuple[Entry, str]]) -> Iterator[list[Entry]]:
     for path in list(free):
         if path not in free:
             continue
         seed, scope = free.pop(path)
-        if not is_seen_whole(seed, store._mask):
+        if not is_seen_whole(seed, inner(store).mask):
             continue
         # Duplicates need not share a word, so the last few are shown together whatever a search says.
         peers = list(islice((other for other, (_, its) in free.items() if its == scope), GROUP_SIZE))
@@ -49,7 +50,7 @@ def _around_each(store: BaseStore, free: dict[str, tuple[Entry, str]]) -> Iterat
         for other in peers:
             if len(group) < GROUP_SIZE and other in free:
                 entry, its = free[other]
-                if its == scope and len(entry.content) <= room and is_seen_whole(entry, store._mask):
+                if its == scope and len(entry.content) <= room and is_seen_whole(entry, inner(store).mask):
                     group.append(free.pop(other)[0])
                     room -= len(entry.content)
         yield group

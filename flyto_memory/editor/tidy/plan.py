@@ -24,8 +24,10 @@ from flyto_memory.editor.tidy.ageing import STALE_KEY, fate
 from flyto_memory.editor.tidy.groups import choose_groups
 from flyto_memory.editor.tidy.prompt import GroupPrompt, Merge
 from flyto_memory.folder import usage
+from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.gate import rehearse
+from flyto_memory.stores.inner import inner
 
 _DUE_SECONDS = 7 * 86_400
 _DUE_MEMORIES = 10
@@ -85,7 +87,7 @@ class TidyPlan:
         if path.startswith(ARCHIVE):
             return
         files = (self._plan.before[path], self._plan.writes[path])
-        old, new = (split_lines(self._store._mask(decode(file.data)[0])) if file else [] for file in files)
+        old, new = (split_lines(inner(self._store).mask(decode(file.data)[0])) if file else [] for file in files)
         moved = next((target for source, target in self._plan.moves if source == path), "/dev/null")
         for line in difflib.unified_diff(old, new, path if files[0] else "/dev/null", path if files[1] else moved):
             yield line.rstrip("\r\n") + "\n"
@@ -99,9 +101,9 @@ class TidyPlan:
             # A memory that stays is held to its bytes too, or others could give way to one that is gone.
             files = {**{path: plan.before[path] for path in self._kept}, **plan.writes}
             puts = [_put(path, file, plan.before[path]) for path, file in files.items()]
-            receipt = store._write(puts, action=state.ACTION, moves=plan.moves)
+            receipt = inner(store).write(WriteRequest(puts, action=state.ACTION, moves=plan.moves))
         if store.dir.is_dir():
-            usage.record(store._disk.folder, self._kept, store._settings.now())
+            usage.record(inner(store).folder, self._kept, inner(store).settings.now())
             state.note_run(store, self._reviewed)
         return receipt
 
@@ -112,8 +114,8 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
     Nothing ages in a folder that is `shared` with a team, as one that syncs with a shared remote always is.
     """
     _check(store)
-    entries, now = store.list(include_expired=True), store._settings.now()
-    ages = not (shared or getattr(store._driver, "shared", False))
+    entries, now = store.list(include_expired=True), inner(store).settings.now()
+    ages = not (shared or getattr(inner(store).driver, "shared", False))
     since, used = state.last_uses(store)
 
     def ageing(entry: Entry) -> Step | None:
@@ -121,7 +123,7 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
         return found and Step(found[0], entry.path or "", found[1])
 
     paths = {entry.path for entry in entries}
-    reviewed = {path: at for path, at in state.last_run(store._disk.folder).reviewed.items() if path in paths}
+    reviewed = {path: at for path, at in state.last_run(inner(store).folder).reviewed.items() if path in paths}
     merges: list[Merge] = []
     rejected: list[str] = []
 
@@ -135,7 +137,7 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
             if is_hopeless(failed):
                 rejected.append("the model gave no usable reply for three groups in a row, so it was shown no more")
                 break
-            prompt = GroupPrompt(group, store._mask, vet)
+            prompt = GroupPrompt(group, inner(store).mask, vet)
             verdict = ask(model, merging.SYSTEM, prompt.user, prompt.parse)
             failed.append(not verdict.readable)
             merges += verdict.changes
@@ -152,7 +154,7 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
 def is_due(store: FileStore) -> bool:
     """Whether 7 days have passed, or 10 memories are new, since the last tidy or else since the first memory."""
     _check(store)
-    disk, now = store._disk, store._settings.now().timestamp()
+    disk, now = inner(store).disk, inner(store).settings.now().timestamp()
     ages = state.ages(store)
     if not ages:
         return False
@@ -174,22 +176,22 @@ def _planned(store: FileStore, ageing: Sequence[Step], merges: Sequence[Merge]) 
     """Retiring a memory rewrites the links to it, so every change that brings whole texts comes before."""
 
     def plan() -> Plan:
-        store._disk.refresh()
+        inner(store).disk.refresh()
         changes: list[Change | Put] = [put for s in ageing if s.action != "archive" and (put := _mark(store, s))]
         changes += [change for merge in merges for change in merge.rewrite()]
         changes += [change for merge in merges for change in merge.retirements()]
         changes += [Archive(step.path, reason=step.reason) for step in ageing if step.action == "archive"]
-        return rehearse(store._disk, changes)
+        return rehearse(inner(store).disk, changes)
 
     try:
-        return store._disk.consistently(plan)
+        return inner(store).disk.consistently(plan)
     except NotFound:
         raise _overtaken("a memory") from None
 
 
 def _mark(store: FileStore, step: Step) -> Put | None:
     """Sets or clears the stale mark, and leaves every date as it is. None for a header that is not safe to edit."""
-    file, problems = store._disk.read(step.path), list[str]()
+    file, problems = inner(store).disk.read(step.path), list[str]()
     if file is None:
         raise _overtaken(step.path)
     entry = read_entry(step.path, file.data, 0, problems)

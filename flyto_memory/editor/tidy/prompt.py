@@ -15,7 +15,7 @@ from flyto_memory.editor.models.identifiers import missing
 from flyto_memory.editor.models.reply import Item, Verdict, judge
 from flyto_memory.editor.models.shown import MODEL_SOURCES, Shown
 from flyto_memory.editor.tidy.ageing import AGELESS_TYPES, STALE_KEY
-from flyto_memory.stores.base import Mask
+from flyto_memory.stores.inner import Mask
 
 SOURCE = "tidy"
 SYSTEM = "You tidy the long-term memory of a coding agent. You propose changes in JSON, and a program checks them."

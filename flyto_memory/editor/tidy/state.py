@@ -14,6 +14,7 @@ from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.history import History
 from flyto_memory.folder.paths import Folder
 from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.inner import inner
 
 ACTION = "tidy"
 _STATE = ".flyto/tidy"
@@ -53,20 +54,20 @@ def last_run(folder: Folder) -> LastRun:
 
 
 def note_run(store: FileStore, reviewed: Mapping[str, float]) -> None:
-    now = store._settings.now().timestamp()
+    now = inner(store).settings.now().timestamp()
     present = [path for path, updated in ages(store) if updated >= int(now)]
-    write_state(store._disk.folder, _STATE, LastRun(now, reviewed, present)._asdict())
+    write_state(inner(store).folder, _STATE, LastRun(now, reviewed, present)._asdict())
 
 
 def ages(store: FileStore) -> list[tuple[str, float]]:
     """Each memory's path and time of update, newest first and with no file read."""
-    store._disk.refresh()
-    return store._disk.query(lambda index: index.newest("path, updated", float("-inf")))
+    inner(store).disk.refresh()
+    return inner(store).disk.query(lambda index: index.newest("path, updated", float("-inf")))
 
 
 def last_uses(store: FileStore) -> tuple[float, dict[str, float]]:
     """Since when use is known, and each path's last. Renaming or restoring a memory is using it."""
-    folder, now = store._disk.folder, store._settings.now()
+    folder, now = inner(store).folder, inner(store).settings.now()
     since, used = usage.read(folder)
     if since is None:
         usage.record(folder, (), now)

@@ -10,7 +10,8 @@ from flyto_memory.core.escaping import printable
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.names import ARCHIVE
 from flyto_memory.editor.transfer.from_markdown import HEADING, lines_of
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 
 FORMAT_KEY = "flyto_memory"
 FORMAT = 1
@@ -18,16 +19,16 @@ FORMAT = 1
 KNOWN_KEYS = frozenset(vars(Entry(""))) - {"content", "path", "revision"} | {"version"}
 
 
-def entries_to_export(store: BaseStore, *, archived: bool = False) -> list[Entry]:
+def entries_to_export(store: OwnStore, *, archived: bool = False) -> list[Entry]:
     """Oldest first, so that an import leaves memories of one date in the same order."""
     return (store.list(include_expired=True) + (store.list(archived=True) if archived else []))[::-1]
 
 
-def json_lines(store: BaseStore, entries: Sequence[Entry]) -> Iterator[str]:
+def json_lines(store: OwnStore, entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         values = {FORMAT_KEY: FORMAT, **entry_to_json(entry)}
         del values["revision"]
-        if file := store._backend.read(entry.path or ""):
+        if file := inner(store).backend.read(entry.path or ""):
             fields = Document(file.data).fields
             if header := {field.key: field.raw for key, field in fields.items() if key not in KNOWN_KEYS}:
                 values["header"] = header

@@ -20,7 +20,9 @@ from flyto_memory.core.names import HEADER_BYTES, NAME_CHARS
 from flyto_memory.editor.transfer.exporting import KNOWN_KEYS
 from flyto_memory.editor.transfer.record import STAMP, Record, Skip, wording
 from flyto_memory.editor.transfer.sources import AGENT_FILES
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 
 # Few enough that other writers get their turn at the lock, and enough that most imports are one batch to undo.
 BATCH = 2000
@@ -45,7 +47,7 @@ class Report:
 
 
 def import_records(
-    store: BaseStore,
+    store: OwnStore,
     records: Iterable[Record | Skip],
     *,
     type: str | None = None,
@@ -77,9 +79,9 @@ def import_records(
     return report
 
 
-def _commit(store: BaseStore, ready: Sequence[tuple[Added, Put]], report: Report, *, last: bool) -> None:
+def _commit(store: OwnStore, ready: Sequence[tuple[Added, Put]], report: Report, *, last: bool) -> None:
     try:
-        receipt = store._write([put for _, put in ready], action="import")
+        receipt = inner(store).write(WriteRequest([put for _, put in ready], action="import"))
     except _REFUSALS as error:
         # A batch is all or nothing, so halving it finds the record that only the gate could refuse.
         if half := len(ready) // 2:
@@ -148,8 +150,8 @@ class _Builder:
     code as its evidence.
     """
 
-    def __init__(self, store: BaseStore, type: str | None, warnings: list[str]) -> None:
-        self._settings, self._types, self._exists = store._settings, store.types, store._backend.exists
+    def __init__(self, store: OwnStore, type: str | None, warnings: list[str]) -> None:
+        self._settings, self._types, self._exists = inner(store).settings, store.types, inner(store).backend.exists
         self._type = self._types.parse(type).name if type else None
         self._now = self._settings.now().replace(microsecond=0)
         self._warnings = warnings

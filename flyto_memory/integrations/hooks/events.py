@@ -8,7 +8,7 @@ from typing import Any
 from flyto_memory.core.events import Event
 from flyto_memory.integrations.dialects import COMPACT, DIALECTS, END, PROMPT, START, STOP
 from flyto_memory.integrations.hooks.state import HookState
-from flyto_memory.stores.base import is_read_only
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.options import Settings
 from flyto_memory.workspace.workspace import Workspace
 
@@ -69,7 +69,12 @@ class HookCall:
         self._state.block_owed = False
         store, model = self._workspace.store, self._field("model") or None
         return render_system_block(
-            store, shown=self._state.shown, index=self._index(), budget=room, model=model, read_only=is_read_only(store)
+            store,
+            shown=self._state.shown,
+            index=self._index(),
+            budget=room,
+            model=model,
+            read_only=inner(store).read_only,
         )
 
     def _index(self) -> str | None:
@@ -77,12 +82,12 @@ class HookCall:
         if self._agent != "claude-code":
             return None
         from flyto_memory.integrations.agent_files.claude_settings import loads_index
-        from flyto_memory.stores.layers.memory_md import layered_index_text
+        from flyto_memory.stores.layers.memory_md import layered_memory_md
 
         workspace = self._workspace
         if not loads_index(workspace.cwd, workspace.folder):
             return None
-        return layered_index_text(workspace.layers(), without=["project"])
+        return layered_memory_md(workspace.layers(), without=["project"])
 
     def _prompt(self) -> str:
         from flyto_memory.agent.context import BUDGET, LIMIT, render_context
@@ -100,7 +105,7 @@ class HookCall:
         """Call once the answer is out: only then does it count as shown."""
         workspace = self._workspace
         try:
-            if any(store._disk.cache.behind for store in workspace.layers().values()):
+            if any(inner(store).disk.cache.behind for store in workspace.layers().values()):
                 from flyto_memory.workspace.background.queue import request
 
                 request(workspace.folder, "index", cwd=workspace.cwd if workspace.project else None)
@@ -124,7 +129,7 @@ class HookCall:
         from flyto_memory.folder.scan import Listing
         from flyto_memory.workspace.sync import request_sync
 
-        folders = [store._disk.folder for store in self._workspace.layers().values()]
+        folders = [inner(store).folder for store in self._workspace.layers().values()]
         files = sum(signature for folder in folders for signature in Listing(folder).files.values())
         if self._kind == END or files != self._state.synced:
             request_sync(self._workspace)

@@ -18,6 +18,8 @@ from flyto_memory.integrations.agent_files.claude_settings import DIRECTORY, as_
 from flyto_memory.integrations.install.folder_union import FolderUnion
 from flyto_memory.integrations.install.git_exclude import is_committed
 from flyto_memory.integrations.install.plan import Plan, Step
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.projects import Project
 from flyto_memory.workspace.workspace import Workspace
 
@@ -71,7 +73,7 @@ class ClaudeMemory:
             revisions = union.revisions
             self._copy(union, self._current, self._theirs)
         for name, layer in self._workspace.layers().items():
-            if name != "project" and Listing(layer._disk.folder, shallow=True).files:
+            if name != "project" and Listing(inner(layer).folder, shallow=True).files:
                 self._plan.warnings.append(f"Claude Code no longer sees the {name} layer, which stays in {layer.dir}")
         if self._previous is None:
             self._local.remove([DIRECTORY])
@@ -109,7 +111,7 @@ class ClaudeMemory:
         def run() -> None:
             store = self._workspace.own if target == self._ours else self._workspace.open(target)
             for start in range(0, len(union.changes), BATCH_CHANGES):
-                receipt = store._write(union.changes[start : start + BATCH_CHANGES], action="copy")
+                receipt = inner(store).write(WriteRequest(union.changes[start : start + BATCH_CHANGES], action="copy"))
                 self._plan.warnings.extend(receipt.warnings)
 
         if union.changes:

@@ -14,7 +14,7 @@ from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.header_writer import write_over
 from flyto_memory.core.markdown.links import rewrite_links
 from flyto_memory.core.memory_md.block import hand_bytes
-from flyto_memory.core.names import ARCHIVE, INDEX, TYPES, fold, free_path, is_memory
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES, fold, free_path, is_memory
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.scan import Listing
 
@@ -49,7 +49,7 @@ class FolderUnion:
                 continue
             if old and revision_of(old.data) == known.get(path):
                 self._put(path, file)
-            elif path == INDEX:
+            elif path == MEMORY_MD:
                 self._join_pages(file, old)
             elif not (is_memory(path) and file.data in self._held):
                 self._add(path, file)
@@ -97,9 +97,9 @@ class FolderUnion:
     def _join_pages(self, file: File, old: File | None) -> None:
         """The target's hand-written text, then each line of the source's that it lacks."""
         theirs, form = decode(file.data)
-        theirs = rewrite_links(theirs, INDEX, lambda link: None if link.wiki else self.clashes.get(link.target))
+        theirs = rewrite_links(theirs, MEMORY_MD, lambda link: None if link.wiki else self.clashes.get(link.target))
         if old is None:
-            self._put(INDEX, file._replace(data=encode(theirs, form)))
+            self._put(MEMORY_MD, file._replace(data=encode(theirs, form)))
             return
         text, form = decode(old.data)
         present = {line.strip() for line in split_lines(text)}
@@ -111,7 +111,7 @@ class FolderUnion:
         ]
         if any(line.strip() not in present for line in lines if line.strip()):
             text += form.eol * (not text.endswith("\n")) + "".join(lines)
-            self._put(INDEX, File(encode(text, form)))
+            self._put(MEMORY_MD, File(encode(text, form)))
 
 
 def _files(root: str, skipped: list[str]) -> dict[str, File]:
@@ -119,13 +119,13 @@ def _files(root: str, skipped: list[str]) -> dict[str, File]:
     folder, files = Folder(root), {}
     listings = [Listing(folder, under=under, shallow=True) for under in ("", ARCHIVE, TYPES)]
     skipped += [reason for listing in listings for reason in listing.skipped.values()]
-    for path in [*sorted(path for listing in listings for path in listing.files), INDEX]:
+    for path in [*sorted(path for listing in listings for path in listing.files), MEMORY_MD]:
         try:
             file = folder.read(path)
         except FlytoMemoryError as error:
             skipped.append(str(error))
             continue
-        if file and path == INDEX:
+        if file and path == MEMORY_MD:
             file = file._replace(data=hand) if (hand := hand_bytes(file.data)) else None
         if file:
             files[path] = file

@@ -13,7 +13,7 @@ from flyto_memory.core.entry import File
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry, NotFound, StorageError
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.memory_md.block import hand_bytes
-from flyto_memory.core.names import ARCHIVE, INDEX, TYPES, check_relative, is_memory, is_stored
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES, check_relative, is_memory, is_stored
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import LARGEST_READ
 from flyto_memory.folder.scan import Listing
@@ -47,7 +47,7 @@ def _stored_files(disk: Disk) -> dict[str, File]:
     for listing in listings:
         for name, reason in listing.skipped.items():
             disk.report("file.skipped", "warning", path=name, reason=reason)
-    for name in sorted([INDEX, *(name for listing in listings for name in listing.files)]):
+    for name in sorted([MEMORY_MD, *(name for listing in listings for name in listing.files)]):
         try:
             if file := disk.read(name):
                 files[name] = file
@@ -75,8 +75,8 @@ def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
                     reason = f"{name} is a link, or over the limit of 64 MiB; take it from the backup by hand"
                     disk.report("file.skipped", "warning", path=name, reason=reason)
                     continue
-                data = hand_bytes(stream.read()) if name == INDEX else stream.read()
-                if data or name != INDEX:
+                data = hand_bytes(stream.read()) if name == MEMORY_MD else stream.read()
+                if data or name != MEMORY_MD:
                     mtime_ns, mode = int(member.mtime * 1e9), member.mode & 0o666 | 0o600
                     changes.append(Put(name, data, mtime_ns=mtime_ns, mode=mode, guarded=_is_readable(name, data)))
     except FileNotFoundError:

@@ -7,18 +7,21 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.markdown.header_reader import read_entry
-from flyto_memory.core.names import INDEX, is_memory
+from flyto_memory.core.names import MEMORY_MD, is_memory
 from flyto_memory.folder import journal
 from flyto_memory.folder.history import History, Record, Version
 from flyto_memory.folder.receipts import Receipts, without
-from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.index_file import SCRUB
-from flyto_memory.stores.gate import Commit
+from flyto_memory.stores.gate import SYNC, PlannedBatch
+
+if TYPE_CHECKING:
+    from flyto_memory.stores.file.disk import Disk
 
 # Once a sync has made this folder, each batch that removes files leaves a note in it: {"removed", "erased"}.
 # A sync's own batch leaves {"skipped"} for a file that it did not replace after all.
@@ -28,39 +31,38 @@ _PRUNE_EVERY = 32
 _PRUNE_AFTER_BYTES = 256 * 1024
 
 
-def commit_to_disk(disk: Disk, commit: Commit) -> Receipt:
-    folder, plan = disk.folder, commit.plan
+def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
+    folder, plan, request = disk.folder, batch.plan, batch.request
     history, receipts = History(folder), Receipts(folder)
-    receipt = replace(commit.receipt, warnings=(*commit.receipt.warnings, *_back_up(disk, commit)))
+    receipt = replace(batch.receipt, warnings=(*batch.receipt.warnings, *_back_up(disk, batch)))
     state: dict[str, File | None] = {}
     erased = set(plan.erased)
     if plan.writes or erased:
-        record = Record(
-            max(history.ids(), default=0) + 1, disk.settings.now(), commit.action, _versions(commit), plan.moves
-        )
+        number = max(history.ids(), default=0) + 1
+        record = Record(number, disk.settings.now(), request.action, _versions(batch), plan.moves, request.tie)
         receipt = replace(receipt, batch=record.id)
         if erased:
-            state.update(history.erase(record, erased, _erased_names(commit)))
+            state.update(history.erase(record, erased, _erased_names(batch)))
             state.update(receipts.erase(erased))
             state.update({TIDY_REPLIES: None, SCRUB: File(b"")})
         else:
             state[record.path] = record.to_file()
-    if commit.key:
-        state.update(receipts.put(commit.key, commit.digest, without(receipt, erased)))
+    if request.key:
+        state.update(receipts.put(request.key, request.digest, without(receipt, erased)))
     removed = [path for path, file in plan.writes.items() if file is None]
-    if (removed or erased) and commit.action != "sync" and os.path.isdir(folder.join(SYNC_NOTES)):
+    if (removed or erased) and request.action != SYNC and os.path.isdir(folder.join(SYNC_NOTES)):
         note = {"removed": removed, "erased": sorted(erased)}
         state[f"{SYNC_NOTES}{receipt.batch:08d}-{os.urandom(4).hex()}"] = File(json.dumps(note).encode())
-    if not commit.writes and not state:
+    if not batch.writes and not state:
         return receipt
 
-    journal.commit(folder, {**commit.writes, **state}, commit.before, SYNC_NOTES if commit.action == "sync" else "")
+    journal.commit(folder, {**batch.writes, **state}, batch.before, SYNC_NOTES if request.action == SYNC else "")
     if receipt.batch == 1:
         disk.used(())  # starts the clock for ageing
 
     # A memory with no date in its header takes one from the mtime, which only the file knows.
-    written = {path: item[0] for path, item in commit.memories.items() if item and item[0].created}
-    paths = {_listed_as(disk, path) for path in commit.memories}
+    written = {path: item[0] for path, item in batch.memories.items() if item and item[0].created}
+    paths = {_listed_as(disk, path) for path in batch.memories}
     disk.cache.use(lambda catalog: catalog.wrote(paths, written))
     if erased:
         disk.cache.scrub()
@@ -78,32 +80,32 @@ def _listed_as(disk: Disk, path: str) -> str:
     return path
 
 
-def _versions(commit: Commit) -> list[Version]:
+def _versions(batch: PlannedBatch) -> list[Version]:
     return [
         Version(
             path,
-            commit.plan.before[path],
+            batch.plan.before[path],
             revision_of(file.data) if file else "",
-            file.data if file and path == INDEX else b"",
+            file.data if file and path == MEMORY_MD else b"",
         )
-        for path, file in commit.plan.writes.items()
+        for path, file in batch.plan.writes.items()
     ]
 
 
-def _erased_names(commit: Commit) -> list[str]:
+def _erased_names(batch: PlannedBatch) -> list[str]:
     names = []
-    for path in commit.plan.erased:
-        if file := commit.plan.before.get(path):
+    for path in batch.plan.erased:
+        if file := batch.plan.before.get(path):
             with contextlib.suppress(FlytoMemoryError):
                 names.append(read_entry(path, file.data).name)
     return names
 
 
-def _back_up(disk: Disk, commit: Commit) -> list[str]:
+def _back_up(disk: Disk, batch: PlannedBatch) -> list[str]:
     warnings = []
     for backupper in disk.settings.backuppers:
-        for path in commit.plan.writes:
-            if commit.plan.before[path] is None:
+        for path in batch.plan.writes:
+            if batch.plan.before[path] is None:
                 continue
             try:
                 backupper.backup(Path(disk.folder.join(disk.folder.resolve(path))))

@@ -21,7 +21,7 @@ from flyto_memory.stores.options import Settings
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt
-    from flyto_memory.stores.gate import Commit
+    from flyto_memory.stores.gate import PlannedBatch
 
 T = TypeVar("T")
 _LOCK = ".flyto/lock"
@@ -32,6 +32,7 @@ class Disk:
 
     def __init__(self, path: str | os.PathLike[str], settings: Settings) -> None:
         self.settings = settings
+        self.inherited_types = settings.types
         self.report = Reporter(settings.observers)
         self.folder = Folder(path, strict=settings.strict_symlinks, report=self.report)
         self.cache = Cache(self.folder, settings.index_seconds, settings.watch)
@@ -116,10 +117,10 @@ class Disk:
 
         return Receipts(self.folder).get(key)
 
-    def commit(self, commit: Commit) -> Receipt:
+    def commit(self, batch: PlannedBatch) -> Receipt:
         from flyto_memory.stores.file.commit import commit_to_disk
 
-        return commit_to_disk(self, commit)
+        return commit_to_disk(self, batch)
 
     def used(self, paths: Iterable[str]) -> None:
         from flyto_memory.folder import usage

@@ -14,7 +14,7 @@ from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.markdown.yaml_values import first_bad_line
 from flyto_memory.core.memory_md.block import compose, fits, hand_bytes, hand_text
-from flyto_memory.core.names import INDEX, fold, lookup_keys
+from flyto_memory.core.names import MEMORY_MD, fold, lookup_keys
 from flyto_memory.core.secrets.scan import find_secrets
 from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.file.disk import Disk
@@ -85,19 +85,23 @@ def _dead_links(disk: Disk, path: str, text: str, known: set[str]) -> Iterator[P
 
 def _page(disk: Disk, known: set[str]) -> Iterator[Problem]:
     try:
-        file = disk.read(INDEX)
+        file = disk.read(MEMORY_MD)
     except FlytoMemoryError as error:
-        yield Problem("index", INDEX, str(error), True)
+        yield Problem("index", MEMORY_MD, str(error), True)
         return
     data = file.data if file else b""
     text = decode(data)[0]
     hand = hand_text(text)
-    yield from _secrets(disk, INDEX, text)
-    yield from _dead_links(disk, INDEX, hand, known)
+    yield from _secrets(disk, MEMORY_MD, text)
+    yield from _dead_links(disk, MEMORY_MD, hand, known)
     lines, left_out = generated_lines(disk, hand, {})
     if not fits(hand):
-        yield Problem("index", INDEX, "its own text is over 200 lines or 25,000 bytes, so agents see only the start")
+        yield Problem(
+            "index", MEMORY_MD, "its own text is over 200 lines or 25,000 bytes, so agents see only the start"
+        )
     if left_out:
-        yield Problem("index", INDEX, f"it is full and leaves out {left_out:,}; pin those that agents must always see")
+        yield Problem(
+            "index", MEMORY_MD, f"it is full and leaves out {left_out:,}; pin those that agents must always see"
+        )
     if compose(hand_bytes(data), data, lines) != data:
-        yield Problem("index", INDEX, "its generated block is out of date; doctor --fix rewrites it")
+        yield Problem("index", MEMORY_MD, "its generated block is out of date; doctor --fix rewrites it")

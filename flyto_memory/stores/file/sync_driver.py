@@ -23,7 +23,7 @@ from flyto_memory.sync.remote_adapter import RemoteAdapter
 from flyto_memory.sync.result import SyncResult
 
 if TYPE_CHECKING:
-    from flyto_memory.stores.file.store import FileStore
+    from flyto_memory.stores.file.disk import Disk
     from flyto_memory.sync.engine.run import Engine
 
 # A pull that failed is not tried again at once, or each read of an offline store would wait for the deadline.
@@ -38,16 +38,16 @@ def with_sync(adapter: SyncAdapter | None = None, config: SyncConfig | None = No
         raise ConfigError("with_sync takes a SyncConfig second, such as SyncConfig.single_user()")
     if adapter is None or type(adapter) is NoopSyncAdapter:
         return lambda settings: settings._replace(sync=None)
-    return lambda settings: settings._replace(sync=lambda store: Driver(store, adapter, config or SyncConfig()))
+    return lambda settings: settings._replace(sync=lambda disk: Driver(disk, adapter, config or SyncConfig()))
 
 
 class Driver:
     """The `SyncDriver` that does its work in the caller's thread."""
 
-    def __init__(self, store: FileStore, adapter: SyncAdapter, config: SyncConfig) -> None:
-        self.folder = StoreFolder(store._disk)
-        self._settings = store._settings
-        self._report = store._disk.report
+    def __init__(self, disk: Disk, adapter: SyncAdapter, config: SyncConfig) -> None:
+        self.folder = StoreFolder(disk)
+        self._settings = disk.settings
+        self._report = disk.report
         self._adapter = adapter
         self._config = config
         self._pulling = threading.Lock()

@@ -16,9 +16,10 @@ from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.names import is_memory
 from flyto_memory.core.types.files import stays_here
 from flyto_memory.core.types.registry import TypeRegistry
+from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.index_refresh import Catalog
-from flyto_memory.stores.gate import apply_batch
+from flyto_memory.stores.gate import SYNC, apply_batch
 from flyto_memory.stores.types import own_types
 from flyto_memory.sync.local import LocalFolder
 
@@ -65,7 +66,7 @@ class StoreFolder(LocalFolder):
         return self._disk.locked()
 
     def write(self, puts: Sequence[Put], key: str | None = None) -> None:
-        apply_batch(self._disk, puts, key=key, action="sync", moves=list(self._moves(puts)))
+        apply_batch(self._disk, WriteRequest(puts, key, SYNC, list(self._moves(puts))))
 
     def _moves(self, puts: Sequence[Put]) -> Iterator[tuple[str, str]]:
         """Pairs each removed file with a new one of the same body, so that history and erasing follow a rename."""
@@ -80,7 +81,7 @@ class StoreFolder(LocalFolder):
                 yield removed.pop(body), put.path
 
     def update_index(self, signatures: Mapping[str, int | None]) -> None:
-        apply_batch(_Scanned(self._disk, signatures), [], action="sync")
+        apply_batch(_Scanned(self._disk, signatures), WriteRequest([], action=SYNC))
 
     def was_written(self, key: str) -> bool:
         return self._disk.replay(key) is not None
@@ -94,7 +95,7 @@ class StoreFolder(LocalFolder):
                 guard(entry, _readable(path, old))
 
     def private_types(self) -> frozenset[str]:
-        given = self._disk.settings.types
+        given = self._disk.inherited_types
         known = [*(given() if given else TypeRegistry()).all(), *own_types(self._disk)]
         return frozenset(info.name for info in known if stays_here(info))
 

@@ -8,8 +8,9 @@ from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import NotFound, RevisionConflict
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.core.memory_md.hand_lines import revert_lines
-from flyto_memory.core.names import INDEX
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.folder.history import Batch, History, Record, Version
+from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.disk import Disk
 
 
@@ -25,8 +26,8 @@ def batches(disk: Disk, path: str | None, limit: int | None) -> list[Batch]:
     return found
 
 
-def reversal(disk: Disk, batch: int | None) -> tuple[Record, list[Put]]:
-    """Each change expects the bytes that the batch left, so that none overwrites a later edit."""
+def reversal(disk: Disk, batch: int | None) -> tuple[Record, WriteRequest]:
+    """A batch, by default the last, and the write that reverts it. That write never overwrites a later edit."""
     history = History(disk.folder)
     record = history.read(max(history.ids(), default=0) if batch is None else batch)
     if record is None:
@@ -37,8 +38,8 @@ def reversal(disk: Disk, batch: int | None) -> tuple[Record, list[Put]]:
     for version in record.versions:
         path, before = version.path, version.before
         now = disk.read(path)
-        if path == INDEX:
-            changes.append(_revert_page(record, version, hand_bytes(now.data) if now else b""))
+        if path == MEMORY_MD:
+            changes.append(_revert_memory_md(record, version, hand_bytes(now.data) if now else b""))
         elif (revision_of(now.data) if now else "") != version.after:
             raise _edited_since(record, path)
         elif before is None:
@@ -46,18 +47,19 @@ def reversal(disk: Disk, batch: int | None) -> tuple[Record, list[Put]]:
         else:
             data, mtime_ns, mode = before
             changes.append(Put(path, data, expect=version.after, mtime_ns=mtime_ns, mode=mode, guarded=False))
-    return record, changes
+    moves = [(target, source) for source, target in reversed(record.moves)]
+    return record, WriteRequest(changes, action=f"undo {record.id}", moves=moves)
 
 
-def _revert_page(record: Record, version: Version, now: bytes) -> Put:
+def _revert_memory_md(record: Record, version: Version, now: bytes) -> Put:
     data = version.before.data if version.before else b""
     if now != version.text_after:
         text, form = decode(now)
         reverted = revert_lines(decode(data)[0], decode(version.text_after)[0], text, form.eol)
         if reverted is None:
-            raise _edited_since(record, INDEX)
+            raise _edited_since(record, MEMORY_MD)
         data = encode(reverted, form)
-    return Put(INDEX, data or None, expect=revision_of(now) if now else "", guarded=False)
+    return Put(MEMORY_MD, data or None, expect=revision_of(now) if now else "", guarded=False)
 
 
 def _edited_since(record: Record, path: str) -> RevisionConflict:

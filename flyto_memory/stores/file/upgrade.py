@@ -8,20 +8,22 @@ from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.migrations import STEPS, migrate
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 
 _BATCH = 500
 
 
-def upgrade(store: BaseStore, steps: Mapping[int, Callable[[Document], None]] = STEPS, batch: int = _BATCH) -> int:
+def upgrade(store: OwnStore, steps: Mapping[int, Callable[[Document], None]] = STEPS, batch: int = _BATCH) -> int:
     """Returns how many files changed. Each goes through all its steps in one write, so a killed run just resumes."""
     changes = []
     for entry in [*store.list(include_expired=True), *store.list(archived=True)] if steps else ():
-        if entry.path and (file := store._backend.read(entry.path)):
+        if entry.path and (file := inner(store).backend.read(entry.path)):
             document = Document(file.data)
             if migrate(document, steps):
                 data, expect = document.to_bytes(), revision_of(file.data)
                 changes.append(Put(entry.path, data, expect=expect, mtime_ns=file.mtime_ns, guarded=False))
     for start in range(0, len(changes), batch):
-        store._write(changes[start : start + batch], action="migrate")
+        inner(store).write(WriteRequest(changes[start : start + batch], action="migrate"))
     return len(changes)

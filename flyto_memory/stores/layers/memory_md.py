@@ -1,27 +1,24 @@
-"""Builds one index for a model from several layers, within the limits of a single MEMORY.md."""
+"""Builds one MEMORY.md for a model from several layers, within the limits of a single one."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from unicodedata import normalize
 
 from flyto_memory.core.memory_md.block import WHOLE, Room
-from flyto_memory.stores.base import BaseStore
-from flyto_memory.stores.memory_md import index_text
+from flyto_memory.recall.source import hidden_names
+from flyto_memory.stores.backend import Backend
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
+from flyto_memory.stores.memory_md import text_for_model
 
 
-def layered_index_text(layers: Mapping[str, BaseStore], *, without: Collection[str] = ()) -> str:
+def layered_memory_md(layers: Mapping[str, OwnStore], *, without: Collection[str] = ()) -> str:
     """The layers in `without` are not listed, but still hide their namesakes."""
-    hidden = _hidden(layers)
+    backends = {name: inner(store).backend for name, store in layers.items()}
+    hidden = _hidden(backends)
 
     def read(name: str, room: Room) -> str:
-        backend = layers[name]._backend
-
-        def text() -> str:
-            backend.refresh()
-            return index_text(backend, hidden=hidden[name], room=room)
-
-        return backend.consistently(text)
+        return text_for_model(backends[name], hidden=hidden[name], room=room, fresh=True)
 
     texts = {name: text for name in layers if name not in without and (text := read(name, WHOLE)).strip()}
     if texts.keys() <= {"project"}:
@@ -38,22 +35,15 @@ def layered_index_text(layers: Mapping[str, BaseStore], *, without: Collection[s
     return "".join(headings[name] + text for name, text in texts.items())
 
 
-def _hidden(layers: Mapping[str, BaseStore]) -> dict[str, set[str]]:
-    """For each layer, the paths of the memories that a nearer one hides."""
-    if len(layers) == 1:
-        return {name: set() for name in layers}
-    hidden, taken = {}, set[str]()
-    for name, store in layers.items():
-        names = _names(store)
-        hidden[name] = {path for path, text in names.items() if text in taken}
-        taken.update(names.values())
+def _hidden(backends: Mapping[str, Backend]) -> dict[str, set[str]]:
+    """Brings each layer's index up to date, and gives the paths in it that a nearer layer hides."""
+    hidden, now = {}, backends["project"].settings.now().timestamp()
+    for at, (layer, backend) in enumerate(backends.items()):
+        backend.refresh()
+        rows = backend.query(lambda index: index.newest("path, name", now)) if at else []
+        names = hidden_names([*backends.values()][:at], [name for _, name in rows], now)
+        hidden[layer] = {path for path, name in rows if name in names}
     return hidden
-
-
-def _names(store: BaseStore) -> dict[str, str]:
-    store._backend.refresh()
-    rows = store._backend.query(lambda index: index.newest("path, name", store._settings.now().timestamp()))
-    return {path: normalize("NFC", name) for path, name in rows}
 
 
 def _shares(wanted: Mapping[str, int], total: int) -> dict[str, int]:

@@ -13,15 +13,16 @@ from flyto_memory.core.markdown.header_writer import write_over
 from flyto_memory.core.names import fold, free_path
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.types.files import stays_here
-from flyto_memory.stores.base import BaseStore
-from flyto_memory.stores.gate import apply_batch, rehearse
-from flyto_memory.stores.layers.history import holding, new_tie
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED, Stack, find, is_nearer, look_up
+from flyto_memory.stores.layers.together import Together
 
 
-def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> Receipt:
+def promote(stack: Stack[OwnStore], name: str, to: str, may_replace: bool) -> Receipt:
     target, layers = stack.layer(to), stack.present()
-    target._before_use()
+    inner(target).before_use()
     # What moves is what a read shows, so an expired namesake comes second.
     found = find(layers, name) or find(layers, name, include_expired=True)
     if found is None:
@@ -42,17 +43,14 @@ def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> R
             f"first run: flyto-memory types add {kept.name} --scope {kept.scope} --layer {to}"
         )
 
-    with holding({layer: source, to: target}):
+    with Together({layer: source, to: target}) as step:
         namesake = look_up(target, entry.name, exactly=True)
         copy = copy_for(source, entry, target, over=namesake)
         if namesake and not may_replace and namesake.revision != revision_of(copy.data or b""):
             raise RevisionConflict(f"the {to} layer has another {shown}; rename this one, or promote with --replace")
         removal = [Archive(entry.path or "", reason=f"promoted to the {to} layer", expect=entry.revision)]
-        rehearse(source._backend, removal)
-        action = f"promote {new_tie()}"
-        arrived = apply_batch(target._backend, [copy], action=action)
-        left = apply_batch(source._backend, removal, action=action)
-        entries = tuple(target._backend.load([copy.path]).values())
+        step.write({to: WriteRequest([copy], action="promote"), layer: WriteRequest(removal, action="promote")})
+        entries = tuple(inner(target).backend.load([copy.path]).values())
 
     warnings = []
     if kinds and not target.types.is_registered(kinds[0].name):
@@ -61,24 +59,24 @@ def promote(stack: Stack[BaseStore], name: str, to: str, may_replace: bool) -> R
     for other, store in layers.items():
         if is_nearer(other, to) and look_up(store, entry.name, exactly=True):
             warnings.append(f"the {other} layer has its own {shown}, which hides this one")
-    arrived, left = target._after_write(arrived), source._after_write(left)
+    arrived, left = step.receipts[to], step.receipts[layer]
     return replace(
         arrived, entries=entries, replaced=bool(namesake), warnings=(*arrived.warnings, *left.warnings, *warnings)
     )
 
 
 def copy_for(
-    source: BaseStore, entry: Entry, target: BaseStore, *, over: Entry | None = None, taken: Collection[str] = ()
+    source: OwnStore, entry: Entry, target: OwnStore, *, over: Entry | None = None, taken: Collection[str] = ()
 ) -> Put:
     """The write that gives `target` the file of `entry`, with its age and every key, at a free path or `over` one."""
     path = entry.path or ""
-    file = source._backend.read(path)
+    file = inner(source).backend.read(path)
     if file is None or revision_of(file.data) != entry.revision:
         raise RevisionConflict(f'"{mask(entry.name)}" changed since you read it; read it again and retry')
 
     def is_taken(other: str) -> bool:
-        rivals = [rival for _, rival in target._backend.query(lambda index: index.named(fold(other)))]
-        return target._backend.exists(other) or fold(other) in map(fold, [*rivals, *taken])
+        rivals = [rival for _, rival in inner(target).backend.query(lambda index: index.named(fold(other)))]
+        return inner(target).backend.exists(other) or fold(other) in map(fold, [*rivals, *taken])
 
     path = (over and over.path) or free_path(path, is_taken, "-")
     data, arriving = file.data, read_entry(path, file.data)

@@ -14,12 +14,15 @@ from flyto_memory.core.guards import checked, checked_name
 from flyto_memory.core.names import ARCHIVE, choose, fold, same_name
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.types.registry import TypeRegistry
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.promotion import copy_for
 from flyto_memory.stores.layers.stack import SHARED, Stack, look_up, nearest, origin, shared_error
 
 
-class Step(NamedTuple):
+class Route(NamedTuple):
+    """One change, and the layer that it goes to."""
+
     layer: str
     change: Change | Put
 
@@ -27,50 +30,50 @@ class Step(NamedTuple):
 class Routes:
     """A change that no layer has a claim to goes to the project, whose planner says what is wrong with it."""
 
-    def __init__(self, stack: Stack[BaseStore], changes: Sequence[Change | Put]) -> None:
+    def __init__(self, stack: Stack[OwnStore], changes: Sequence[Change | Put]) -> None:
         self._stack = stack
         self._layers = stack.present()
         self._placed: dict[str, str] = {}  # the layer of each name that this batch has saved so far
-        self._copies: dict[tuple[str, str | None], Step] = {}
-        self.steps: list[Step] = []
+        self._copies: dict[tuple[str, str | None], Route] = {}
+        self.routes: list[Route] = []
         self.warnings: list[str] = []
         if len(self._layers) > 1:
             for store in self._layers.values():
-                store._backend.refresh()
+                inner(store).backend.refresh()
         for change in changes:
-            self.steps.append(self._route(change))
+            self.routes.append(self._route(change))
 
-    def _route(self, change: Change | Put) -> Step:
+    def _route(self, change: Change | Put) -> Route:
         match change:
             case Add() | Update():
-                step = self._save(change, checked(change.entry))
-                self._placed[fold(change.entry.name.strip())] = step.layer
-                return step
+                route = self._save(change, checked(change.entry))
+                self._placed[fold(change.entry.name.strip())] = route.layer
+                return route
             case Supersede():
                 return self._supersede(change)
             case Rename():
                 layer = self._own(change.name, change.expect)
                 self._check_free(checked_name(change.to), but=layer)
                 self._placed[fold(change.to.strip())] = layer
-                return Step(layer, change)
+                return Route(layer, change)
             case Archive():
-                return Step(self._own(change.name, change.expect), change)
+                return Route(self._own(change.name, change.expect), change)
             case Delete():
-                return Step(self._own(change.name, change.expect, archived=not self._holder(change.name)), change)
+                return Route(self._own(change.name, change.expect, archived=not self._holder(change.name)), change)
             case Restore():
-                return Step(self._own(change.name, archived=True), change)
-        return Step("project", change)
+                return Route(self._own(change.name, archived=True), change)
+        return Route("project", change)
 
-    def _save(self, change: Add | Update, entry: Entry) -> Step:
+    def _save(self, change: Add | Update, entry: Entry) -> Route:
         if isinstance(change, Add) and not change.replace:
             home = self._home(entry.type)
             self._check_free(entry.name, but=home)
-            return Step(home, change)
+            return Route(home, change)
         if entry.path is None and (placed := self._placed.get(fold(entry.name))):
-            return Step(placed, change)
+            return Route(placed, change)
         found = self._target(entry, getattr(change, "expect", None))
         if found is None:
-            return Step(self._home(entry.type), change)
+            return Route(self._home(entry.type), change)
         layer, old = found
         if layer in SHARED:
             return self._override(change, entry, layer, old)
@@ -78,8 +81,8 @@ class Routes:
             # A project's fact that happens to share a name must not overwrite what follows the user everywhere.
             if (home := self._home(entry.type)) != layer:
                 self._warn_hidden(layer, old)
-            return Step(home, change)
-        return Step(layer, change)
+            return Route(home, change)
+        return Route(layer, change)
 
     def _target(self, entry: Entry, expect: str | None) -> tuple[str, Entry] | None:
         """The memory that saving `entry` would replace."""
@@ -89,10 +92,10 @@ class Routes:
             read = expect and self._holder(entry.name, expect)
             return read if read and read[1].revision == expect else self._named(entry.name)
         layer = origin(self._layers, entry, expect)
-        old = layer and self._layers[layer]._backend.load([entry.path]).get(entry.path)
+        old = layer and inner(self._layers[layer]).backend.load([entry.path]).get(entry.path)
         return (layer, old) if layer and old else None
 
-    def _override(self, change: Add | Update, entry: Entry, layer: str, old: Entry) -> Step:
+    def _override(self, change: Add | Update, entry: Entry, layer: str, old: Entry) -> Route:
         """A shared memory is copied to a layer of the user's, and the change is made to the copy."""
         if not same_name(entry.name, old.name):
             raise shared_error(layer, old.name)
@@ -105,18 +108,18 @@ class Routes:
         else:
             if (copy := self._copies.get((layer, old.path))) is None:
                 home = self._home(entry.type or old.type)
-                taken = {step.change.path for step in self._copies.values() if isinstance(step.change, Put)}
+                taken = {route.change.path for route in self._copies.values() if isinstance(route.change, Put)}
                 put = copy_for(self._layers[layer], old, self._stack.layer(home), taken=taken)
-                copy = self._copies[layer, old.path] = Step(home, replace(put, guarded=False))
-                self.steps.append(copy)
+                copy = self._copies[layer, old.path] = Route(home, replace(put, guarded=False))
+                self.routes.append(copy)
                 self._warn_hidden(layer, old)
                 if isinstance(change, Update) and change.expect == old.revision:
                     change = replace(change, expect=None)
             assert isinstance(copy.change, Put)
             home, path = copy.layer, copy.change.path
-        return Step(home, replace(change, entry=replace(entry, path=entry.path and path)))
+        return Route(home, replace(change, entry=replace(entry, path=entry.path and path)))
 
-    def _supersede(self, change: Supersede) -> Step:
+    def _supersede(self, change: Supersede) -> Route:
         found = self._holder(change.name, change.expect)
         if found and found[0] in SHARED and isinstance(change.by, Entry):
             entry = replace(checked(change.by), path=None)
@@ -128,13 +131,13 @@ class Routes:
             if layer != "project":
                 self._check_free(entry.name, but=layer)
             self._placed[fold(entry.name)] = layer
-            return Step(layer, replace(change, by=replace(entry, path=None, revision=None)) if elsewhere else change)
+            return Route(layer, replace(change, by=replace(entry, path=None, revision=None)) if elsewhere else change)
         other = self._layer_with(change.by)
         if other in (None, layer):
-            return Step(layer, change)
+            return Route(layer, change)
         # `superseded_by` is a path in the same folder, so the reason names a successor that is elsewhere.
         reason = "; ".join(filter(None, [f'superseded by "{change.by}" in the {other} layer', change.reason]))
-        return Step(layer, Archive(change.name, reason=reason, expect=change.expect))
+        return Route(layer, Archive(change.name, reason=reason, expect=change.expect))
 
     @cached_property
     def _types(self) -> TypeRegistry:
@@ -194,7 +197,7 @@ class Routes:
             )
 
     def _expired(self, entry: Entry) -> bool:
-        return is_expired(entry, self._layers["project"]._settings.now())
+        return is_expired(entry, inner(self._layers["project"]).settings.now())
 
     def _warn_hidden(self, layer: str, old: Entry) -> None:
         self.warnings.append(

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import NotFound, ReadOnly
 from flyto_memory.core.names import choose, fold, same_name
-from flyto_memory.stores.base import BaseStore
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.inner import inner
 
 if TYPE_CHECKING:
     from flyto_memory.core.types.registry import TypeRegistry
 
 LAYERS = ("project", "user", "team", "org")
 SHARED = ("team", "org")
-S_co = TypeVar("S_co", bound=BaseStore, covariant=True)
+SPANNING = ".flyto/spanning"  # in the project's folder, while a batch is half in the user's
+S_co = TypeVar("S_co", bound=OwnStore, covariant=True)
 
 
 class Stack(Generic[S_co]):
@@ -42,16 +45,13 @@ class Stack(Generic[S_co]):
         }
 
     def link(self) -> None:
-        """Makes the caller's own stores inherit along this stack, in place of any other that they are in."""
+        """Makes the caller's own stores inherit types along this stack, in place of any other that they were in.
+
+        Their own syncs need that too: a type that is private in a farther layer must keep its memories here.
+        """
         for name in (name for name, folder in self.folders.items() if folder is None):
-            store = self._open(name)
-            given = store._settings.types
-            if isinstance(given, _Inherited):
-                given.place = self, name
-            else:
-                store._settings = store._backend.settings = store._settings._replace(
-                    types=_Inherited(self, name, given)
-                )
+            backend = inner(self._open(name)).backend
+            backend.inherited_types = partial(self.inherited, name, backend.settings.types)
 
     def inherited(self, name: str, given: Callable[[], TypeRegistry] | None = None) -> TypeRegistry:
         """What a layer's own `.types/` are laid over: the next layer's types, then any that it was `given`."""
@@ -63,31 +63,19 @@ class Stack(Generic[S_co]):
         types = [info for info in given().all() if info not in BUILT_IN] if given else []
         if name == "user":
             # New memories of a type that only the project defines are saved here too, when it is private.
-            types += [info for info in own_types(layers["project"]._backend, []) if info.scope == "private"]
+            types += [info for info in own_types(inner(layers["project"]).backend, []) if info.scope == "private"]
         return laid_over(parent, types)
-
-
-class _Inherited:
-    """A store's `types` setting once it is a layer. A server may put one store in a new stack for each request."""
-
-    def __init__(self, stack: Stack[BaseStore], name: str, given: Callable[[], TypeRegistry] | None) -> None:
-        self.place = stack, name
-        self._given = given
-
-    def __call__(self) -> TypeRegistry:
-        stack, name = self.place
-        return stack.inherited(name, self._given)
 
 
 def is_nearer(layer: str, other: str) -> bool:
     return LAYERS.index(layer) < LAYERS.index(other)
 
 
-def look_up(store: BaseStore, name: str, *, exactly: bool = False) -> Entry | None:
+def look_up(store: OwnStore, name: str, *, exactly: bool = False) -> Entry | None:
     """`get` without its scan of the folder, which a large batch could not pay for each change."""
-    pairs = store._backend.query(lambda index: index.named(fold(name)))
+    pairs = inner(store).backend.query(lambda index: index.named(fold(name)))
     path = choose(name, [pair for pair in pairs if not exactly or same_name(pair[0], name)])
-    return store._backend.load([path]).get(path) if path else None
+    return inner(store).backend.load([path]).get(path) if path else None
 
 
 def nearest(wanted: str, found: Iterable[tuple[str, Entry | None]]) -> tuple[str, Entry] | None:
@@ -101,16 +89,16 @@ def nearest(wanted: str, found: Iterable[tuple[str, Entry | None]]) -> tuple[str
     return loose
 
 
-def find(layers: Mapping[str, BaseStore], name: str, *, include_expired: bool = False) -> tuple[str, Entry] | None:
+def find(layers: Mapping[str, OwnStore], name: str, *, include_expired: bool = False) -> tuple[str, Entry] | None:
     """The nearest memory with this path, name or file stem, and its layer."""
     return nearest(name, ((layer, store.get(name, include_expired=include_expired)) for layer, store in layers.items()))
 
 
-def origin(layers: Mapping[str, BaseStore], entry: Entry, revision: str | None = None) -> str | None:
+def origin(layers: Mapping[str, OwnStore], entry: Entry, revision: str | None = None) -> str | None:
     """The layer that an entry with a path was read from. Several may have that path, and it may have changed since."""
     likeness = {}
     for layer, store in layers.items():
-        rows = store._backend.query(lambda index: index.rows("revision, name", [entry.path or ""]))
+        rows = inner(store).backend.query(lambda index: index.rows("revision, name", [entry.path or ""]))
         for held, name in rows:
             likeness[layer] = (held == (revision or entry.revision), same_name(name, entry.name))
     return max(likeness, key=likeness.__getitem__, default=None)

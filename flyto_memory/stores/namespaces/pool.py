@@ -13,7 +13,9 @@ from typing import Any, Self, TypeVar, cast
 
 from flyto_memory.core.errors import ConfigError, StorageError
 from flyto_memory.folder.paths import Folder, make_folders
-from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.file.disk import Disk
+from flyto_memory.stores.file.store import FileInner, FileStore
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.namespaces.clearing import clear_store, stored_paths
 from flyto_memory.stores.namespaces.paths import MEMORIES, folders_of, name_of
 from flyto_memory.stores.options import Option, build_settings
@@ -57,25 +59,30 @@ class _OpenStores:
 
 def _counted(method: _Method) -> _Method:
     @functools.wraps(method)
-    def call(store: _Member, /, *arguments: Any, **keywords: Any) -> Any:
-        with store._pool.using(store):
-            return method(store, *arguments, **keywords)
+    def call(self: _Member | _MemberInner, /, *arguments: Any, **keywords: Any) -> Any:
+        with (self if isinstance(self, _MemberInner) else cast(_MemberInner, inner(self))).in_use():
+            return method(self, *arguments, **keywords)
 
     return cast(_Method, call)
 
 
+class _MemberInner(FileInner):
+    in_use: Callable[[], contextlib.AbstractContextManager[None]]
+
+    # A `LayeredStore` goes past the public methods, but never past `before_use`.
+    before_use = _counted(FileInner.before_use)
+    write = _counted(FileInner.write)
+    recollect = _counted(FileInner.recollect)
+    sync = _counted(FileInner.sync)
+
+
 class _Member(FileStore):
-    """A closed store opens again when it is used, so each use is counted: a caller may keep a store for ever."""
+    """A store that tells the pool of each use. A caller may keep it for ever, and it opens again once closed."""
 
     def __init__(self, pool: _OpenStores, dir: str, *options: Option) -> None:
-        self._pool = pool
-        super().__init__(dir, *options)
+        self._inner = inside = _MemberInner(Disk(dir, build_settings(options)))
+        inside.in_use = functools.partial(pool.using, self)
 
-    # A `LayeredStore` goes past the public methods, but never past this one.
-    _before_use = _counted(FileStore._before_use)
-    _write = _counted(FileStore._write)
-    _recollect = _counted(FileStore._recollect)
-    _sync = _counted(FileStore._sync)
     get = _counted(FileStore.get)
     list = _counted(FileStore.list)
     search = _counted(FileStore.search)

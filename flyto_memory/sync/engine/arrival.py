@@ -7,7 +7,7 @@ import os
 from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import FlytoMemoryError, GuardRejected, RevisionConflict, UnsafePath
-from flyto_memory.core.names import INDEX
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Tree, blob_id, differing, is_plain, place
 from flyto_memory.sync.engine.replica import Replica
@@ -31,7 +31,7 @@ def recover(replica: Replica) -> list[str]:
         base, on_disk = journal["files"][path]
         place(state.bases, path, base)
         state.signatures.pop(path, None)
-        if path == INDEX:
+        if path == MEMORY_MD:
             state.page = on_disk or blob_id(b"")
     if written:
         state.tombstones += journal["tombstones"]
@@ -65,7 +65,7 @@ def bring_in(replica: Replica, *, most: int | None = None) -> list[str]:
     arriving = _load(replica, tree, paths)
     graves = _open_graves(replica, notes)
     times = records.read_times(objects, notes, [tree[path] for path in arriving if path in tree])
-    published = objects.read(state.bases[INDEX]) if INDEX in arriving and INDEX in state.bases else b""
+    published = objects.read(state.bases[MEMORY_MD]) if MEMORY_MD in arriving and MEMORY_MD in state.bases else b""
 
     erasing = set(graves.values())
     puts: list[Put] = []
@@ -134,7 +134,7 @@ def _open_graves(replica: Replica, notes: Tree) -> dict[str, str]:
         except FlytoMemoryError:
             continue
         ours_alone = path in state.held and path not in state.bases
-        if path != INDEX and not ours_alone:
+        if path != MEMORY_MD and not ours_alone:
             graves[entry] = path
     state.tombstones = sorted(standing - graves.keys())
     return graves
@@ -149,11 +149,11 @@ def _plan(
         raise RevisionConflict(path)
     found = replica.local.read(path, for_writing=True)
     old = found[0] if found else None
-    committed = state.page if path == INDEX else state.bases.get(path)
-    if (blob_id(old or b"") if found or path == INDEX else None) != committed:
+    committed = state.page if path == MEMORY_MD else state.bases.get(path)
+    if (blob_id(old or b"") if found or path == MEMORY_MD else None) != committed:
         raise RevisionConflict(path)
     data = arriving.get(path, old)
-    if path == INDEX:
+    if path == MEMORY_MD:
         data = with_private_lines(data or b"", old or b"", published, state.private) or None
     if state.shared and widens_scope(path, old, data):
         raise GuardRejected("the remote's version would share the memories of a private type; edit it here to agree")

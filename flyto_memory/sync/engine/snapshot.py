@@ -9,7 +9,7 @@ from flyto_memory.core.entry import File
 from flyto_memory.core.errors import SyncError
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_values
-from flyto_memory.core.names import INDEX, TYPES
+from flyto_memory.core.names import MEMORY_MD, TYPES
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.lineage import past_versions
 from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
@@ -39,8 +39,8 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
             "synced; run flyto-memory sync with --rejoin to get them back, or with --allow-deletions to remove "
             "them everywhere"
         )
-    if vanished and INDEX in survey.changed and survey.changed[INDEX] is None:
-        vanished.append(INDEX)
+    if vanished and MEMORY_MD in survey.changed and survey.changed[MEMORY_MD] is None:
+        vanished.append(MEMORY_MD)
     # A file without a base is one that this folder has yet to receive.
     bases: dict[str, str | None] = dict.fromkeys(vanished)
     for path in vanished:
@@ -72,27 +72,27 @@ def _survey_page(replica: Replica, survey: Survey, *, withdrawing: bool) -> None
     if survey.page is None:
         return
     state, objects = replica.state, replica.objects
-    base = state.bases.get(INDEX)
-    known = base if state.joined or not survey.private else objects.tree(state.head).get(INDEX)
+    base = state.bases.get(MEMORY_MD)
+    known = base if state.joined or not survey.private else objects.tree(state.head).get(MEMORY_MD)
     if withdrawing:
-        known = objects.tree(state.tip).get(INDEX)
+        known = objects.tree(state.tip).get(MEMORY_MD)
     published = objects.read(known) if survey.private and known and is_plain(known) else b""
     public = public_page(survey.page, published, survey.private)
     if (blob_id(public) if public else None) != base:
-        if reason := replica.local.secret_in(INDEX, public):
-            survey.held[INDEX], survey.page = reason, None
+        if reason := replica.local.secret_in(MEMORY_MD, public):
+            survey.held[MEMORY_MD], survey.page = reason, None
         else:
-            survey.changed[INDEX] = File(public) if public else None
+            survey.changed[MEMORY_MD] = File(public) if public else None
 
 
 def _vanished(survey: Survey, bases: Tree, notes: Notes) -> list[str]:
     """The files that went without a word, if they are so many that it looks like an accident. A move is no loss."""
-    gone = {path for path, file in survey.changed.items() if file is None and path != INDEX}
+    gone = {path for path, file in survey.changed.items() if file is None and path != MEMORY_MD}
     if len(gone) < 2:
         return []
     arrived = {blob_id(file.data) for file in survey.changed.values() if file}
     missing = sorted(path for path in gone - notes.removed if bases[path] not in arrived)
-    total = len(bases.keys() - (gone & notes.removed) - {INDEX})
+    total = len(bases.keys() - (gone & notes.removed) - {MEMORY_MD})
     return missing if (len(missing) >= _MANY and 2 * len(missing) > total) or len(missing) == total >= 2 else []
 
 
@@ -142,7 +142,7 @@ def _commit(replica: Replica, survey: Survey, erased: Collection[str]) -> dict[s
 
 
 def _is_undated(path: str, file: File) -> bool:
-    if path == INDEX or path.startswith(TYPES):
+    if path == MEMORY_MD or path.startswith(TYPES):
         return False
     return read_values(Document(file.data), path, [])["updated"] is None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from flyto_memory.core.names import INDEX
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits.objects import blob_id
 from flyto_memory.sync.engine.state import StateFiles
 from flyto_memory.sync.engine.survey import hold_back, read_folder
@@ -32,10 +32,10 @@ def standing(local: LocalFolder, files: StateFiles, *, shared: bool) -> Standing
         hold_back(local, survey)
         pending.update(survey.changed)
         if survey.page is not None and blob_id(survey.page) != (state.page or blob_id(b"")):
-            if reason := local.secret_in(INDEX, survey.page):
-                survey.held[INDEX] = reason
+            if reason := local.secret_in(MEMORY_MD, survey.page):
+                survey.held[MEMORY_MD] = reason
             else:
-                pending.add(INDEX)
+                pending.add(MEMORY_MD)
         held.update(survey.held)
     time, error = status.get("time"), status.get("error")
     return Standing(

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from flyto_memory.core.entry import File
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.names import INDEX, TYPES, fold
+from flyto_memory.core.names import MEMORY_MD, TYPES, fold
 from flyto_memory.folder.scan import signature
 from flyto_memory.sync.commits.objects import blob_id
 from flyto_memory.sync.engine.state import State
@@ -44,18 +44,18 @@ def read_folder(local: LocalFolder, state: State) -> Survey:
     if (survey.allowed, types) != (state.allowed, state.private_types):
         doubtful.update(state.held.keys() & listed.keys())
     survey.held.update((path, why) for path, why in state.held.items() if path in listed and path not in doubtful)
-    gone = state.bases.keys() - listed.keys() - {INDEX}
+    gone = state.bases.keys() - listed.keys() - {MEMORY_MD}
     spellings = set(map(fold, listed)) if gone else set()
     survey.signatures = listed
     now = time.time_ns()
-    for path in sorted(doubtful | gone | {INDEX}):
+    for path in sorted(doubtful | gone | {MEMORY_MD}):
         was_listed = listed.pop(path, None) is not None
         try:
             found = local.read(path)
         except FlytoMemoryError as error:
             survey.held[path] = str(error).removeprefix(f"{path} ")
             continue
-        if path == INDEX:
+        if path == MEMORY_MD:
             survey.page = found[0] if found else b""
         elif found is None or (not was_listed and fold(path) in spellings and not _is_spelt_so(local, path)):
             if path in state.bases:

@@ -41,7 +41,7 @@ def has_markers(data: bytes) -> bool:
     return "\n" + CONFLICT_MARKER in "\n" + decode(data)[0]
 
 
-def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_index: bool = False) -> Merged:
+def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_memory_md: bool = False) -> Merged:
     """`base` is None when both sides created the file. Two memories at one path then conflict where they differ."""
     texts, forms = zip(*map(decode, (base or b"", local, remote)), strict=True)
     form = _pick(*forms)
@@ -53,16 +53,16 @@ def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_index: boo
     texts = tuple(text + eol if text and not text.endswith("\n") else text for text in texts)
 
     head, clashing = "", list[str]()
-    if not is_index:
+    if not is_memory_md:
         documents = [Document(text.encode()) for text in texts]
         head = _merge_head(documents, clashing)
         texts = tuple(document.body for document in documents)
     old, ours, theirs = map(split_lines, texts)
     pieces: Sequence[str | Clash]
-    if base is None and not is_index and ours and theirs and ours != theirs:
+    if base is None and not is_memory_md and ours and theirs and ours != theirs:
         pieces = [Clash(ours, theirs)]
     else:
-        pieces = merge_lines(old, ours, theirs, distinct=is_index)
+        pieces = merge_lines(old, ours, theirs, distinct=is_memory_md)
     clean = all(isinstance(piece, str) for piece in pieces)
     body = "".join(piece if isinstance(piece, str) else _marked(piece, eol) for piece in pieces)
     if clashing and clean:

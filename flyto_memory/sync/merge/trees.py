@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from flyto_memory.core.entry import format_date
-from flyto_memory.core.names import INDEX, MEMORY_BYTES, fold, free_path, is_stored
+from flyto_memory.core.names import MEMORY_BYTES, MEMORY_MD, fold, free_path, is_stored
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Objects, Tree, blob_id, differing, is_plain, place
 from flyto_memory.sync.commits.records import Conflict
@@ -40,7 +40,7 @@ class Merger:
             old, ours, theirs = base.get(path), local.get(path), remote.get(path)
             if ours in (old, theirs):
                 place(tree, path, theirs)
-            elif path == INDEX and old and is_plain(old):
+            elif path == MEMORY_MD and old and is_plain(old):
                 # MEMORY.md with no hand-written text is absent, but that only removes the lines that it had.
                 self._merge_both(tree, path, old, ours or self._objects.write(b""), theirs or self._objects.write(b""))
                 if tree[path] == blob_id(b""):
@@ -84,7 +84,7 @@ class Merger:
         data = self._objects.read_many(filter(is_plain, filter(None, (base, local, remote))))
         if len(data[remote]) > MEMORY_BYTES:
             return None
-        merged = merge_file(data.get(base or ""), data[local], data[remote], is_index=path == INDEX)
+        merged = merge_file(data.get(base or ""), data[local], data[remote], is_memory_md=path == MEMORY_MD)
         return merged._replace(clean=merged.clean and len(merged.data) <= MEMORY_BYTES)
 
 
@@ -93,11 +93,11 @@ def separate_names(tree: Tree) -> None:
     # No path holds a NUL, and one call for all of them takes half the time.
     folded = set(fold("\0".join(tree)).split("\0")) if tree else set()
     folders = {path[:cut] for path in folded if "/" in path for cut, char in enumerate(path) if char == "/"}
-    if len(folded) == len(tree) and folded.isdisjoint(folders) and (INDEX in tree or fold(INDEX) not in folded):
+    if len(folded) == len(tree) and folded.isdisjoint(folders) and (MEMORY_MD in tree or fold(MEMORY_MD) not in folded):
         return
-    taken = folders | {fold(INDEX)}
+    taken = folders | {fold(MEMORY_MD)}
     for path in sorted(filter(is_stored, tree)):
-        if path != INDEX and fold(path) in taken:
+        if path != MEMORY_MD and fold(path) in taken:
             wanted = f"{path[:-3]}-{blob_id(path.encode(errors='replace'))[:6]}{path[-3:]}"
             target = free_path(wanted, lambda other: fold(other) in folded, "-")
             tree[target] = tree.pop(path)

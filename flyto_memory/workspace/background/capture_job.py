@@ -14,7 +14,7 @@ from flyto_memory.editor.capture.policies import CodingExtractor
 from flyto_memory.editor.capture.run import capture
 from flyto_memory.editor.capture.transcript import Exchange, read_transcript
 from flyto_memory.editor.capture.windows import packed, shortened, size_of
-from flyto_memory.stores.base import mask_of
+from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.background.capture_state import CapReached, Cursor, capped, load_cursors
 from flyto_memory.workspace.capture import daily_cap
@@ -49,7 +49,7 @@ def _advance(workspace: Workspace, model: Model, cursor: Cursor, final: bool) ->
         cursor.done = 0
     if not (final or cursor.owed or extractor.should_extract(len(exchanges), cursor.done)):
         return
-    new = [Exchange(shortened(turn, mask_of(store)), saved) for turn, saved in exchanges[cursor.done :]]
+    new = [Exchange(shortened(turn, inner(store).mask), saved) for turn, saved in exchanges[cursor.done :]]
     cursor.owed = True
     for window in packed(new, lambda exchange: size_of(exchange.turn)):
         if cursor.retry_at > time.time():

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from flyto_memory.core.errors import LockTimeout
 from flyto_memory.folder.lock import exclusive
+from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import capture, sync
 from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.background import queue as jobs
@@ -44,7 +45,7 @@ def _run(path: Path) -> None:
         with contextlib.closing(workspace):
             if name == "index":
                 for store in workspace.layers().values():
-                    store._disk.refresh()
+                    inner(store).disk.refresh()
             else:
                 {"capture": capture, "sync": sync}[name].run_job(workspace, job["payload"])
     except Exception as error:

@@ -6,6 +6,7 @@ import pytest
 
 from flyto_memory import Add, ConfigError, EmbeddingScorer, Entry, FileStore, InMemoryStore, with_observer, with_scorer
 from flyto_memory.recall.plugins.embedder import Embedder
+from flyto_memory.stores.inner import inner
 
 NOTES = [
     Entry("Refunds", description="Refunds are paid within five days"),
@@ -66,7 +67,7 @@ def test_a_deleted_memory_leaves_no_vector(store, folder):
 
     store.search("dog")
     query = "SELECT data FROM vectors JOIN docs USING (id) WHERE name = 'Pets'"
-    (vector,) = store._backend.query(lambda index: index.db.execute(query).fetchone())
+    (vector,) = inner(store).backend.query(lambda index: index.db.execute(query).fetchone())
     assert vector[:64] in state()
     store.delete("Pets")
     assert vector[:64] not in state()

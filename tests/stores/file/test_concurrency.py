@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from flyto_memory import Add, Entry, FileStore, LockTimeout, RevisionConflict
+from flyto_memory.stores.inner import inner
 
 
 def test_eight_processes_saving_at_once_lose_nothing(store, folder):
@@ -54,7 +55,7 @@ def test_a_held_lock_times_out_writers_and_lets_readers_through(store, folder):
     held, release = threading.Event(), threading.Event()
 
     def hold():
-        with store._disk.locked():
+        with inner(store).disk.locked():
             held.set()
             release.wait(60)
 

@@ -11,6 +11,7 @@ from watchdog.events import EventsLostEvent
 from flyto_memory import Add, Entry, FileStore, ReadOnly, with_observer, with_watcher
 from flyto_memory.folder.watcher import Watcher
 from flyto_memory.stores.file import index_refresh
+from flyto_memory.stores.inner import inner
 from tests.faults import in_child, needs_fork
 
 
@@ -59,7 +60,7 @@ def test_a_watched_store_does_not_scan_and_survives_lost_events(folder, monkeypa
         monkeypatch.setattr(Watcher, "_note", lambda self, path: path or note(self, None))
         (folder / "b.md").write_text("badger")
         assert found(store, "badger") == []
-        store._disk.cache._watcher.dispatch(EventsLostEvent(""))
+        inner(store).disk.cache._watcher.dispatch(EventsLostEvent(""))
         assert found(store, "badger") == ["b.md"]
 
 
@@ -103,7 +104,7 @@ def test_a_hurried_read_answers_and_the_next_goes_on(folder, monkeypatch):
         os.utime(folder / f"{number}.md", (1e9, 1e9))
     monkeypatch.setattr(index_refresh, "_is_recent", lambda *times: False)
     with FileStore(folder, lambda settings: settings._replace(index_seconds=0.0)) as store:
-        progress = [(len(found(store, "walrus")), store._disk.cache.behind) for _ in range(3)]
+        progress = [(len(found(store, "walrus")), inner(store).disk.cache.behind) for _ in range(3)]
     assert progress == [(2, True), (4, True), (5, False)]
 
 

@@ -20,6 +20,7 @@ from flyto_memory import (
     with_read_only,
     with_sync,
 )
+from flyto_memory.stores.inner import inner
 from tests.sync.machines import SECRET, bare, git
 
 
@@ -67,7 +68,7 @@ def test_a_mistake_is_a_config_error(mistake):
 
 def test_the_no_op_adapter_adds_nothing_to_a_store(folder):
     with FileStore(folder, with_sync(NoopSyncAdapter())) as store:
-        assert store._driver is None
+        assert inner(store).driver is None
         assert store.sync() == SyncResult() and not store.save(Entry("A")).pushed
 
 

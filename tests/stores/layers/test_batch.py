@@ -18,6 +18,8 @@ from flyto_memory import (
     StorageError,
     Update,
 )
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.history import undo
 from tests.faults import at_step, disk_full, killed_at, needs_fork
 
@@ -144,6 +146,6 @@ def test_undo_reverts_both_halves_or_neither(store):
 
 def test_undo_passes_over_a_sync_of_a_farther_layer(store):
     store.save(FACT)
-    store.layers["team"]._write([Add(Entry("Arrived"))], action="sync")
+    inner(store.layers["team"]).write(WriteRequest([Add(Entry("Arrived"))], action="sync"))
     undo(store.layers, None, None)
     assert names(store) == ["Arrived"]

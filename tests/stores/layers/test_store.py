@@ -26,6 +26,7 @@ from flyto_memory import (
 )
 from flyto_memory.agent.tools import Tools
 from flyto_memory.folder import usage
+from flyto_memory.stores.inner import inner
 from flyto_memory.testing import StoreContract
 from tests.faults import stored
 
@@ -102,7 +103,7 @@ def test_a_recalled_memory_is_counted_as_used_in_its_own_layer(store):
     put(store, "project", "Colours", "teal", path="a.md")
     put(store, "team", "Refund queue", "refunds drain first", description="refunds drain first", path="a.md")
     assert store.find_relevant("do refunds drain first in the queue?")
-    assert [list(usage.read(store.layers[name]._disk.folder)[1]) for name in ("project", "team")] == [[], ["a.md"]]
+    assert [list(usage.read(inner(store.layers[name]).folder)[1]) for name in ("project", "team")] == [[], ["a.md"]]
 
 
 def test_the_index_is_shared_among_full_layers_and_keeps_what_is_pinned(store):

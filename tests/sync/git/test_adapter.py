@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from flyto_memory import ConfigError, Entry, FileStore, GitSyncAdapter, SyncError, with_sync
+from flyto_memory.stores.inner import inner
 from tests.sync.machines import bare, clone_with, everything_in, git, note, refuse_pushes
 
 
@@ -234,7 +235,7 @@ def test_credentials_reach_the_server_and_no_message_log_or_file(machine, doorma
     with pytest.raises(SyncError, match=f"refused the {kind}") as raised:
         one.sync()
     assert shown[-1] == ("Bearer opensesame" if kind == "token" else "Basic bWU6b3BlbnNlc2FtZQ==")
-    assert "opensesame" not in f"{raised.value} {caplog.text} {contents(home)} {one.synced._driver._adapter!r}"
+    assert "opensesame" not in f"{raised.value} {caplog.text} {contents(home)} {inner(one.synced).driver._adapter!r}"
 
 
 @pytest.mark.parametrize(

@@ -82,4 +82,4 @@ def test_lines_appended_to_a_file_with_no_final_newline_stay_apart():
 
 def test_two_new_memories_at_one_path_conflict_but_two_new_indexes_do_not():
     assert merged("mine\n", "yours\n", None)[1] is False
-    assert merged("# Notes\n- a\n", "# Notes\n- b\n", None, is_index=True) == ("# Notes\n- b\n- a\n", True)
+    assert merged("# Notes\n- a\n", "# Notes\n- b\n", None, is_memory_md=True) == ("# Notes\n- b\n- a\n", True)

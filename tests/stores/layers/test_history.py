@@ -1,0 +1,55 @@
+import pytest
+
+from flyto_memory import Add, Entry, FileStore, InMemoryStore, LayeredStore, NotFound
+
+
+@pytest.fixture
+def store(tmp_path):
+    with LayeredStore(FileStore(tmp_path / "project"), user=FileStore(tmp_path / "user")) as store:
+        yield store
+
+
+def test_history_names_each_batchs_layer_newest_first(store):
+    store.save(Entry("Queue"))
+    store.save(Entry("Tabs", type="user"))
+    assert [(b.layer, b.id, b.paths) for b in store.history()] == [
+        ("user", 1, ("tabs.md",)),
+        ("project", 1, ("queue.md",)),
+    ]
+    assert [b.layer for b in store.history(layer="project")] == ["project"]
+    assert [b.layer for b in store.history(name="Tabs")] == ["user"]
+    assert len(store.history(limit=1)) == 1
+    with pytest.raises(NotFound):
+        store.history(layer="team")
+
+
+def test_undo_takes_the_last_batch_of_any_layer_or_the_one_named(store):
+    store.save(Entry("Queue"))
+    store.save(Entry("Tabs", type="user"))
+    assert store.undo().paths == ("tabs.md",)
+    assert store.undo(batch=1).paths == ("queue.md",)
+    store.undo(layer="user")
+    assert [entry.name for entry in store.list()] == ["Tabs"]
+
+
+def test_one_undo_reverts_a_step_that_spanned_two_layers(store):
+    store.apply([Add(Entry("Queue")), Add(Entry("Tabs", type="user"))])
+    assert {batch.action for batch in store.history()} == {"add"}
+    assert sorted(store.undo().paths) == ["queue.md", "tabs.md"]
+    assert store.list() == []
+
+
+def test_undoing_a_promotion_brings_the_memory_back_to_its_layer(store):
+    store.save(Entry("Queue"))
+    store.promote("Queue", to="user")
+    store.undo()
+    assert store.layer_of(store.get("Queue")) == "project"
+    assert store.layers["user"].list() == []
+
+
+def test_layers_in_memory_have_no_history():
+    store = LayeredStore(InMemoryStore())
+    store.save(Entry("Queue"))
+    assert store.history() == []
+    with pytest.raises(NotFound, match="keeps no history"):
+        store.undo()
