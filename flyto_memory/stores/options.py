@@ -34,7 +34,7 @@ def _now() -> datetime:
 
 
 class Settings(NamedTuple):
-    """Not public: programs pass options, and never read or build this."""
+    """What a store's options add up to. Not public: programs pass options, and never read or build this."""
 
     clock: Callable[[], datetime] = _now
     allow: frozenset[str] | None = frozenset()  # None turns the secret guard off

@@ -17,7 +17,7 @@ _RECORD = "project.json"
 
 
 class Project(NamedTuple):
-    """`key` names the folder under `projects/` that holds the project's default memories and its own state."""
+    """A checkout and its memory folder. `key` names its place under `projects/`, which is that folder's default."""
 
     checkout: Checkout
     key: str
@@ -97,7 +97,7 @@ def _default_folder(key: str) -> str:
 
 
 def _identity(url: str, root: str) -> str:
-    """The same for a repository's HTTPS and SSH addresses, and free of credentials."""
+    """A remote as host and path, with no credentials: the same for its HTTPS and its SSH address."""
     scheme, separator, rest = url.partition("://")
     if scheme == "file" or not (separator or ":" in url[2:].partition("/")[0]):
         return os.path.realpath(os.path.join(root, rest or url))

@@ -35,7 +35,7 @@ def own_types(backend: Backend, problems: list[str] | None = None) -> list[TypeI
 
 
 def laid_over(parent: TypeRegistry | None, types: Iterable[TypeInfo]) -> TypeRegistry:
-    """A child of `parent`. Type files arrive by sync, so none may release memories that another keeps here."""
+    """`parent` with `types` added. None may make a private type shareable, since type files arrive by sync."""
     registry = TypeRegistry(parent=parent)
     for info in types:
         old = registry.get(info.name)

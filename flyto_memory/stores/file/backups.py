@@ -57,7 +57,7 @@ def _stored_files(disk: Disk) -> dict[str, File]:
 
 
 def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
-    """Nothing is unpacked to the disk: each member becomes a change, and passes the gate."""
+    """The changes that restore a backup. Nothing is unpacked to the disk, so each file passes the gate."""
     changes, room = [], _MOST_BYTES
     try:
         with tarfile.open(Path(path).expanduser()) as archive:
@@ -89,7 +89,7 @@ def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
 
 
 def _is_readable(name: str, data: bytes) -> bool:
-    """A memory past a limit is no `Entry` for a guard to judge. It comes back as it was, and reading skips it."""
+    """False for a memory over a size limit, which no guard can judge. It is restored as it was, and reads skip it."""
     try:
         if is_memory(name):
             read_entry(name, data)

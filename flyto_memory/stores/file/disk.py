@@ -16,7 +16,7 @@ from flyto_memory.folder import generation
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.scan import Listing
 from flyto_memory.recall.search_index import SearchIndex
-from flyto_memory.stores.file.index_file import Cache
+from flyto_memory.stores.file.index_file import IndexFile
 from flyto_memory.stores.options import Settings
 
 if TYPE_CHECKING:
@@ -28,14 +28,17 @@ _LOCK = ".flyto/lock"
 
 
 class Disk:
-    """Readers take no lock: they read, and read again under the lock only if a batch landed meanwhile."""
+    """One folder, as the gate and the read path use it.
+
+    Readers take no lock: they read, and read again under the lock only if a batch landed meanwhile.
+    """
 
     def __init__(self, path: str | os.PathLike[str], settings: Settings) -> None:
         self.settings = settings
         self.inherited_types = settings.types
         self.report = Reporter(settings.observers)
         self.folder = Folder(path, strict=settings.strict_symlinks, report=self.report)
-        self.cache = Cache(self.folder, settings.index_seconds, settings.watch)
+        self.cache = IndexFile(self.folder, settings.index_seconds, settings.watch)
         self._reading: set[int] = set()
 
     def read(self, path: str) -> File | None:

@@ -10,7 +10,7 @@ from flyto_memory.core.markdown.header_reader import read_values
 
 
 def restamped(path: str, old: bytes, new: bytes, now: datetime) -> bytes:
-    """`new` with `updated` set, unless the person changed the date or the file's age is its mtime."""
+    """`new` with `updated` set to now, unless the person changed that date or the header has none."""
     document = Document(new)
     before, after = (read_values(each, path, [])["updated"] for each in (Document(old), document))
     if after is not None and after == before:

@@ -23,7 +23,7 @@ from flyto_memory.stores.types import own_types
 
 
 class Problem(NamedTuple):
-    """An `error` needs a person; anything else is worth knowing."""
+    """One finding of `doctor`. With `error` it needs a person; without, it is only worth knowing."""
 
     kind: str
     path: str
@@ -56,7 +56,7 @@ def examine(disk: Disk) -> list[Problem]:
     faults = []
     own_types(disk, faults)
     problems += [Problem("type", ".types", fault, True) for fault in faults]
-    return problems + list(_page(disk, known))
+    return problems + list(_memory_md(disk, known))
 
 
 def _misread_elsewhere(path: str, document: Document) -> Iterator[Problem]:
@@ -83,7 +83,7 @@ def _dead_links(disk: Disk, path: str, text: str, known: set[str]) -> Iterator[P
                     yield Problem("link", path, f"the link to {disk.settings.mask(link.target)} leads nowhere")
 
 
-def _page(disk: Disk, known: set[str]) -> Iterator[Problem]:
+def _memory_md(disk: Disk, known: set[str]) -> Iterator[Problem]:
     try:
         file = disk.read(MEMORY_MD)
     except FlytoMemoryError as error:

@@ -29,8 +29,8 @@ _DAMAGE = (sqlite3.Error, ValueError, TypeError, LookupError)
 _BUSY_SECONDS = 30.0
 
 
-class Cache:
-    """Thread-safe. No fault of the index ever reaches the caller."""
+class IndexFile:
+    """A folder's search index, safe across threads. No fault of the index ever reaches the caller."""
 
     def __init__(self, folder: Folder, budget: float | None, watch: bool) -> None:
         self._folder = folder

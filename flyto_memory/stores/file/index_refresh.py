@@ -32,7 +32,7 @@ _UNSURE = "SELECT path FROM files WHERE signature = 0 LIMIT ?"
 
 
 def _digest(marks: Mapping[str, int]) -> int:
-    """A sum, so that it is the same in any order and one file can be added to it or taken out."""
+    """One number for the state of these files. It is a sum, so one file can be added to it or taken out."""
     return int(sum(map(operator.mul, map(zlib.crc32, map(str.encode, marks)), marks.values())) % _MODULUS)
 
 
@@ -42,7 +42,10 @@ def _is_recent(time_ns: int, now_ns: int) -> bool:
 
 
 class Catalog:
-    """With a `budget` in seconds, a refresh stops when that is spent and sets `behind`; the next one goes on."""
+    """Compares the files with the index, and indexes those that differ.
+
+    With a `budget` in seconds, a refresh stops when that is spent and sets `behind`. The next one goes on from there.
+    """
 
     def __init__(self, folder: Folder, index: SearchIndex, budget: float | None = None) -> None:
         self.index = index
@@ -61,7 +64,8 @@ class Catalog:
         if overdue and self._budget is None and not writing:
             self._compare(state, shallow=False, hurried=False)
             return
-        # A writer trusts the mtimes that our own last write left. A reader cannot: a new file may hide behind them.
+        # A writer also accepts the folders' mtimes after our own last write. A reader does not, since a file that
+        # somebody added in the same instant would be missed.
         if not any(self._folders_match(state.get(key)) for key in ("folders", "written")[: 1 + writing]):
             self._compare(state, shallow=True, hurried=not writing)
         self.behind = self.behind or overdue

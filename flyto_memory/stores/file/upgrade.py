@@ -16,7 +16,7 @@ _BATCH = 500
 
 
 def upgrade(store: OwnStore, steps: Mapping[int, Callable[[Document], None]] = STEPS, batch: int = _BATCH) -> int:
-    """Returns how many files changed. Each goes through all its steps in one write, so a killed run just resumes."""
+    """Migrates the files that need it, and counts them. Each is one write, so a run that was killed can resume."""
     changes = []
     for entry in [*store.list(include_expired=True), *store.list(archived=True)] if steps else ():
         if entry.path and (file := inner(store).backend.read(entry.path)):

@@ -120,7 +120,7 @@ def _settle(project: OwnStore, user: OwnStore) -> None:
 
 
 def _key_in(stack: Stack[OwnStore], layer: str, key: str) -> str:
-    """Every project shares the user's folder, and each may count its keys from one."""
+    """The key to store in a layer. All projects share the user's folder, so there it includes the project's path."""
     return key if layer == "project" else f"{getattr(stack.layer('project'), 'dir', '')}\0{key}"
 
 

@@ -28,7 +28,7 @@ class Route(NamedTuple):
 
 
 class Routes:
-    """A change that no layer has a claim to goes to the project, whose planner says what is wrong with it."""
+    """The layer of each change. One that fits no layer goes to the project, whose planner says what is wrong."""
 
     def __init__(self, stack: Stack[OwnStore], changes: Sequence[Change | Put]) -> None:
         self._stack = stack
@@ -96,7 +96,7 @@ class Routes:
         return (layer, old) if layer and old else None
 
     def _override(self, change: Add | Update, entry: Entry, layer: str, old: Entry) -> Route:
-        """A shared memory is copied to a layer of the user's, and the change is made to the copy."""
+        """Routes a change of a team or org memory to a copy of it in the project's or the user's layer."""
         if not same_name(entry.name, old.name):
             raise shared_error(layer, old.name)
         held = self._named(old.name)
@@ -149,7 +149,7 @@ class Routes:
         return "user" if info and info.scope == "private" else "project"
 
     def _own(self, name: str, expect: str | None = None, *, archived: bool = False) -> str:
-        """The layer that holds a memory, which must be one of the user's."""
+        """The layer that holds a memory. Raises ReadOnly if that is team or org."""
         layer = self._shelf(name) if archived else self._layer_with(name, expect)
         if layer is not None and layer in SHARED:
             raise shared_error(layer, name)
@@ -160,6 +160,7 @@ class Routes:
         return self._placed.get(fold(name)) or (found and found[0])
 
     def _holder(self, name: str, expect: str | None = None) -> tuple[str, Entry] | None:
+        """The memory that a change means by `name`, and its layer. None when there is only one layer."""
         if not isinstance(name, str):
             raise InvalidEntry(f"a memory is named by text, not {type(name).__name__}")
         if len(self._layers) == 1:
@@ -167,7 +168,7 @@ class Routes:
         each = [(layer, look_up(store, name)) for layer, store in self._layers.items()]
         # Two layers may have one path, and then the revision says which the caller read.
         each = [(layer, entry) for layer, entry in each if entry and entry.revision == expect] or each
-        # What a read would give comes first, unless only a shared layer has it: an expired copy here can be changed.
+        # Prefer what a read would give. If that is in team or org, an expired copy nearer by is the one to change.
         live = nearest(name, [(layer, entry) for layer, entry in each if entry and not self._expired(entry)])
         return live if live and live[0] not in SHARED else nearest(name, each)
 
@@ -180,6 +181,7 @@ class Routes:
         return None
 
     def _shelf(self, name: str) -> str | None:
+        """The nearest layer whose archive holds this memory."""
         if placed := self._placed.get(fold(name)):
             return placed
         for layer, store in self._layers.items() if len(self._layers) > 1 else ():

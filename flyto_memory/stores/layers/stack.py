@@ -23,7 +23,7 @@ S_co = TypeVar("S_co", bound=OwnStore, covariant=True)
 
 
 class Stack(Generic[S_co]):
-    """`folders` has each layer, nearest first. One with a folder is not opened for reading until that exists."""
+    """The layers, nearest first. `folders` gives each one's folder, or None for a store that the caller opened."""
 
     def __init__(self, open: Callable[[str], S_co], folders: Mapping[str, str | None]) -> None:
         self.folders = folders
@@ -54,7 +54,7 @@ class Stack(Generic[S_co]):
             backend.inherited_types = partial(self.inherited, name, backend.settings.types)
 
     def inherited(self, name: str, given: Callable[[], TypeRegistry] | None = None) -> TypeRegistry:
-        """What a layer's own `.types/` are laid over: the next layer's types, then any that it was `given`."""
+        """The types that a layer starts from: the next layer's, and over those any that its store was `given`."""
         from flyto_memory.core.types.registry import BUILT_IN
         from flyto_memory.stores.types import laid_over, own_types
 
@@ -72,7 +72,7 @@ def is_nearer(layer: str, other: str) -> bool:
 
 
 def look_up(store: OwnStore, name: str, *, exactly: bool = False) -> Entry | None:
-    """`get` without its scan of the folder, which a large batch could not pay for each change."""
+    """Finds a memory in the index alone. `get` scans the folder first, which is too slow for each change of a batch."""
     pairs = inner(store).backend.query(lambda index: index.named(fold(name)))
     path = choose(name, [pair for pair in pairs if not exactly or same_name(pair[0], name)])
     return inner(store).backend.load([path]).get(path) if path else None
