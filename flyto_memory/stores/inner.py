@@ -212,7 +212,7 @@ def inner(store: HasInner[Inner_co]) -> Inner_co: ...
 def inner(store: Store) -> Inner: ...
 def inner(store: HasInner[OwnInner] | Store) -> Inner:
     """The inside of any store."""
-    return store._inner if isinstance(store, HasInner) else _Adapted(store)
+    return store._inner if isinstance(store, HasInner) else _Adapted(store)  # noqa: SLF001 - the one way in
 
 
 def get_even_expired(store: Store, name: str) -> Entry | None:
