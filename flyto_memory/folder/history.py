@@ -16,8 +16,8 @@ from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.memory_md.hand_lines import take_lines
 from flyto_memory.core.names import MEMORY_MD, fold, lookup_keys
 from flyto_memory.folder.paths import Folder
+from flyto_memory.folder.state import HISTORY, list_state
 
-HISTORY = ".flyto/history/"
 KEPT_BATCHES = 1000
 KEPT_BYTES = 64 * 1024 * 1024
 
@@ -151,13 +151,6 @@ class History:
     def prune(self) -> None:
         """The newest record always stays, whatever its size."""
         prune_state(self._folder, HISTORY, KEPT_BATCHES, KEPT_BYTES, by_name=True)
-
-
-def list_state(folder: Folder, under: str) -> list[str]:
-    try:
-        return os.listdir(folder.join(folder.resolve(under[:-1])))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def prune_state(folder: Folder, under: str, count: int, size: int, *, by_name: bool = False) -> None:

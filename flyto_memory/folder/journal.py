@@ -16,12 +16,9 @@ from typing import NamedTuple
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict
 from flyto_memory.core.names import MEMORY_MD, STATE, free_path, is_stored
-from flyto_memory.folder import generation
 from flyto_memory.folder.atomic import replace_file, write_new
-from flyto_memory.folder.generation import JOURNAL
-from flyto_memory.folder.paths import Folder, make_folders, sync_folder
-
-_STAGE = "stage-"
+from flyto_memory.folder.paths import BINARY, Folder, make_folders, sync_folder
+from flyto_memory.folder.state import GENERATION, JOURNAL, STAGE
 
 
 class OutsideEdit(RevisionConflict):
@@ -42,7 +39,7 @@ class _Batch(NamedTuple):
     notes: str = ""
 
     def staged(self, folder: Folder, name: object) -> str:
-        return os.path.join(folder.state, f"{_STAGE}{self.token}-{name}")
+        return folder.join(f"{STAGE}{self.token}-{name}")
 
 
 def commit(
@@ -59,7 +56,7 @@ def commit(
             batch.steps.append(_Step(path, _revision(before[path]) if path in before else None, _revision(file)))
             _stage(folder, batch, number, file)
         # What a failure would need is created now, in case the failure is a full disk.
-        generation.advance(folder)
+        _advance_generation(folder)
         os.close(os.open(batch.staged(folder, "marker"), os.O_WRONLY | os.O_CREAT, 0o600))
         write_new(batch.staged(folder, "journal"), File(json.dumps(batch).encode()))
         for step in batch.steps:
@@ -179,14 +176,23 @@ def _roll_back(folder: Folder, batch: _Batch) -> None:
 def _finish(folder: Folder) -> None:
     # The old copies go first: once the journal is gone nobody would come back for an erased memory's.
     _sweep(folder, keep="abandoned")
-    generation.advance(folder)
+    _advance_generation(folder)
     os.unlink(folder.join(JOURNAL))
     _sweep(folder)
 
 
+def _advance_generation(folder: Folder) -> None:
+    """Tells readers that a batch is landing. It overwrites in place, which needs no free space once the file exists."""
+    descriptor = os.open(folder.join(folder.resolve(GENERATION)), os.O_WRONLY | os.O_CREAT | BINARY, 0o600)
+    try:
+        os.write(descriptor, os.urandom(16))
+    finally:
+        os.close(descriptor)
+
+
 def _sweep(folder: Folder, keep: str = "/") -> None:
     for name in os.listdir(folder.state):
-        if name.startswith(_STAGE) and not name.endswith(keep):
+        if (STATE + name).startswith(STAGE) and not name.endswith(keep):
             with contextlib.suppress(OSError):
                 os.unlink(os.path.join(folder.state, name))
 

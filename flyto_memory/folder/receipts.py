@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import File, entry_from_json, entry_to_json, revision_of
-from flyto_memory.folder.history import KEPT_BYTES, list_state, prune_state
+from flyto_memory.folder.history import KEPT_BYTES, prune_state
 from flyto_memory.folder.paths import Folder
+from flyto_memory.folder.state import KEYS, list_state
 
-_KEYS = ".flyto/keys/"
 KEPT_KEYS = 5000
 
 
@@ -29,16 +29,16 @@ class Receipts:
     def erase(self, paths: Collection[str]) -> dict[str, File | None]:
         """The writes that drop these memories from every receipt. Their keys stay used."""
         writes: dict[str, File | None] = {}
-        for name in list_state(self._folder, _KEYS):
-            found = self._read(_KEYS + name)
+        for name in list_state(self._folder, KEYS):
+            found = self._read(KEYS + name)
             if found is None:
-                writes[_KEYS + name] = None
+                writes[KEYS + name] = None
             elif any(entry.path in paths for entry in found[1].entries):
-                writes[_KEYS + name] = _to_file(found[0], without(found[1], paths))
+                writes[KEYS + name] = _to_file(found[0], without(found[1], paths))
         return writes
 
     def prune(self) -> None:
-        prune_state(self._folder, _KEYS, KEPT_KEYS, KEPT_BYTES)
+        prune_state(self._folder, KEYS, KEPT_KEYS, KEPT_BYTES)
 
     def _read(self, path: str) -> tuple[str, Receipt] | None:
         found = self._folder.open(path, 1 << 40)
@@ -60,7 +60,7 @@ def without(receipt: Receipt, paths: Collection[str]) -> Receipt:
 
 
 def _path(key: str) -> str:
-    return _KEYS + revision_of(key.encode(errors="surrogatepass"))[:32]
+    return KEYS + revision_of(key.encode(errors="surrogatepass"))[:32]
 
 
 def _to_file(digest: str, receipt: Receipt) -> File:

@@ -10,8 +10,8 @@ from datetime import datetime
 
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.paths import BINARY, Folder
+from flyto_memory.folder.state import USAGE
 
-_USAGE = ".flyto/usage"
 _HEAD = b'{"version": 1}'
 _COMPACT_BYTES = 1 << 20
 
@@ -19,7 +19,7 @@ _COMPACT_BYTES = 1 << 20
 def record(folder: Folder, paths: Iterable[str], now: datetime) -> None:
     """Appends one line and takes no lock. With no paths, it only starts the clock."""
     with contextlib.suppress(OSError, FlytoMemoryError):
-        path = folder.join(folder.resolve(_USAGE))
+        path = folder.join(folder.resolve(USAGE))
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY, 0o600)
         try:
             size = os.fstat(descriptor).st_size
@@ -38,7 +38,7 @@ def record(folder: Folder, paths: Iterable[str], now: datetime) -> None:
 
 def read(folder: Folder) -> tuple[float | None, dict[str, float]]:
     """Since when the record is whole (None if it has not begun), and each path's last use, as POSIX times."""
-    found = folder.read(_USAGE)
+    found = folder.read(USAGE)
     since, used = None, dict[str, float]()
     for line in found.data.splitlines() if found else ():
         try:

@@ -11,8 +11,8 @@ from watchdog.observers import Observer
 
 from flyto_memory.core.names import STATE, is_stored
 from flyto_memory.folder.paths import Folder
+from flyto_memory.folder.state import BARRIER
 
-_BARRIER = STATE + "barrier-"
 _BARRIER_SECONDS = 1.0
 _KINDS: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileDeletedEvent, events.FileModifiedEvent, events.FileMovedEvent),
@@ -61,7 +61,7 @@ class Watcher(events.FileSystemEventHandler):
 
         Events arrive in order, so once the one for a file that we create has come, all earlier ones have too.
         """
-        name = _BARRIER + os.urandom(6).hex()
+        name = BARRIER + os.urandom(6).hex()
         arrived = self._barriers[name] = threading.Event()
         try:
             os.close(os.open(self._folder.join(name), os.O_WRONLY | os.O_CREAT, 0o600))

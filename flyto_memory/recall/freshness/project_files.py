@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import time
 from collections import defaultdict
 from functools import lru_cache
+
+from flyto_memory.folder.git import ask_git
 
 _GIT_SECONDS = 5
 # A listing is kept for this many times what it cost, so that a large batch spends little of its time in git.
@@ -19,7 +20,8 @@ class _Listing:
 
     def __init__(self, root: str) -> None:
         self.time = time.time()
-        self.paths = set(_ask_git(root))
+        listed = ask_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", seconds=_GIT_SECONDS)
+        self.paths = {path.rstrip("/") for path in (listed or "").split("\0") if path}
         self.by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in self.paths:
             self.by_name[path.rpartition("/")[2]].append(path)
@@ -29,30 +31,6 @@ class _Listing:
         # A submodule is listed as one path.
         parts = path.split("/")
         return not self.paths or any("/".join(parts[: n + 1]) in self.paths for n in range(len(parts)))
-
-
-def _ask_git(root: str) -> list[str]:
-    # Inside a git hook, the GIT_ variables lead to another repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = [
-        "git",
-        "-C",
-        root,
-        "-c",
-        "core.fsmonitor=",
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-    ]
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=_GIT_SECONDS, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        return []
-    return [path.rstrip("/") for path in os.fsdecode(done.stdout).split("\0") if path]
 
 
 class ProjectFiles:

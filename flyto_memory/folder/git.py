@@ -1,0 +1,27 @@
+"""Runs git in the repository that we name, whichever one the environment points at."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+
+# Inside a git hook, these point at the repository that runs the hook.
+INHERITED = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"),
+    *("GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_REPLACE_REF_BASE", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS"),
+)
+
+
+def ask_git(where: str, *arguments: str, seconds: float = 30) -> str | None:
+    """What git prints when run in the folder `where`. None when it fails, is missing or takes too long."""
+    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
+    # A repository's own settings could name any program as its file monitor.
+    command = ["git", "-C", where, "-c", "core.fsmonitor=", *arguments]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=seconds, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(done.stdout)
