@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
@@ -16,9 +17,8 @@ _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Write": {"write": ("save", "edit", "rename", "archive", "restore", "delete")},
     "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status",)},
     "Care": {
-        "history": ("history", "undo", "backup", "index"),
-        "verify": ("verify",),
-        "doctor": ("doctor",),
+        "history": ("history", "undo", "backup"),
+        "checks": ("index", "verify", "doctor"),
         "watch": ("watch",),
         "settings": ("link", "config"),
     },
@@ -44,8 +44,6 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
             guess = "".join(f" Did you mean {near!r}?" for near in get_close_matches(args[0], _MODULES, 1))
             ctx.fail(f"No such command {args[0]!r}.{guess}")
         return super().resolve_command(ctx, args)

@@ -7,14 +7,13 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
+from unicodedata import east_asian_width
 
+from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import Entry, Match, entry_to_json
 from flyto_memory.core.escaping import printable
 from flyto_memory.core.events import Event
-
-if TYPE_CHECKING:
-    from flyto_memory.core.changes import Receipt
 
 _BOLD, _DIM = "1", "2"
 
@@ -64,13 +63,11 @@ def say_table(rows: Iterable[Sequence[str]]) -> None:
         if room and _width(text + last) > room:
             while last and _width(text + last) >= room:
                 last = last[: min(len(last) - 1, room)]
-            last += "…" * bool(last)
+            last = f"{last}…" if last else ""
         say((text + last).rstrip())
 
 
 def _width(text: str) -> int:
-    from unicodedata import east_asian_width
-
     return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
 
 
@@ -86,7 +83,8 @@ def say_match(match: Match, name: str, description: str) -> None:
     rows = [f"{_styled(name, _BOLD)}  {_styled('(' + ', '.join(filter(None, facts)) + ')', _DIM)}"]
     if description and line(description) != match.excerpt:
         rows.append(f"  {line(description)}")
-    rows += [f"  > {line(match.excerpt)}"] * bool(match.excerpt)
+    if match.excerpt:
+        rows.append(f"  > {line(match.excerpt)}")
     rows += [f"  {_styled('! ' + note, _DIM)}" for note in match.notes]
     _write("\n".join(rows) + "\n")
 
@@ -99,6 +97,14 @@ def say_receipt(text: str, receipt: Receipt) -> None:
     say(line(text))
     for warning in receipt.warnings:
         complain("warning", warning)
+
+
+def where(entry: Entry, layer: str | None) -> str:
+    return f'"{entry.name}" ({entry.path}' + (")" if layer in (None, "project") else f", {layer} layer)")
+
+
+def in_layer(name: str) -> str:
+    return "" if name == "project" else f" in the {name} layer"
 
 
 def day_of(entry: Entry) -> str:
@@ -115,7 +121,7 @@ def show_progress(label: str, done: int, total: int) -> None:
 
 
 def show_event(event: Event) -> None:
-    """The command line's observer."""
+    """Prints the store events that a person should see: progress and warnings."""
     if event.name == "index.progress":
         show_progress("Indexing", event.data["done"], event.data["total"])
     elif event.name == "file.skipped":

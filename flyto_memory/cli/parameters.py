@@ -11,6 +11,7 @@ import click
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.names import MEMORY_BYTES
+from flyto_memory.stores.layers.stack import LAYERS
 from flyto_memory.workspace.workspace import Workspace
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,6 +38,10 @@ def name_argument(*, required: bool = True) -> Callable[[F], F]:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+layer_option = click.option("--layer", type=click.Choice(LAYERS, case_sensitive=False), help="Use this layer alone.")
+model_option = click.option(
+    "--model-cmd", metavar="COMMAND", help="A command that reads a prompt and prints a reply. By default, [model]."
+)
 
 
 def filter_options(command: F) -> F:
@@ -51,5 +56,5 @@ def filter_options(command: F) -> F:
 
 
 def read_stdin() -> str:
-    """In any encoding that a shell may pipe, and never much more than a memory may hold."""
+    """Standard input as text, in any encoding that a shell may pipe. An endless stream is cut off."""
     return decode(sys.stdin.buffer.read(4 * MEMORY_BYTES))[0] if sys.stdin else ""

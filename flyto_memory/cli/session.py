@@ -6,14 +6,15 @@ import os
 from functools import cached_property
 
 from flyto_memory.cli.output import complain, show_event
-from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import NotFound
+from flyto_memory.integrations.agent_files.claude_folder import claude_folder
 from flyto_memory.stores.options import with_observer
+from flyto_memory.stores.projects import orphans
 from flyto_memory.workspace.workspace import Workspace
 
 
 class Session:
-    """Opens nothing until a command asks, so that `--help` works with a broken config."""
+    """Holds a command's workspace. It is opened at first use, so that `--help` works with a broken config."""
 
     def __init__(self, folder: str | None) -> None:
         self.folder = folder
@@ -29,23 +30,11 @@ class Session:
             raise NotFound(f"{workspace.folder} does not exist; check --dir, or save a first memory to create it")
         return workspace
 
-    def entry(self, name: str) -> Entry:
-        store = self.existing().store
-        entry = store.get(name, include_expired=True)
-        if entry is None:
-            near = [f'"{match.entry.name}"' for match in store.search(name, limit=3)]
-            hint = f"did you mean {' or '.join(near)}?" if near else "flyto-memory list shows their names"
-            raise NotFound(f'no memory is named "{name}"; {hint}')
-        return entry
-
     def hints_if_empty(self) -> list[str]:
         """Where the memories of an empty project may be."""
         workspace = self.workspace
         if workspace.project is None or _has_memories(workspace.folder):
             return []
-        from flyto_memory.integrations.agent_files.claude_folder import claude_folder
-        from flyto_memory.stores.projects import orphans
-
         hints = [
             f"{root} is gone; if this is that project, run: flyto-memory link {folder}"
             for root, folder in orphans()[:5]

@@ -18,6 +18,7 @@ class Config(dict[str, dict[str, Any]]):
     def __init__(self, folder: str | None = None) -> None:
         super().__init__()
         self.folder = folder
+        self.folders: list[str] = []  # every folder that has a table of its own
         self.own: dict[str, dict[str, Any]] = {}  # only what is set under [folders."…"]
 
     def __missing__(self, section: str) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def load_config(folder: str | None = None) -> Config:
 
 
 def parse_config(text: str, folder: str | None = None) -> Config:
-    """Checks the whole file, so that a slip in another folder's table is not found months later."""
+    """The settings for `folder`. Other folders' tables are checked too, so that a mistake there is found at once."""
     config = Config(folder)
     if not text:
         return config
@@ -62,6 +63,7 @@ def parse_config(text: str, folder: str | None = None) -> Config:
             own = check_sections(table, f'{FOLDERS}."{path}".')
             if not os.path.isabs(os.path.expanduser(path)):
                 raise ConfigError(f'{FOLDERS}."{path}" must be a full path, or start with ~')
+            config.folders.append(path)
             if folder is not None and same_folder(path, folder):
                 for section, values in own.items():
                     config.own[section] = {**config.own.get(section, {}), **values}

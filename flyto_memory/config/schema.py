@@ -25,7 +25,7 @@ TEXTS = Kind("a list of text", lambda value: isinstance(value, list) and all(map
 
 
 def one_of(*choices: str) -> Kind:
-    """Any letter case is accepted, and the value is read in lower case."""
+    """A setting with fixed choices. Any letter case is accepted, and the value is read in lower case."""
     return Kind("one of " + ", ".join(choices), lambda value: value in choices)
 
 

@@ -1,19 +1,29 @@
-"""Adds, removes and describes a team's or an organisation's layer."""
+"""Chooses and describes the folders of a project's layers."""
 
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from flyto_memory.config.edit import update_config
 from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError, NotFound
 from flyto_memory.folder.paths import Folder, flyto_home, make_home
+from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.inner import inner
+from flyto_memory.stores.projects import Project
+from flyto_memory.sync.result import SyncResult
+from flyto_memory.workspace.sync import set_up
+from flyto_memory.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from flyto_memory.sync.result import SyncResult
-    from flyto_memory.workspace.workspace import Workspace
+
+def link(project: Project, folder: str | None) -> tuple[str, bool]:
+    """Ties a project to `folder`, or to its default. Returns that folder, and whether memories stay in the old one."""
+    if folder:
+        Folder(folder)  # raises for a place that must not be a memory folder
+    linked = project.link(folder).folder
+    return linked, not same_folder(project.folder, linked) and bool(Listing(Folder(project.folder)).files)
 
 
 def add(
@@ -26,9 +36,7 @@ def add(
     read_only: bool,
     here: bool,
 ) -> tuple[str, SyncResult | None]:
-    """Gives the layer's folder and its first sync. The layer is in the config only once that sync has worked."""
-    from flyto_memory.config.edit import update_config
-
+    """Adds a team or org layer, and returns its folder and first sync. If that sync fails, the layer is not added."""
     remote = _remote(url or "", branch)
     # Each remote has a folder of its own, so that one team's memories never sync into another's.
     default = flyto_home("layers", f"{name}-{revision_of(os.fsencode(remote))[:12]}")
@@ -46,8 +54,6 @@ def add(
     result = None
     try:
         if url:
-            from flyto_memory.workspace.sync import set_up
-
             make_home()
             result = set_up(workspace, folder, url, shared=True, branch=branch)
     except BaseException:
@@ -58,9 +64,7 @@ def add(
 
 
 def remove(workspace: Workspace, name: str, *, here: bool) -> str:
-    """Gives the folder that is no longer read. With `here`, a layer that all projects have is turned off for one."""
-    from flyto_memory.config.edit import update_config
-
+    """Stops using a layer, and returns its folder. With `here`, a layer of all projects is turned off for this one."""
     own, everywhere = _setting(workspace, name, True), _setting(workspace, name, False)
     folder = own or everywhere if here else everywhere
     if not folder:
@@ -80,7 +84,7 @@ def _remote(url: str, branch: str | None) -> str:
 
 
 def _check_apart(workspace: Workspace, name: str, folder: str, remote: str) -> None:
-    """Two layers that held the same files would turn a promotion into a removal."""
+    """Refuses another layer's folder or remote: a promotion between the two would remove the memory."""
     for other, path in workspace.folders.items():
         one, two = (os.path.join(os.path.realpath(each), "") for each in (path, folder))
         if other != name and (one.startswith(two) or two.startswith(one)):
@@ -95,21 +99,16 @@ def describe(workspace: Workspace) -> list[dict[str, Any]]:
     layers = workspace.layers()
     facts = []
     for name, folder in workspace.folders.items():
-        store, count = workspace.layer(name), 0
-        if name in layers:
-            inner(store).disk.refresh()
-            count = inner(store).disk.query(
-                lambda index: index.count_live(inner(workspace.own).settings.now().timestamp())
-            )
+        inside = inner(workspace.layer(name))
         url = workspace.config_of(folder).own.get("sync", {}).get("url")
         facts.append(
             {
                 "name": name,
                 "folder": folder,
                 "exists": os.path.isdir(folder),
-                "memories": count,
-                "read_only": inner(store).settings.read_only,
-                "remote": url and inner(store).mask(url),
+                "memories": inside.counts().types.total() if name in layers else 0,
+                "read_only": inside.read_only,
+                "remote": url and inside.mask(url),
             }
         )
     return facts
@@ -118,11 +117,5 @@ def describe(workspace: Workspace) -> list[dict[str, Any]]:
 def summary(layer: dict[str, Any]) -> str:
     count = layer["memories"]
     missing = not layer["exists"] and layer["name"] in ("team", "org")
-    words = ["its folder is missing" if missing else f"{count:,} memor{'y' if count == 1 else 'ies'}"]
-    return ", ".join(words + ["read-only"] * layer["read_only"])
-
-
-def status_facts(workspace: Workspace) -> dict[str, Any]:
-    """The layers beyond the project that are in use."""
-    used = [layer for layer in describe(workspace)[1:] if layer["exists"] or layer["name"] != "user"]
-    return {"layers": [f"{layer['name']}: {summary(layer)} ({layer['folder']})" for layer in used]}
+    words = "its folder is missing" if missing else f"{count:,} memor{'y' if count == 1 else 'ies'}"
+    return f"{words}, read-only" if layer["read_only"] else words

@@ -100,7 +100,7 @@ def _selector(name: str, config: Config) -> MemorySelector:
 
 
 def _model(config: Config, seconds: float) -> Model:
-    """Built at the call, so that a slip in [model] costs a warning on recall and never blocks a save."""
+    """The AI selector's model. It is built at each call, so that a mistake in [model] never blocks a save."""
 
     def ask(system: str, user: str) -> str:
         from flyto_memory.editor.models.backends import ModelError

@@ -1,30 +1,50 @@
-"""What tidy needs to know from the user's config."""
+"""Plans and applies a tidy of one layer, with the model that the user's config names."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from flyto_memory.config.file import load_config, same_folder
+from flyto_memory.core.changes import Receipt
+from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
+from flyto_memory.editor.tidy.kept_replies import KeptReplies, forget_replies
+from flyto_memory.editor.tidy.plan import tidy
+from flyto_memory.stores.inner import inner
+from flyto_memory.stores.layers.stack import SHARED
+from flyto_memory.workspace.models import build_model
+from flyto_memory.workspace.workspace import Workspace
 
-from flyto_memory.config.file import FOLDERS, load_config, read_text, same_folder
 
-if TYPE_CHECKING:
-    from flyto_memory.workspace.workspace import Workspace
+class TidyRun:
+    """Makes a `plan`, which the caller shows before calling `finish`. `command` overrides the configured model."""
+
+    def __init__(self, workspace: Workspace, layer: str, *, apply: bool, command: str | None, no_model: bool) -> None:
+        store, config = workspace.layer(layer), workspace.config_of(workspace.folders[layer])
+        wanted = command is not None or (not no_model and config["tidy"].get("use_model", True))
+        model = build_model(config, command=command) if wanted else None
+        identity = repr(command or config["model"])
+        self._apply, self._folder = apply, inner(store).folder
+        self._replies = KeptReplies(self._folder, model, identity, reuse=apply) if model else None
+        self.plan = tidy(store, model=self._replies, shared=_is_shared(str(store.dir)))
+
+    def finish(self) -> Receipt | None:
+        """Applies the plan. A preview returns None, and keeps the model's replies for the run that applies it."""
+        if self.plan.refusal:
+            raise GuardRejected(self.plan.refusal)
+        if self.plan.steps and not self._apply:
+            if self._replies:
+                self._replies.keep()
+            return None
+        # An empty plan counts as a run, or status would go on asking for one.
+        receipt = self.plan.apply()
+        forget_replies(self._folder)
+        if self.plan.rejected and not self.plan.steps:
+            raise FlytoMemoryError(
+                "all that the model answered was refused, so nothing changed; --no-model tidies without"
+            )
+        return receipt
 
 
-def is_shared(folder: str) -> bool:
+def _is_shared(folder: str) -> bool:
     """Whether the folder is said to be a team's, or is the team or org layer of any project."""
-    import tomllib
-
-    if load_config(folder)["tidy"].get("shared"):
-        return True
-    tables: dict[str, Any] = next(
-        (value for key, value in tomllib.loads(read_text()).items() if key.lower() == FOLDERS), {}
-    )
-    layers = (load_config(project)["layers"] for project in [None, *tables])
-    others = (table.get(name) for table in layers for name in ("team", "org"))
-    return any(other and same_folder(other, folder) for other in others)
-
-
-def status_facts(workspace: Workspace) -> dict[str, Any]:
-    from flyto_memory.editor.tidy.plan import is_due
-
-    return {"tidy_due": is_due(workspace.own)}
+    config = load_config(folder)
+    others = (load_config(project)["layers"].get(name) for project in [None, *config.folders] for name in SHARED)
+    return config["tidy"].get("shared") or any(other and same_folder(other, folder) for other in others)

@@ -21,7 +21,7 @@ from flyto_memory.workspace.options import store_options
 
 
 class Workspace:
-    """With `dir` or FLYTO_MEMORY_DIR, that one folder; else the project around `cwd` and its layers.
+    """The stores of the project around `cwd`, one for each layer. With `dir` or FLYTO_MEMORY_DIR, that folder alone.
 
     `options` go to every store, after those from the config.
     """
@@ -53,13 +53,13 @@ class Workspace:
         return folders
 
     @cached_property
-    def _stack(self) -> Stack[FileStore]:
+    def stack(self) -> Stack[FileStore]:
         return Stack(self._open_layer, self.folders)
 
     def _open_layer(self, name: str) -> FileStore:
         def in_stack(settings: Settings) -> Settings:
             cwd = self.project.checkout.top if self.project else None
-            settings = settings._replace(types=partial(self._stack.inherited, name), cwd=cwd)
+            settings = settings._replace(types=partial(self.stack.inherited, name), cwd=cwd)
             if name in SHARED:
                 settings = settings._replace(guards=(*settings.guards, partial(self._refuse_private, name)))
             if name != "project":
@@ -69,7 +69,7 @@ class Workspace:
         return self.open(self.folders[name], in_stack)
 
     def _is_in_place(self, name: str) -> bool:
-        """Whether other people read this layer's very folder, with no sync of ours in between."""
+        """Whether other people read this layer's folder directly, as on a shared drive, and not through a sync."""
         return name in SHARED and not self.config_of(self.folders[name])["sync"].get("url")
 
     def _refuse_private(self, name: str, new: Entry, old: Entry | None) -> None:
@@ -82,7 +82,7 @@ class Workspace:
 
     def _before_write(self, name: str) -> None:
         folder = self.folders[name]
-        # Made anew, the folder of an unmounted drive would take memories that nobody else ever sees.
+        # If its drive is not mounted, a new folder in its place would take memories that nobody else ever sees.
         if not os.path.isdir(folder) and self._is_in_place(name):
             raise NotFound(f"the {name} layer's folder {folder} is missing; bring it back, or remove the layer")
         make_home()
@@ -97,20 +97,24 @@ class Workspace:
         """What reads and writes go through: every layer as one store."""
         return self.layered if self.project else self.own
 
+    def store_for(self, layer: str | None) -> OwnStore:
+        """One layer's own store, or `store` when no layer is named."""
+        return self.layer(layer) if layer else self.store
+
     @cached_property
     def layered(self) -> LayeredStore:
         """Like `store`, but a `LayeredStore` even for one folder."""
-        return layered_over(self._stack)
+        return layered_over(self.stack)
 
-    def layers(self) -> dict[str, FileStore]:
-        """The project's store and that of each other layer whose folder exists, by name, nearest first."""
-        return self._stack.present()
+    def layers(self, only: str | None = None) -> dict[str, FileStore]:
+        """By name, nearest first: the project's store and each layer's whose folder exists, or `only` that layer's."""
+        return {only: self.layer(only)} if only else self.stack.present()
 
     def layer(self, name: str) -> FileStore:
         """One layer's own store, even before its folder exists."""
         if self.project is None and name != "project":
             raise NotFound(f"--dir and FLYTO_MEMORY_DIR mean one folder, with no {name} layer; leave them out")
-        return self._stack.layer(name)
+        return self.stack.layer(name)
 
     def open(self, folder: str, *options: Option) -> FileStore:
         """A folder's store with that folder's settings. It is opened once, and closed with the workspace."""

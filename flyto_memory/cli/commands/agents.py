@@ -5,17 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import click
 
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.session import Session
+from flyto_memory.integrations.hooks.process import run_hook
 from flyto_memory.integrations.install.agents import AGENTS
+from flyto_memory.integrations.install.installer import plan_install, plan_uninstall
+from flyto_memory.integrations.install.plan import Plan
+from flyto_memory.integrations.manifest import manifest
+from flyto_memory.integrations.mcp_server import serve
 from flyto_memory.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from flyto_memory.integrations.install.plan import Plan
 
 
 def _installer(command: Callable[..., None]) -> Callable[..., None]:
@@ -36,8 +37,6 @@ def install_command(session: Session, agent: str, user: bool, dry_run: bool) -> 
 
     The agent's other settings stay as they are. For a project, Claude Code's own memory and ours become one folder.
     """
-    from flyto_memory.integrations.install.installer import plan_install
-
     plan = plan_install(agent, session.workspace, user=user)
     if not _carry_out(plan, dry_run):
         say(f"Already installed for {agent}; nothing changed")
@@ -51,8 +50,6 @@ def install_command(session: Session, agent: str, user: bool, dry_run: bool) -> 
 @_installer
 def uninstall_command(session: Session, agent: str, user: bool, dry_run: bool) -> None:
     """Take the tools and hooks out of a coding agent. No memory is removed."""
-    from flyto_memory.integrations.install.installer import plan_uninstall
-
     if not _carry_out(plan_uninstall(agent, session.workspace, user=user), dry_run):
         say(f"Not installed for {agent} {'with --user' if user else 'in this project'}; nothing changed")
     elif not dry_run:
@@ -60,7 +57,7 @@ def uninstall_command(session: Session, agent: str, user: bool, dry_run: bool) -
 
 
 def _carry_out(plan: Plan, dry_run: bool) -> bool:
-    """Returns whether there was anything to do."""
+    """Runs or previews each step of the plan. Returns whether there was anything to do."""
     steps = plan.steps()
     for step in steps:
         if not dry_run:
@@ -82,8 +79,6 @@ def hook_command(session: Session, words: tuple[str, ...]) -> None:
 
     AGENT is claude-code, codex, gemini or cursor. `install` makes the agent call this.
     """
-    from flyto_memory.integrations.hooks.process import run_hook
-
     run_hook([*(["--dir", session.folder] if session.folder else []), "hook", *words])
 
 
@@ -99,8 +94,6 @@ def hook_command(session: Session, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def mcp_command(session: Session, read_only: bool, project: str) -> None:
     """Serve the memory tools to an MCP client, over stdio."""
-    from flyto_memory.integrations.mcp_server import serve
-
     # With no folder open, Cursor passes its variable on as it was written.
     cwd = "." if project.startswith("${") else os.path.expanduser(project)
     with contextlib.closing(Workspace(session.folder, cwd)) as workspace:
@@ -112,6 +105,4 @@ def mcp_command(session: Session, read_only: bool, project: str) -> None:
 @click.pass_obj
 def manifest_command(session: Session) -> None:
     """Print the tools, types, formats and limits as JSON."""
-    from flyto_memory.integrations.manifest import manifest
-
     say_json(manifest(session.workspace.store))

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import click
 
 from flyto_memory.cli.output import complain, line, say, show_progress
+from flyto_memory.cli.parameters import model_option
 from flyto_memory.cli.session import Session
 from flyto_memory.core.changes import Add, Supersede
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry
@@ -20,10 +21,6 @@ from flyto_memory.editor.capture.windows import packed, prepared, size_of, windo
 from flyto_memory.editor.models.reply import is_hopeless
 from flyto_memory.stores.inner import Mask, inner
 from flyto_memory.workspace.models import build_model
-
-model_option = click.option(
-    "--model-cmd", metavar="COMMAND", help="A command that reads a prompt and prints a reply. By default, [model]."
-)
 
 
 @click.command("capture")
@@ -86,7 +83,7 @@ def _read(file: BinaryIO, folder: str) -> list[Exchange]:
 
 
 def _windows(exchanges: list[Exchange], policy: str, mask: Mask) -> Iterator[list[Turn]]:
-    """Captured one by one, so that what was saved has been shown when a later call fails."""
+    """The groups of turns to capture. They go one by one, so that what was saved is shown if a later call fails."""
     for window in packed(exchanges, lambda exchange: size_of(exchange.turn)):
         if policy == "conversation" and any(exchange.saved for exchange in window):
             complain("note", f"skipped {len(window)} turn(s) in which the agent saved; --policy history reads them too")

@@ -24,7 +24,7 @@ def _text(words: tuple[str, ...]) -> str:
 
 @contextmanager
 def _unwinding_on_sigterm() -> Iterator[None]:
-    """A scorer or a model runs in a process group of its own, and would outlive a command that was just cut off."""
+    """Treats SIGTERM as Ctrl-C, so that a scorer or model in a process group of its own is stopped too."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

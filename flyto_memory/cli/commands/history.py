@@ -1,4 +1,4 @@
-"""The commands for history, backups and the index."""
+"""The commands for history, undo and backups."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ from datetime import UTC, datetime
 
 import click
 
-from flyto_memory.cli.layer_option import layer_option
-from flyto_memory.cli.output import complain, say, say_json, say_receipt, say_table
-from flyto_memory.cli.parameters import json_option, name_argument
+from flyto_memory.cli.output import complain, in_layer, say, say_json, say_receipt, say_table
+from flyto_memory.cli.parameters import json_option, layer_option, name_argument
 from flyto_memory.cli.session import Session
-from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import format_date
+from flyto_memory.folder.history import Batch
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import LAYERS
 
@@ -43,26 +42,15 @@ def history_command(session: Session, name: str | None, limit: int, layer: str |
         workspace.layer(layer)
     batches = workspace.layered.history(name=name, limit=limit, layer=layer)
     if as_json:
-        say_json(
-            [
-                {
-                    **asdict(b),
-                    "time": format_date(b.time),
-                    "layer": b.layer if workspace.project else None,
-                }
-                for b in batches
-            ]
-        )
+        rows = ({**asdict(batch), "time": format_date(batch.time)} for batch in batches)
+        say_json([row if workspace.project else {**row, "layer": None} for row in rows])
     else:
-        say_table(
-            (
-                f"{b.layer}:{b.id}".removeprefix("project:"),
-                f"{b.time.astimezone():%Y-%m-%d %H:%M}",
-                b.action,
-                _some(b.paths) or "(erased)",
-            )
-            for b in batches
-        )
+        say_table(map(_row, batches))
+
+
+def _row(batch: Batch) -> tuple[str, ...]:
+    number = f"{batch.layer}:{batch.id}".removeprefix("project:")
+    return number, f"{batch.time.astimezone():%Y-%m-%d %H:%M}", batch.action, _some(batch.paths) or "(erased)"
 
 
 @click.command("undo")
@@ -78,7 +66,7 @@ def undo_command(session: Session, batch: tuple[str | None, int | None], layer: 
     if layer := prefix or layer:
         workspace.layer(layer)
     for name, receipt in inner(workspace.layered).undo(layer, number).items():
-        say_receipt(f"Reverted {_some(receipt.paths)}" + f" in the {name} layer" * (name != "project"), receipt)
+        say_receipt(f"Reverted {_some(receipt.paths)}{in_layer(name)}", receipt)
 
 
 @click.command("backup")
@@ -100,20 +88,3 @@ def backup_command(session: Session, file: str | None, restore: bool, layer: str
     else:
         receipt = store.restore_backup(file)
         say_receipt(f"Restored {_some(receipt.paths)}" if receipt.paths else "Nothing differs from the backup", receipt)
-
-
-@click.command("index")
-@click.option("--rebuild", is_flag=True, help="Drop the search index and build it again.")
-@layer_option
-@click.pass_obj
-def index_command(session: Session, rebuild: bool, layer: str | None) -> None:
-    """Bring the search index and MEMORY.md up to date."""
-    workspace = session.existing()
-    for name, store in ({layer: workspace.layer(layer)} if layer else workspace.layers()).items():
-        if rebuild:
-            inner(store).disk.cache.rebuild()
-        inner(store).disk.refresh()
-        # A read-only layer has a search index of ours, but its MEMORY.md is not ours to write.
-        receipt = Receipt() if inner(store).settings.read_only and name != "project" else store.update_index()
-        count = inner(store).disk.query(lambda index: index.state()["docs"])
-        say_receipt(f"Indexed {count:,} memories" + f" in the {name} layer" * (name != "project"), receipt)

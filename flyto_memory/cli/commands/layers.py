@@ -6,13 +6,13 @@ import os
 
 import click
 
-from flyto_memory.cli.layer_option import where
-from flyto_memory.cli.output import complain, line, say, say_json, say_receipt, say_table
+from flyto_memory.cli.output import complain, line, say, say_json, say_receipt, say_table, where
 from flyto_memory.cli.parameters import json_option, name_argument
 from flyto_memory.cli.session import Session
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.stores.layers.stack import LAYERS, SHARED
 from flyto_memory.workspace import layers
+from flyto_memory.workspace.edit import require
 from flyto_memory.workspace.workspace import Workspace
 
 _here_option = click.option("--here", is_flag=True, help="For this project only.")
@@ -78,7 +78,7 @@ def add_command(
 def remove_command(session: Session, name: str, here: bool) -> None:
     """Stop using a layer. Its files stay."""
     folder = layers.remove(_project(session), name, here=here)
-    say(line(f"Removed the {name} layer" + f"; its files stay in {folder}" * os.path.isdir(folder)))
+    say(line(f"Removed the {name} layer" + (f"; its files stay in {folder}" if os.path.isdir(folder) else "")))
 
 
 @click.command("promote")
@@ -89,6 +89,6 @@ def remove_command(session: Session, name: str, here: bool) -> None:
 def promote_command(session: Session, name: str, to: str, replace: bool) -> None:
     """Move a memory up to the user, team or org layer."""
     workspace = _project(session)
-    session.entry(name)
+    require(workspace, name)
     receipt = workspace.layered.promote(name, to=to, replace=replace)
-    say_receipt(f"Promoted {where(receipt.entry, to)}" + " and pushed it" * receipt.pushed, receipt)
+    say_receipt(f"Promoted {where(receipt.entry, to)}" + (" and pushed it" if receipt.pushed else ""), receipt)

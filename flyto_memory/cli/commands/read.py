@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from flyto_memory.cli.layer_option import layer_option, located
 from flyto_memory.cli.output import day_of, line, say, say_json, say_table
-from flyto_memory.cli.parameters import filter_options, json_option, name_argument
+from flyto_memory.cli.parameters import filter_options, json_option, layer_option, name_argument
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Entry, entry_to_json
 from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.edit import located
 
 
 def _values(session: Session, layer: str, entry: Entry) -> dict[str, Any]:
-    """The one folder of `--dir` is no layer."""
+    """A memory as JSON values, with its layer. The one folder of `--dir` has no layer to name."""
     return {**entry_to_json(entry), **({"layer": layer} if session.workspace.project else {})}
 
 
@@ -39,7 +39,8 @@ def list_command(session: Session, /, as_json: bool, layer: str | None, **filter
     else:
         mask, layered = inner(workspace.store).mask, any(name != "project" for name, _ in listed)
         say_table(
-            (day_of(e), *[name] * layered, e.type or "-", mask(e.name), mask(e.description)) for name, e in listed
+            (day_of(e), *([name] if layered else []), e.type or "-", mask(e.name), mask(e.description))
+            for name, e in listed
         )
     if not listed:
         session.note_if_empty()
@@ -52,7 +53,7 @@ def list_command(session: Session, /, as_json: bool, layer: str | None, **filter
 @click.pass_obj
 def show_command(session: Session, name: str, layer: str | None, as_json: bool) -> None:
     """Print one memory, found by name, path or file stem."""
-    values = _values(session, *located(session, name, layer))
+    values = _values(session, *located(session.existing(), name, layer))
     if as_json:
         say_json(values)
         return

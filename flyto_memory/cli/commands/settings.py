@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
-import tomllib
 from typing import Any
 
 import click
@@ -12,15 +10,13 @@ import click
 from flyto_memory.cli.output import complain, say, say_json, say_table
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.config.edit import update_config
-from flyto_memory.config.file import config_path, load_config
-from flyto_memory.config.schema import FOLDER_ONLY, SECTIONS, Kind, check_sections, spelt, unknown
-from flyto_memory.core.errors import ConfigError
+from flyto_memory.config.edit import Changed, add_value, set_value, unset_value
+from flyto_memory.config.file import config_path
+from flyto_memory.config.schema import SECTIONS
 from flyto_memory.core.secrets.scan import mask
-from flyto_memory.folder.paths import Folder
-from flyto_memory.folder.scan import Listing
 from flyto_memory.integrations.agent_files.claude_folder import claude_folder, key_is_ambiguous
 from flyto_memory.stores.projects import find_project
+from flyto_memory.workspace.layers import link
 
 
 @click.command("link")
@@ -38,13 +34,11 @@ def link_command(session: Session, folder: str | None, claude: bool, remove: boo
         folder = claude_folder(root)
         if key_is_ambiguous(root):
             complain("warning", f"Claude Code's key for {root} is ambiguous: another project may share {folder}")
-    if folder:
-        Folder(folder)
-    linked = project.link(folder)
-    say(f"{root} now uses {linked.folder}")
+    linked, left_behind = link(project, folder)
+    say(f"{root} now uses {linked}")
     if session.folder:
         complain("note", "a link counts only without --dir and FLYTO_MEMORY_DIR")
-    if os.path.realpath(project.folder) != os.path.realpath(linked.folder) and Listing(Folder(project.folder)).files:
+    if left_behind:
         complain("note", f"its earlier memories stay in {project.folder}; flyto-memory import copies them here")
 
 
@@ -65,7 +59,7 @@ def config_command(ctx: click.Context, as_json: bool) -> None:
     say(f"# {config_path()}")
     for section, values in config.items():
         for key, value in values.items():
-            say(_shown(section, key, value))
+            say(_shown(f"{section}.{key}", value))
 
 
 @config_command.command("keys")
@@ -81,12 +75,7 @@ def keys_command() -> None:
 @click.pass_obj
 def set_command(session: Session, key: str, value: str, here: bool) -> None:
     """Set KEY, such as secrets.enabled, to a TOML value or plain text."""
-    section, name, kind = _setting(key)
-    try:
-        parsed = tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        parsed = value
-    _store(session, here, section, name, next((v for v in (parsed, value) if kind.accepts(v)), parsed))
+    _say_changed(set_value(key, value, session.workspace.folder, here=here))
 
 
 @config_command.command("add")
@@ -96,11 +85,7 @@ def set_command(session: Session, key: str, value: str, here: bool) -> None:
 @click.pass_obj
 def add_command(session: Session, key: str, value: str, here: bool) -> None:
     """Add VALUE to a list, such as secrets.allow."""
-    section, name, kind = _setting(key)
-    held = load_config(session.workspace.folder if here else None)[section].get(name, [])
-    if not (isinstance(held, list) and (kind.accepts([]) or kind.accepts([value]))):
-        raise ConfigError(f"{key} is not a list; use config set")
-    _store(session, here, section, name, held if value in held else [*held, value])
+    _say_changed(add_value(key, value, session.workspace.folder, here=here))
 
 
 @config_command.command("unset")
@@ -109,41 +94,18 @@ def add_command(session: Session, key: str, value: str, here: bool) -> None:
 @click.pass_obj
 def unset_command(session: Session, key: str, here: bool) -> None:
     """Remove a setting, so that its default holds."""
-    section, _, name = key.partition(".")
-    try:
-        load_config()
-    except ConfigError:
-        pass  # the key may be the very slip that breaks the file
-    else:
-        _setting(key)
-    _store(session, here, section, name, None)
+    _say_changed(unset_value(key, session.workspace.folder, here=here))
 
 
-def _setting(key: str) -> tuple[str, str, Kind]:
-    section, _, name = map(spelt, key.partition("."))
-    if section not in SECTIONS:
-        raise unknown("", section, SECTIONS)
-    keys = SECTIONS[section]
-    if name not in keys:
-        raise unknown(f"{section}.", name, keys)
-    return section, name, keys[name]
+def _say_changed(changed: Changed) -> None:
+    key, value, overridden = changed
+    say(f"{key} is unset" if value is None else _shown(key, value))
+    if overridden:
+        complain("note", f"this folder has its own {key}, which still holds; add --here to change that")
 
 
-def _store(session: Session, here: bool, section: str, name: str, value: Any) -> None:
-    if value is not None:
-        # Checked first, so that the error does not blame the file for what was typed.
-        value = check_sections({section: {name: value}})[section][name]
-    folder = session.workspace.folder
-    if value is None and (section, name) in FOLDER_ONLY:
-        here = True
-    update_config(section, {name: value}, folder if here else None)
-    say(f"{section}.{name} is unset" if value is None else _shown(section, name, value))
-    if not here and name in load_config(folder).own.get(section, {}):
-        complain("note", f"this folder has its own {section}.{name}, which still holds; add --here to change that")
-
-
-def _shown(section: str, name: str, value: Any) -> str:
-    return f"{section}.{name} = {json.dumps(_masked(value), ensure_ascii=False)}"
+def _shown(key: str, value: Any) -> str:
+    return f"{key} = {json.dumps(_masked(value), ensure_ascii=False)}"
 
 
 def _masked(value: Any) -> Any:

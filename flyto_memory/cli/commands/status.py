@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
 import click
@@ -10,9 +9,7 @@ import click
 from flyto_memory.cli.output import line, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.core.names import ARCHIVE
-from flyto_memory.stores.inner import inner
-from flyto_memory.workspace import capture, layers, sync, tidy
+from flyto_memory.workspace.status import status_facts
 
 _LISTED = 10
 
@@ -22,22 +19,7 @@ _LISTED = 10
 @click.pass_obj
 def status_command(session: Session, as_json: bool) -> None:
     """Say which folder is in use, what it holds, and what waits to be synced."""
-    workspace = session.existing()
-    disk = inner(workspace.own).disk
-    disk.refresh()
-    now = disk.settings.now().timestamp()
-    types = Counter(kind or "untyped" for (kind,) in disk.query(lambda index: index.newest("type", now)))
-    facts: dict[str, Any] = {
-        "folder": workspace.folder,
-        "project": workspace.project and workspace.project.checkout.root,
-        "memories": types.total(),
-        "types": dict(types.most_common()),
-        "expired": disk.query(lambda index: index.state()["docs"]) - types.total(),
-        "archived": len(disk.paths_under(ARCHIVE)),
-    }
-    for section in (layers, sync, capture, tidy):
-        facts.update(section.status_facts(workspace))
-    facts["hints"] = session.hints_if_empty()
+    facts = {**status_facts(session.existing()), "hints": session.hints_if_empty()}
     if as_json:
         say_json(facts)
         return

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import click
 
-from flyto_memory.cli.commands.capture import model_option
-from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, line, say, say_receipt
+from flyto_memory.cli.parameters import layer_option, model_option
 from flyto_memory.cli.session import Session
-from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
-from flyto_memory.editor.tidy.kept_replies import KeptReplies, forget_replies
-from flyto_memory.editor.tidy.plan import Step, is_due, tidy
-from flyto_memory.stores.inner import inner
-from flyto_memory.workspace.models import build_model
-from flyto_memory.workspace.tidy import is_shared
+from flyto_memory.editor.tidy.plan import is_due
+from flyto_memory.workspace.tidy import TidyRun
 
 _WORDS = {
     "archive": "archive {path}",
@@ -22,10 +17,6 @@ _WORDS = {
     "merge": 'merge {path} into "{by}"',
     "supersede": 'supersede {path} by "{by}"',
 }
-
-
-def _describe(step: Step) -> str:
-    return line(f"{_WORDS[step.action].format(path=step.path, by=step.by)}: {step.reason}")
 
 
 @click.command("tidy")
@@ -44,33 +35,18 @@ def tidy_command(
     """
     if no_model and model_cmd is not None:
         raise click.UsageError("give --model-cmd or --no-model, not both")
-    workspace = session.existing()
-    store = workspace.layer(layer or "project")
-    config = workspace.config_of(str(store.dir)) if layer else workspace.config
-    if if_due and not is_due(store):
+    workspace, layer = session.existing(), layer or "project"
+    if if_due and not is_due(workspace.layer(layer)):
         say("Tidy is not due")
         return
-    wanted = model_cmd is not None or (not no_model and config["tidy"].get("use_model", True))
-    model = build_model(config, command=model_cmd) if wanted else None
-    replies = (
-        KeptReplies(inner(store).folder, model, repr(model_cmd or config["model"]), reuse=apply) if model else None
-    )
-    plan = tidy(store, model=replies, shared=is_shared(str(store.dir)))
-    for reason in plan.rejected:
+    run = TidyRun(workspace, layer, apply=apply, command=model_cmd, no_model=no_model)
+    for reason in run.plan.rejected:
         complain("warning", f"refused: {reason}")
-    if plan.steps:
-        say("\n".join([plan.diff, *map(_describe, plan.steps)]))
-    if plan.refusal:
-        raise GuardRejected(plan.refusal)
-    if plan.steps and not apply:
-        if replies:
-            replies.keep()
+    if run.plan.steps:
+        steps = (f"{_WORDS[step.action].format(path=step.path, by=step.by)}: {step.reason}" for step in run.plan.steps)
+        say("\n".join([run.plan.diff, *map(line, steps)]))
+    if (receipt := run.finish()) is None:
         say("Nothing was changed; add --apply to carry out this plan")
-        return
-    # An empty plan counts as a run, or status would go on asking for one.
-    receipt = plan.apply()
-    forget_replies(inner(store).folder)
-    if plan.rejected and not plan.steps:
-        raise FlytoMemoryError("all that the model answered was refused, so nothing changed; --no-model tidies without")
-    done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"
-    say_receipt(done, receipt)
+    else:
+        done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"
+        say_receipt(done, receipt)

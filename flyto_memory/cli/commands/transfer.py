@@ -8,9 +8,8 @@ import sys
 
 import click
 
-from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, line, say, say_json, say_table, show_progress
-from flyto_memory.cli.parameters import json_option
+from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
 from flyto_memory.core.errors import InvalidEntry, UnsafePath
 from flyto_memory.editor.transfer.exporting import entries_to_export, json_lines, markdown
@@ -109,7 +108,7 @@ def _say_report(report: Report, dry_run: bool) -> None:
     if dry_run:
         say_table((added.where, added.path, added.name) for added in report.added)
     parts = [f"{'Would import' if dry_run else 'Imported'} {_memories(len(report.added))}"]
-    parts += [f"{len(known):,} already there"] * bool(known) + [f"{len(refused):,} skipped"] * bool(refused)
+    parts += [f"{len(texts):,} {words}" for texts, words in ((known, "already there"), (refused, "skipped")) if texts]
     say(", ".join(parts))
 
 

@@ -1,12 +1,14 @@
-"""The detached capture: the new turns of an agent's transcript, and those that earlier runs still owe."""
+"""The worker's capture job: saves memories from a transcript's new turns, and from any that earlier runs left."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.model import Model
@@ -17,7 +19,8 @@ from flyto_memory.editor.capture.windows import packed, shortened, size_of
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.background.capture_state import CapReached, Cursor, capped, load_cursors
-from flyto_memory.workspace.capture import daily_cap
+from flyto_memory.workspace.capture import daily_cap, is_on
+from flyto_memory.workspace.models import build_model
 from flyto_memory.workspace.workspace import Workspace
 
 # The wait after each failed attempt at a window. After the last, the window is given up.
@@ -26,16 +29,19 @@ _WAIT_SECONDS = (0, 600, 3600, 6 * 3600, 0)
 _OWED_SECONDS = 7 * 24 * 3600
 
 
-def capture_sessions(workspace: Workspace, model: Model, transcript: str, session: str, final: bool) -> None:
+def run_job(workspace: Workspace, payload: Mapping[str, Any]) -> None:
+    if not (is_on(workspace.config) and (model := build_model(workspace.config))):
+        return
+    key = payload["transcript"], payload["session"]
     cursors = {(cursor.transcript, cursor.session): cursor for cursor in load_cursors(workspace.folder)}
-    own = cursors.pop((transcript, session), Cursor(transcript, session))
+    own = cursors.pop(key, Cursor(*key))
     model = capped(model, daily_cap(workspace.config))
     # A conversation that has ended fires no more hooks, so the others finish its work, oldest first.
     for cursor in cursors.values():
         with contextlib.suppress(OSError, FlytoMemoryError):
             if cursor.owed and time.time() - os.path.getmtime(cursor.transcript) < _OWED_SECONDS:
                 _advance(workspace, model, cursor, True)
-    _advance(workspace, model, own, final)
+    _advance(workspace, model, own, payload["final"])
 
 
 def _advance(workspace: Workspace, model: Model, cursor: Cursor, final: bool) -> None:

@@ -2,54 +2,39 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
 from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.model import Model
-from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.lock import exclusive
 from flyto_memory.folder.paths import flyto_home, make_home
+from flyto_memory.folder.state import read_json, write_json
 
 
 class CapReached(FlytoMemoryError):
     """Today's calls are used up."""
 
 
-def _read(path: str | Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
-        if isinstance(values := json.load(file), dict):
-            return values
-    return {}
-
-
-def _write(path: str | Path, values: dict[str, Any]) -> None:
-    make_home()
-    replace_file(str(path), json.dumps({"version": 1, **values}).encode(), 0o600)
-
-
 def calls_today() -> int:
-    """Over all folders, since they draw on one bill."""
-    values = _read(flyto_home("capture", "calls.json"))
+    """How many model calls capture has made today. All folders count together, since they draw on one bill."""
+    values = read_json(flyto_home("capture", "calls.json"))
     calls = values.get("calls")
     return calls if values.get("day") == date.today().isoformat() and isinstance(calls, int) else 0
 
 
 def capped(model: Model, cap: int) -> Model:
-    """Counts each call before it is made, so that one which fails or is killed counts too."""
+    """`model`, limited to `cap` calls a day. A call is counted first, so that one which fails or is killed counts."""
 
     def call(system: str, user: str) -> str:
         make_home()
         with exclusive(flyto_home("capture.lock"), 10):
             if (calls := calls_today()) >= cap:
                 raise CapReached(f"today's {cap} calls are used; capture goes on tomorrow")
-            _write(flyto_home("capture", "calls.json"), {"day": date.today().isoformat(), "calls": calls + 1})
+            write_json(flyto_home("capture", "calls.json"), {"day": date.today().isoformat(), "calls": calls + 1})
         return model(system, user)
 
     return call
@@ -57,7 +42,7 @@ def capped(model: Model, cap: int) -> Model:
 
 @dataclass
 class Cursor:
-    """`done` turns are dealt with. While `owed`, the turns after them are due, from `retry_at` on."""
+    """How far a transcript was captured: `done` turns. If `owed`, the rest is still to do, from `retry_at` on."""
 
     transcript: str
     session: str
@@ -67,15 +52,16 @@ class Cursor:
     retry_at: float = 0.0
 
     def save(self, folder: str) -> None:
-        _write(_cursors(folder) / f"{_digest(self.transcript + self.session)}.json", asdict(self))
+        make_home()
+        write_json(_cursors(folder) / f"{_digest(self.transcript + self.session)}.json", asdict(self))
 
 
 def load_cursors(folder: str) -> list[Cursor]:
-    """Oldest first. One goes when its transcript does."""
+    """The folder's cursors, oldest first. One that is damaged, or whose transcript has gone, is deleted."""
     cursors = []
     blank = asdict(Cursor("", ""))
     for path in sorted(_cursors(folder).glob("*.json"), key=os.path.getmtime):
-        values = _read(path)
+        values = read_json(path)
         if all(isinstance(values.get(key), type(blank[key])) for key in blank) and os.path.exists(values["transcript"]):
             cursors.append(Cursor(**{key: values[key] for key in blank}))
         else:

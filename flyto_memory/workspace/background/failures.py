@@ -27,7 +27,7 @@ def log_path() -> str:
 
 
 def record(where: str, error: BaseException | str) -> None:
-    """Never raises. The message of an error that is not ours could hold a prompt, so only its kind is kept."""
+    """Logs a failure, and never raises. Of an unknown error it keeps only the class: the message may hold a prompt."""
     reason = str(error) if isinstance(error, str | FlytoMemoryError | OSError) else type(error).__name__
     line = json.dumps(Failure(time.time(), where, mask(reason)[:500])) + "\n"
     with contextlib.suppress(OSError):

@@ -25,10 +25,9 @@ def queue_of(folder: str) -> str:
 
 
 def request(folder: str, job: str, payload: Mapping[str, Any] | None = None, *, cwd: str | None = None) -> None:
-    """Never raises and never waits. A request equal to one still queued is the same request.
+    """Queues the job "index", "capture" or "sync", unless an equal one is waiting. It never raises and never waits.
 
-    `job` is "index", "capture" or "sync". With `cwd`, the
-    workspace is that project's, with its layers; without, it is `folder` alone.
+    With `cwd`, the job works on that project and its layers. Without, it works on `folder` alone.
     """
     queue = queue_of(folder)
     data = json.dumps({"job": job, "folder": folder, "cwd": cwd and os.path.abspath(cwd), "payload": payload or {}})

@@ -13,10 +13,18 @@ from pathlib import Path
 from flyto_memory.core.errors import LockTimeout
 from flyto_memory.folder.lock import exclusive
 from flyto_memory.stores.inner import inner
-from flyto_memory.workspace import capture, sync
-from flyto_memory.workspace.background import failures
+from flyto_memory.workspace import sync
+from flyto_memory.workspace.background import capture_job, failures
 from flyto_memory.workspace.background import queue as jobs
 from flyto_memory.workspace.workspace import Workspace
+
+
+def _refresh_indexes(workspace: Workspace, payload: object) -> None:
+    for store in workspace.layers().values():
+        inner(store).disk.refresh()
+
+
+_JOBS = {"index": _refresh_indexes, "capture": capture_job.run_job, "sync": sync.run_job}
 
 
 def work(queue: Path, seconds: float = jobs.DEADLINE_SECONDS) -> None:
@@ -43,11 +51,7 @@ def _run(path: Path) -> None:
         name = job["job"]
         workspace = Workspace(cwd=job["cwd"]) if job["cwd"] else Workspace(job["folder"])
         with contextlib.closing(workspace):
-            if name == "index":
-                for store in workspace.layers().values():
-                    inner(store).disk.refresh()
-            else:
-                {"capture": capture, "sync": sync}[name].run_job(workspace, job["payload"])
+            _JOBS[name](workspace, job["payload"])
     except Exception as error:
         failures.record(f"background {name}", error)
 

@@ -5,7 +5,9 @@ import pytest
 
 from flyto_memory.config.edit import update_config
 from flyto_memory.workspace.background import failures, queue
-from flyto_memory.workspace.capture import request_capture, run_job, status_facts
+from flyto_memory.workspace.background.capture_job import run_job
+from flyto_memory.workspace.capture import request_capture
+from flyto_memory.workspace.status import status_facts
 from flyto_memory.workspace.workspace import Workspace
 from tests.editor.support import Command, add, claude_line, claude_turns, json_lines, records, reply
 
@@ -99,4 +101,4 @@ def test_nothing_is_queued_unless_the_user_wants_it(model, folder, table, values
     workspace = Workspace(str(folder))
     request_capture(workspace, agent="codex", session="s", transcript="t.jsonl", final=True)
     assert queue.is_idle(str(folder))
-    assert status_facts(workspace) == {"capture": None}
+    assert status_facts(workspace)["capture"] is None

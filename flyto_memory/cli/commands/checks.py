@@ -1,0 +1,110 @@
+"""The commands that check and repair a folder: `index`, `verify` and `doctor`."""
+
+from __future__ import annotations
+
+import click
+
+from flyto_memory.cli.advice import advice_for
+from flyto_memory.cli.output import complain, in_layer, line, say, say_json, say_receipt, where
+from flyto_memory.cli.parameters import json_option, layer_option, name_argument
+from flyto_memory.cli.session import Session
+from flyto_memory.core.entry import entry_to_json
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.integrations.install import check
+from flyto_memory.stores.file.health import Problem
+from flyto_memory.workspace.background import failures
+from flyto_memory.workspace.checks import check_evidence, confirm, find_problems, refresh_layer
+from flyto_memory.workspace.edit import changeable
+from flyto_memory.workspace.workspace import Workspace
+
+
+@click.command("index")
+@click.option("--rebuild", is_flag=True, help="Drop the search index and build it again.")
+@layer_option
+@click.pass_obj
+def index_command(session: Session, rebuild: bool, layer: str | None) -> None:
+    """Bring the search index and MEMORY.md up to date."""
+    workspace = session.existing()
+    for name in workspace.layers(layer):
+        count, receipt = refresh_layer(workspace, name, rebuild=rebuild)
+        say_receipt(f"Indexed {count:,} memories{in_layer(name)}", receipt)
+
+
+@click.command("verify")
+@name_argument(required=False)
+@layer_option
+@json_option
+@click.pass_obj
+def verify_command(session: Session, name: str | None, layer: str | None, as_json: bool) -> None:
+    """List the memories whose cited code has moved, or confirm one.
+
+    With NAME, you say that the memory is still true: it is dated now, and its evidence is taken anew.
+    """
+    if name is None:
+        _list_moved(session.existing(), layer, as_json)
+    else:
+        _confirm(session.existing(), name, layer, as_json)
+
+
+def _list_moved(workspace: Workspace, only: str | None, as_json: bool) -> None:
+    checked = check_evidence(workspace, only)
+    moved = [(layer, entry, drifts) for layer, entry, drifts in checked if drifts]
+    cited = sum(1 for _, entry, _ in checked if entry.refs)
+    uncited = len(checked) - cited
+    if as_json:
+        say_json(
+            [
+                {"name": entry.name, "path": entry.path, "layer": layer, "moved": [drift._asdict() for drift in drifts]}
+                for layer, entry, drifts in moved
+            ]
+        )
+        return
+    for _, entry, drifts in moved:
+        say(line(f"{entry.name} ({entry.path})"))
+        for drift in drifts:
+            say(f"  {drift}")
+    advice = "; correct each, or confirm it with: flyto-memory verify NAME" if moved else ""
+    complain(
+        "note", f"evidence moved in {len(moved):,} of {cited:,} memories that have any ({uncited:,} have none){advice}"
+    )
+
+
+def _confirm(workspace: Workspace, name: str, layer: str | None, as_json: bool) -> None:
+    layer, entry = changeable(workspace, name, layer)
+    store = workspace.layer(layer)
+    confirmed, receipt, gone = confirm(store, entry)
+    if as_json:
+        say_json(entry_to_json(store.get(entry.path or "", include_expired=True) or confirmed))
+    else:
+        say_receipt(f"Confirmed {where(entry, layer)}", receipt)
+    for drift in gone:
+        complain("note", f"{drift}, and is no longer checked; edit the memory if its text relies on that")
+
+
+@click.command("doctor")
+@click.option("--fix", is_flag=True, help="Rebuild the search index and MEMORY.md's block, and migrate old headers.")
+@json_option
+@click.pass_obj
+def doctor_command(session: Session, fix: bool, as_json: bool) -> None:
+    """Check the memories, the settings and the installed agents.
+
+    It reports bad headers, secrets, dead links, an overfull index and failed hooks. It exits with 1 when it finds an
+    error, and with 0 for warnings alone.
+    """
+    workspace = session.existing()
+    try:
+        problems = list(find_problems(workspace, fix=fix))
+    except ConfigError as error:
+        problems = [Problem("config", "settings", advice_for(error), True)]
+    if fix:
+        failures.clear()
+    problems += check.problems(workspace)
+    if as_json:
+        say_json([problem._asdict() for problem in problems])
+    else:
+        for problem in problems:
+            say(line(f"{'error' if problem.error else 'warning'}: {problem.path}: {problem.message}"))
+        if not problems:
+            say("No problems found")
+    if any(problem.error for problem in problems):
+        raise SystemExit(1)

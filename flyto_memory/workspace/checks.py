@@ -1,0 +1,81 @@
+"""Checks memories against their files and the code that they cite, and repairs what it can."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from flyto_memory.core.changes import Put, Receipt
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import ConfigError
+from flyto_memory.core.markdown.header_writer import write_over
+from flyto_memory.recall.freshness import evidence
+from flyto_memory.recall.freshness.citing import confirmed_refs
+from flyto_memory.recall.freshness.evidence import Drift
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.file import health
+from flyto_memory.stores.file.health import Problem
+from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.file.upgrade import upgrade
+from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.workspace import Workspace
+
+
+def refresh_layer(workspace: Workspace, layer: str, *, rebuild: bool) -> tuple[int, Receipt]:
+    """Brings a layer's search index and MEMORY.md up to date. Returns how many memories the index holds."""
+    store = workspace.layer(layer)
+    disk = inner(store).disk
+    if rebuild:
+        disk.cache.rebuild()
+    disk.refresh()
+    # A read-only layer has a search index of ours, but its MEMORY.md is not ours to write.
+    receipt = Receipt() if inner(store).read_only and layer != "project" else store.update_index()
+    return disk.query(lambda index: index.state()["docs"]), receipt
+
+
+def find_problems(workspace: Workspace, *, fix: bool) -> Iterator[Problem]:
+    """What is wrong in each layer. `fix` first rebuilds the search index and MEMORY.md, and migrates old headers."""
+    for store in workspace.layers().values():
+        if not store.dir.is_dir():
+            continue
+        if fix:
+            inner(store).disk.cache.rebuild()
+            if not inner(store).read_only:
+                upgrade(store)
+                store.update_index()
+        for problem in health.examine(inner(store).disk):
+            yield problem if store is workspace.own else problem._replace(path=str(store.dir / problem.path))
+
+
+def check_evidence(workspace: Workspace, only: str | None) -> list[tuple[str, Entry, list[Drift]]]:
+    """Each memory with its layer, and how the code that it cites has moved. A layer with no project is left out."""
+    rooted = [(layer, store, root) for layer, store in workspace.layers(only).items() if (root := _project_root(store))]
+    if not rooted:
+        raise ConfigError(
+            "this folder has no project to check against; run verify in the project without --dir, "
+            "or name it with: flyto-memory --dir DIR config set --here freshness.project PATH"
+        )
+    return [
+        (layer, entry, evidence.examine(entry.refs, root).drifts if entry.refs else [])
+        for layer, store, root in rooted
+        for entry in store.list()
+    ]
+
+
+def confirm(store: FileStore, entry: Entry) -> tuple[Entry, Receipt, list[Drift]]:
+    """Dates a memory now and takes its evidence anew. Returns it, the receipt, and the cited code that has gone."""
+    settings, path = inner(store).settings, entry.path or ""
+    refs, drifts = entry.refs, []
+    if (root := _project_root(store)) and (refs or settings.recall.cite):
+        refs, drifts = confirmed_refs(entry, root), evidence.examine(entry.refs, root).drifts
+    confirmed = replace(entry, refs=refs, updated=settings.now().replace(microsecond=0))
+    # Exact bytes, since an ordinary save of the same words keeps the old evidence on purpose.
+    data = write_over(path, (store.dir / path).read_bytes(), confirmed)
+    receipt = inner(store).write(WriteRequest([Put(path, data, expect=entry.revision)], action="verify"))
+    return confirmed, receipt, [drift for drift in drifts if drift.state == "gone"]
+
+
+def _project_root(store: FileStore) -> str | None:
+    root = inner(store).settings.project
+    return root if root and os.path.isdir(root) else None

@@ -1,0 +1,76 @@
+"""Finds a memory among the layers, and saves a person's change to it."""
+
+from __future__ import annotations
+
+from flyto_memory.core.changes import Put, Receipt
+from flyto_memory.core.entry import Entry
+from flyto_memory.core.errors import InvalidEntry, NotFound
+from flyto_memory.core.markdown.header_writer import open_for_edit
+from flyto_memory.core.names import same_name
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.file.hand_edit import restamped
+from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.inner import inner
+from flyto_memory.stores.layers.stack import SHARED, shared_error
+from flyto_memory.workspace.workspace import Workspace
+
+
+def require(workspace: Workspace, name: str) -> Entry:
+    """The memory of this name, even if it has expired. If there is none, the error suggests similar names."""
+    if entry := workspace.store.get(name, include_expired=True):
+        return entry
+    near = [f'"{match.entry.name}"' for match in workspace.store.search(name, limit=3)]
+    hint = f"did you mean {' or '.join(near)}?" if near else "flyto-memory list shows their names"
+    raise NotFound(f'no memory is named "{name}"; {hint}')
+
+
+def located(workspace: Workspace, name: str, layer: str | None) -> tuple[str, Entry]:
+    """A memory's layer, and the memory. An expired one is found too, unless it would hide one that is not."""
+    store = workspace.store_for(layer)
+    entry = store.get(name) or store.get(name, include_expired=True)
+    if layer is None:
+        entry = entry or require(workspace, name)
+        return workspace.layered.layer_of(entry) or "project", entry
+    if entry is None:
+        raise NotFound(f'the {layer} layer has no memory named "{name}"; flyto-memory list --layer {layer} shows them')
+    return layer, entry
+
+
+def changeable(workspace: Workspace, name: str, layer: str | None) -> tuple[str, Entry]:
+    """Like `located`, but refuses a memory that other people share unless `layer` names its layer."""
+    holder, entry = located(workspace, name, layer)
+    if holder in SHARED and layer is None:
+        raise shared_error(holder, entry.name)
+    return holder, entry
+
+
+def current_body(store: OwnStore, name: str) -> str:
+    """The body that a save with no body keeps: that of the memory with this name, if there is one."""
+    return next(
+        (entry.content for entry in store.list(include_expired=True) if same_name(entry.name, name.strip())), ""
+    )
+
+
+def read_for_edit(store: FileStore, entry: Entry) -> bytes:
+    """The memory's whole file. It raises for a file that could not be saved again."""
+    data = (store.dir / (entry.path or "")).read_bytes()
+    open_for_edit(entry.path or "", data)
+    return data
+
+
+def save_edit(store: FileStore, entry: Entry, old: bytes, new: bytes) -> Receipt | None:
+    """Saves a file that a person edited whole, unless the memory has changed meanwhile. None means no change."""
+    if not new.strip():
+        raise InvalidEntry("the file was left empty, so nothing changed; use archive or delete to remove it")
+    if new == old:
+        return None
+    data = restamped(entry.path or "", old, new, inner(store).settings.now())
+    return inner(store).write(WriteRequest([Put(entry.path or "", data, expect=entry.revision)], action="edit"))
+
+
+def leftovers(workspace: Workspace, entry: Entry | None, layer: str | None) -> tuple[bool, list[tuple[str, Entry]]]:
+    """Where an erased memory's text may remain: whether in a sync history, and the archived copies by layer."""
+    synced = any(inner(store).driver for store in workspace.layers(layer).values())
+    archived = inner(workspace.layered).listed(archived=True)
+    return synced, [(at, other) for at, other in archived if entry and other.name == entry.name]
