@@ -24,7 +24,7 @@ from flyto_memory import ConflictPolicy, FileStore, GitSyncAdapter, SyncConfig, 
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts, resolve
-from flyto_memory.sync.engine.run import Consent
+from flyto_memory.sync.policy import Consent, Terms
 
 MACHINES = 4
 TOKEN = re.compile(r"write-\d+")
@@ -168,9 +168,7 @@ class World:
         self.replaced.update({blob_id(data): name for name, data in before.items() if after.get(name) != data})
 
     def run(self, store, push=True):
-        engine = inner(store).driver.engine()
-        engine.consent = Consent(allow_deletions=True)
-        return engine.sync(push=push)
+        return inner(store).driver.engine(Terms(Consent(allow_deletions=True))).sync(push=push)
 
     def sync(self, machine, *, push=True, meanwhile=None):
         with (

@@ -1,41 +1,20 @@
-"""Which layers a sync command works on, and how it reports each one's result."""
+"""Prints the result of one layer's sync."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
 
 from flyto_memory.cli.output import complain, line, say
-from flyto_memory.cli.session import Session
-from flyto_memory.core.errors import ConfigError
 from flyto_memory.sync.engine.replica import some
 from flyto_memory.sync.privacy import PRIVATE
 from flyto_memory.sync.result import SyncResult
-from flyto_memory.workspace.sync import BackgroundDriver, synced_layers
 
 _MOST_SHOWN = 10
 
 
-def chosen_layers(session: Session, layer: str | None) -> dict[str, BackgroundDriver]:
-    workspace = session.workspace
-    drivers = synced_layers(workspace)
-    if layer is not None:
-        workspace.layer(layer)
-        drivers = {name: driver for name, driver in drivers.items() if name == layer}
-    if not drivers:
-        what, option = (f"the {layer} layer", f" --layer {layer}") if layer else (workspace.folder, "")
-        raise ConfigError(f"{what} has no remote; run flyto-memory sync init URL{option}")
-    return drivers
-
-
-def result_to_json(layer: str, result: SyncResult) -> dict[str, Any]:
-    return {"layer": layer, **asdict(result)}
-
-
 def say_result(result: SyncResult, label: str = "", *, folder: str | os.PathLike[str] | None = None) -> None:
-    """What came in, what went out, and what was held back. With the `folder`, it tells which were removals."""
+    """Prints what came in, went out and was held back. Given the `folder`, it marks the files that were removed."""
 
     def marked(paths: Sequence[str]) -> list[str]:
         return [

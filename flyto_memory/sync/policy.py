@@ -1,12 +1,13 @@
-"""When a store pulls, and what happens to a file that both sides changed."""
+"""When a store pulls, what happens to a file that both sides changed, and what one sync may do."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from flyto_memory.core.errors import ConfigError
 
@@ -57,6 +58,24 @@ class SyncConfig:
         """For a server, whose disk may not last: pull after each `ttl`, the remote wins, and a failed push raises."""
         ttl = seconds("ttl", ttl)
         return cls(pull=PullPolicy.TTL, conflicts=ConflictPolicy.SERVER_WINS, ttl=ttl, require_push=True)
+
+
+class Consent(NamedTuple):
+    """What a person has agreed to, for one run. Sync does none of these by itself."""
+
+    allow_deletions: bool = False  # most files have vanished: remove them everywhere
+    rejoin: bool = False  # the folder, or most of its files, went missing: get them back
+    adopt_remote: bool = False  # take a foreign or rewritten branch as it is
+    restore_remote: bool = False  # put back what a rewritten or lost branch dropped
+
+
+class Terms(NamedTuple):
+    """What the caller sets for one sync."""
+
+    consent: Consent = Consent()
+    deadline: float | None = None  # in seconds, in place of the adapter's
+    most_files: int | None = None  # if more files than this would arrive, they all wait for the next sync
+    on_accepted: Callable[[], None] = lambda: None  # called once the remote has been read and found fit to merge
 
 
 def member(kind: type[E], value: str) -> E:

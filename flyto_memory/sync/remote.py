@@ -10,7 +10,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from flyto_memory.core.errors import SyncError
 
@@ -35,6 +35,17 @@ class Remote(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+class Target(NamedTuple):
+    """What an adapter tells the engine about its remote. `RemoteAdapter` explains the fields."""
+
+    name: str
+    author: str
+    shared: bool
+    seconds: float
+    connect: Callable[[str, Deadline], Remote]
+    check_folder: Callable[[str, Deadline], None]
 
 
 class Deadline:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.sync.adapter import SyncFolder
-from flyto_memory.sync.policy import ConflictPolicy, member, seconds
-from flyto_memory.sync.remote import Deadline, Remote
+from flyto_memory.sync.engine.run import Engine
+from flyto_memory.sync.local import LocalFolder
+from flyto_memory.sync.policy import ConflictPolicy, Terms, member, seconds
+from flyto_memory.sync.remote import Deadline, Remote, Target
 from flyto_memory.sync.result import SyncResult
-
-if TYPE_CHECKING:
-    from flyto_memory.sync.engine.run import Engine
 
 DEADLINE_SECONDS = 30.0
 AUTHOR = "Flyto Agent <agent@flyto.local>"
@@ -58,10 +56,8 @@ class RemoteAdapter(ABC):
         """A whole sync: what is sent must first be merged with what the remote has."""
         return self._engine(folder, policy).sync(push=True)
 
-    def _engine(self, folder: SyncFolder, policy: ConflictPolicy, deadline: float | None = None) -> Engine:
-        from flyto_memory.sync.engine.run import Engine
-        from flyto_memory.sync.local import LocalFolder
-
+    def _engine(self, folder: SyncFolder, policy: ConflictPolicy, terms: Terms | None = None) -> Engine:
         if not isinstance(folder, LocalFolder):
             raise ConfigError("this adapter syncs a store's folder; pass it to with_sync and call store.sync()")
-        return Engine(self, folder, member(ConflictPolicy, policy), Deadline(deadline or self._deadline))
+        target = Target(self._name, self._author, self._shared, self._deadline, self._connect, self._check_folder)
+        return Engine(target, folder, member(ConflictPolicy, policy), terms or Terms())

@@ -6,8 +6,8 @@ from flyto_memory import Entry, FileStore, GitSyncAdapter, SyncConfig, with_sync
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts, resolve
-from flyto_memory.sync.engine.run import Consent
 from flyto_memory.sync.engine.status import standing
+from flyto_memory.sync.policy import Consent, Terms
 
 # In two parts, so that no scanner takes this file for a leak.
 SECRET = "ghp_" + "Zq8Lw3Xv7Rt1Ny5Kb9Md2Hf6Jc4Gs0PaEu"
@@ -61,17 +61,14 @@ class Machine:
         config = SyncConfig(pull="never", conflicts=conflicts)
         self.synced = FileStore(folder, *options, with_sync(GitSyncAdapter(remote, **adapter), config))
 
-    def engine(self):
-        return inner(self.synced).driver.engine()
+    def engine(self, **consent):
+        return inner(self.synced).driver.engine(Terms(Consent(**consent)))
 
     def sync(self, **consent):
-        engine = self.engine()
-        engine.consent = Consent(**consent)
-        return engine.sync(push=True)
+        return self.engine(**consent).sync(push=True)
 
     def standing(self):
-        engine = self.engine()
-        return standing(engine.local, engine.files, shared=False)
+        return standing(self.engine())
 
     def conflicts(self):
         return list_conflicts(self.engine())

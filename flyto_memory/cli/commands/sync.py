@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -16,17 +16,13 @@ from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_layers import chosen_layers, result_to_json, say_result
+from flyto_memory.cli.sync_layers import say_result
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
-from flyto_memory.folder.checkout import find_checkout
-from flyto_memory.stores.inner import inner
-from flyto_memory.sync.engine.run import Consent
-from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH, remote_url
-from flyto_memory.sync.git.takeover import ASIDE, clone_source
-from flyto_memory.sync.policy import ConflictPolicy
-from flyto_memory.sync.remote import without_credentials
-from flyto_memory.workspace.remotes import set_up
-from flyto_memory.workspace.sync import BackgroundDriver
+from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
+from flyto_memory.sync.git.takeover import ASIDE
+from flyto_memory.sync.policy import ConflictPolicy, Consent
+from flyto_memory.workspace.sync import chosen_layers, driver_of, layers_to_push, sync_each
+from flyto_memory.workspace.sync_setup import set_up_layer
 
 _flag = partial(click.option, is_flag=True)
 _adopt_option = _flag("--adopt-remote", help="Take a rewritten branch, or one with other content, as it is.")
@@ -79,28 +75,21 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
     consent = Consent(**flags)
     if (consent.adopt_remote and consent.restore_remote) or (consent.allow_deletions and consent.rejoin):
         raise click.UsageError("those two options contradict each other; give one of them")
-    drivers = chosen_layers(session, layer)
-    if any(consent) and len(drivers) > 1:
-        raise click.UsageError(f"say which layer that is for, with --layer and one of {', '.join(drivers)}")
-    if not pull and len(drivers) > 1:
-        drivers = {name: driver for name, driver in drivers.items() if not driver.disk.settings.read_only}
+    stores = chosen_layers(session.workspace, layer)
+    if any(consent) and len(stores) > 1:
+        raise click.UsageError(f"say which layer that is for, with --layer and one of {', '.join(stores)}")
+    stores = stores if pull else layers_to_push(stores)
     results, code = [], 0
-    for name, driver in drivers.items():
-        label = f"{name}: " if len(drivers) > 1 else ""
-        try:
-            driver.touch()
-            engine = driver.inline.engine()
-            engine.consent = consent
-            result = driver.inline.run(pull=pull, push=push, engine=engine)
-        except FlytoMemoryError as error:
-            # One remote that is down must not keep the others from syncing.
-            complain("error", label + advice_for(error))
-            code = max(code, 3 if isinstance(error, SyncConflict) else 1)
-            results.append({"layer": name, "error": str(error), "conflicts": getattr(error, "paths", ())})
-            continue
-        results.append(result_to_json(name, result))
-        if not as_json:
-            say_result(result, label, folder=Path(driver.disk.folder.root))
+    for name, outcome in sync_each(stores, pull=pull, push=push, consent=consent):
+        label = f"{name}: " if len(stores) > 1 else ""
+        if isinstance(outcome, FlytoMemoryError):
+            complain("error", label + advice_for(outcome))
+            code = max(code, 3 if isinstance(outcome, SyncConflict) else 1)
+            results.append({"layer": name, "error": str(outcome), "conflicts": getattr(outcome, "paths", ())})
+        elif as_json:
+            results.append({"layer": name, **asdict(outcome)})
+        else:
+            say_result(outcome, label, folder=stores[name].dir)
     if as_json:
         say_json(results)
     if code:
@@ -125,54 +114,28 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
 @_flag("-y", "--yes", help="Do not ask.")
 @layer_option
 @click.pass_obj
-def init_command(
-    session: Session,
-    /,
-    url: str | None,
-    branch: str | None,
-    shared: bool,
-    embedded: bool,
-    take_over: bool,
-    remote: str | None,
-    adopt_remote: bool,
-    yes: bool,
-    layer: str | None,
-    **keys: str | None,
-) -> None:
+def init_command(session: Session, /, yes: bool, layer: str | None, **choices: Any) -> None:
     """Choose the remote, and sync with it.
 
     URL is any git URL, a path, or s3://bucket/prefix. Run the same command on each machine.
     """
-    if (url is not None) + embedded + take_over != 1:
+    has_url = choices["url"] is not None
+    if has_url + choices["embedded"] + choices["take_over"] != 1:
         raise click.UsageError("give one of URL, --embedded and --take-over")
-    if remote and url is not None:
+    if choices["remote"] and has_url:
         raise click.UsageError("--remote goes with --embedded or --take-over")
-    workspace, layer = session.workspace, layer or "project"
-    folder = inner(workspace.layer(layer)).folder.root
-    if embedded:
-        url, branch = remote_url(workspace.cwd, remote or "origin"), branch or EMBEDDED_BRANCH
-        keys["project"] = find_checkout(workspace.cwd).root
-        if not yes:
-            _confirm_embedded(without_credentials(url), branch)
-    elif take_over:
-        url, followed = clone_source(folder, remote or "origin")
-        branch = branch or followed
-    shared = shared or embedded or layer in ("team", "org")
-    consent = Consent(adopt_remote=adopt_remote)
-    result = set_up(
-        workspace, folder, url or "", shared=shared, consent=consent, taking_over=take_over, branch=branch, **keys
-    )
-    driver = inner(workspace.layer(layer)).driver
-    assert isinstance(driver, BackgroundDriver)
+    layer = layer or "project"
+    result = set_up_layer(session.workspace, layer, confirm=None if yes else _confirm, **choices)
+    store = session.workspace.layer(layer)
+    driver = driver_of(store).direct(offline=True)
     privacy = "; private memories stay here" if driver.shared else ""
-    say(f"Syncing {folder} with {driver.inline.engine().name}{privacy}")
-    if take_over:
+    say(f"Syncing {store.dir} with {driver.engine().target.name}{privacy}")
+    if choices["take_over"]:
         complain("note", f"the clone's .git is now {ASIDE}, in the same folder; delete it when you no longer need it")
-    say_result(result, folder=folder)
+    say_result(result, folder=store.dir)
 
 
-def _confirm_embedded(url: str, branch: str) -> None:
-    warning = f"whoever can read {url} will be able to read the memories on its branch {branch}, except private ones"
+def _confirm(warning: str) -> None:
     if not (sys.stdin and sys.stdin.isatty()):
         raise ConfigError(f"{warning}; pass --yes to agree")
     complain("note", warning)

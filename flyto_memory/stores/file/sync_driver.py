@@ -4,30 +4,26 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, ReadOnly, SyncConflict, SyncError
 from flyto_memory.core.secrets.scan import mask
+from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.sync_folder import StoreFolder
 from flyto_memory.stores.options import Option
 from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter
-from flyto_memory.sync.engine.state import StateFiles
-from flyto_memory.sync.policy import PullPolicy, SyncConfig
+from flyto_memory.sync.engine.run import Engine
+from flyto_memory.sync.policy import PullPolicy, SyncConfig, Terms
 from flyto_memory.sync.privacy import PRIVATE
 from flyto_memory.sync.remote import without_credentials
 from flyto_memory.sync.remote_adapter import RemoteAdapter
 from flyto_memory.sync.result import SyncResult
 
-if TYPE_CHECKING:
-    from flyto_memory.stores.file.disk import Disk
-    from flyto_memory.sync.engine.run import Engine
-
 # A pull that failed is not tried again at once, or each read of an offline store would wait for the deadline.
 _RETRY_SECONDS = 60.0
+_PATH_FIELDS = ("pulled", "pushed", "held", "conflicts")
 
 
 def with_sync(adapter: SyncAdapter | None = None, config: SyncConfig | None = None) -> Option:
@@ -57,15 +53,15 @@ class Driver:
     @property
     def shared(self) -> bool:
         """Whether other people can read the remote."""
-        adapter = self._adapter
-        if not isinstance(adapter, RemoteAdapter):
+        if not isinstance(self._adapter, RemoteAdapter):
             return False
-        return adapter._shared or StateFiles(self.folder.folder, adapter._name).load().shared
+        engine = self.engine()
+        return engine.target.shared or engine.files.load().shared
 
-    def engine(self, deadline: float | None = None) -> Engine:
-        """For what only the built-in adapters can do: conflicts, repairs and status."""
+    def engine(self, terms: Terms | None = None) -> Engine:
+        """A new merge engine, for conflicts, repairs and status. Only the built-in adapters have one."""
         assert isinstance(self._adapter, RemoteAdapter)
-        return self._adapter._engine(self.folder, self._config.conflicts, deadline)
+        return self._adapter._engine(self.folder, self._config.conflicts, terms)
 
     def before_use(self) -> None:
         # An observer or a guard may read the store from inside a sync.
@@ -117,54 +113,40 @@ class Driver:
         ]
         return replace(receipt, pushed=not held, warnings=(*receipt.warnings, *warnings))
 
-    def run(self, *, pull: bool, push: bool, engine: Engine | None = None) -> SyncResult:
-        """With `engine`, that one does the work, so that the caller can give it a deadline or consent."""
+    def run(self, *, pull: bool, push: bool, terms: Terms | None = None) -> SyncResult:
+        """Does one sync and reports it to the observers. Only the built-in adapters take `terms`."""
         if self._settings.read_only and not pull:
             raise ReadOnly("this store is read-only, so it pulls and never pushes")
         push = push and not self._settings.read_only
-        adapter, policy = self._adapter, self._config.conflicts
-        steps: list[Callable[[], SyncResult]] = []
-        # The engine's push begins with a pull.
-        whole = isinstance(adapter, RemoteAdapter)
-        if engine:
-            steps.append(lambda: engine.sync(push=push))
-        else:
-            if not (whole or adapter.is_available()):
-                raise SyncError(f"{type(adapter).__name__} is not available on this machine, so nothing was synced")
-            steps += [lambda: adapter.pull(self.folder, policy)] * (pull and not (whole and push))
-            steps += [lambda: adapter.push(self.folder, policy)] * push
         started = time.perf_counter()
         self._running.add(threading.get_ident())
         try:
-            result = _combined([step() for step in steps])
+            result = self.engine(terms).sync(push=push) if terms else self._call_adapter(pull=pull, push=push)
         finally:
             self._running.discard(threading.get_ident())
-        if pull or whole:
+        if pull or isinstance(self._adapter, RemoteAdapter):
             self._last_pull = (self._settings.now(), True)
-        counts = {key: len(getattr(result, key)) for key in ("pulled", "pushed", "held", "conflicts")}
+        counts = {key: len(getattr(result, key)) for key in _PATH_FIELDS}
         self._report("sync.finished", **counts, seconds=time.perf_counter() - started)
         for path in result.conflicts:
             self._report("sync.conflict", path=path)
         return result
 
+    def _call_adapter(self, *, pull: bool, push: bool) -> SyncResult:
+        adapter, policy = self._adapter, self._config.conflicts
+        if isinstance(adapter, RemoteAdapter):
+            pull = not push  # its push begins with a pull
+        elif not adapter.is_available():
+            raise SyncError(f"{type(adapter).__name__} is not available on this machine, so nothing was synced")
+        came = adapter.pull(self.folder, policy) if pull else SyncResult()
+        went = adapter.push(self.folder, policy) if push else SyncResult()
+        paths = {key: tuple(dict.fromkeys([*getattr(came, key), *getattr(went, key)])) for key in _PATH_FIELDS}
+        return SyncResult(**paths, reasons={**came.reasons, **went.reasons})
+
     def close(self) -> None:
         """Nothing stays open between syncs."""
 
 
-def _combined(results: list[SyncResult]) -> SyncResult:
-    def union(key: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(path for result in results for path in getattr(result, key)))
-
-    reasons = {path: reason for result in results for path, reason in result.reasons.items()}
-    return SyncResult(
-        pulled=union("pulled"),
-        pushed=union("pushed"),
-        held=union("held"),
-        conflicts=union("conflicts"),
-        reasons=reasons,
-    )
-
-
 def _reason(error: Exception) -> str:
-    """Somebody else's error could hold a login or memory text, so only its kind is told."""
+    """An error as text that is safe to show. Another library's could hold a login or a memory, so it gives its class."""
     return mask(without_credentials(str(error))) if isinstance(error, FlytoMemoryError) else type(error).__name__

@@ -15,6 +15,7 @@ from flyto_memory.sync.engine.state import State, StateFiles
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.merge.trees import Merger, separate_names
 from flyto_memory.sync.policy import ConflictPolicy
+from flyto_memory.sync.remote import Target
 
 
 @dataclass
@@ -24,8 +25,7 @@ class Replica:
     state: State
     objects: Objects
     policy: ConflictPolicy
-    author: str
-    marks_shared: bool
+    target: Target
 
     def save(self, *, bases_moved: bool = False) -> None:
         self.objects.flush()
@@ -49,7 +49,7 @@ class Replica:
         return tree, merger.conflicts
 
     def tidy(self, tree: Tree) -> Tree:
-        records.mark(self.objects, tree, shared=self.marks_shared)
+        records.mark(self.objects, tree, shared=self.target.shared)
         separate_names(tree)
         return tree
 
@@ -65,7 +65,7 @@ class Replica:
         )
         subject = f"{verb} {some(memory_paths(changed)) or 'the sync records'}"
         message = "\n\n".join(filter(None, [one_line(subject, 72), named, changes_trailer(tree, changed)]))
-        return self.objects.write_commit(tree, changed, present, self.author, message)
+        return self.objects.write_commit(tree, changed, present, self.target.author, message)
 
     def move(self, head: str | None, tip: str | None) -> None:
         state = self.state

@@ -7,7 +7,6 @@ import os
 import random
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 from flyto_memory.core.errors import FlytoMemoryError, LockTimeout, SyncConflict, SyncError
 from flyto_memory.folder.lock import exclusive
@@ -19,62 +18,45 @@ from flyto_memory.sync.engine.replica import Replica, some
 from flyto_memory.sync.engine.snapshot import take_snapshot
 from flyto_memory.sync.engine.state import State, StateFiles
 from flyto_memory.sync.local import LocalFolder
-from flyto_memory.sync.policy import ConflictPolicy
-from flyto_memory.sync.remote import Deadline, Remote
+from flyto_memory.sync.policy import ConflictPolicy, Terms
+from flyto_memory.sync.remote import Deadline, Remote, Target
 from flyto_memory.sync.result import SyncResult
-
-if TYPE_CHECKING:
-    from flyto_memory.sync.remote_adapter import RemoteAdapter
 
 _LONGEST_PAUSE, _IDLE_PAUSE = 1.0, 0.1
 # A race is lost to a push that moved the tip. Rejections that leave it where it was have another cause.
 _IDLE_REJECTIONS = 8
 
 
-class Consent(NamedTuple):
-    """What a person has agreed to, for one run. Sync does none of these by itself."""
-
-    allow_deletions: bool = False  # most files have vanished: remove them everywhere
-    rejoin: bool = False  # the folder, or most of its files, went missing: get them back
-    adopt_remote: bool = False  # take a foreign or rewritten branch as it is
-    restore_remote: bool = False  # put back what a rewritten or lost branch dropped
-
-
 class Engine:
-    """For one run. `consent` and `most_files`, the most that the run may write, can be set before it."""
+    """Syncs one folder with one remote. It serves one run, since its deadline starts when it is made."""
 
-    def __init__(self, adapter: RemoteAdapter, local: LocalFolder, policy: ConflictPolicy, deadline: Deadline) -> None:
-        self.files = StateFiles(local.folder, adapter._name)
-        self.consent = Consent()
-        self.most_files: int | None = None
-        self.has_met_remote = False  # whether it has read the remote and found it fit to merge
-        self.deadline = deadline
+    def __init__(self, target: Target, local: LocalFolder, policy: ConflictPolicy, terms: Terms) -> None:
+        self.target = target
         self.local = local
-        self._adapter = adapter
-        self.name = adapter._name
+        self.files = StateFiles(local.folder, target.name)
         self._policy = policy
+        self._terms = terms
+        self._consent = terms.consent
+        self._deadline = Deadline(terms.deadline or target.seconds)
         self._index_is_stale = False
 
     @contextlib.contextmanager
     def session(self) -> Iterator[tuple[Replica, Remote]]:
         """Holds the sync's lock. The store's own is taken only for moments inside it."""
-        directory, adapter = self.files.directory, self._adapter
+        directory, target = self.files.directory, self.target
         try:
             make_home()
             make_folders(os.path.dirname(directory))
             with contextlib.ExitStack() as stack:
                 try:
-                    stack.enter_context(exclusive(directory + ".lock", self.deadline.left))
+                    stack.enter_context(exclusive(directory + ".lock", self._deadline.left))
                 except LockTimeout:
                     raise SyncError("another sync of this folder is still running; retry when it is done") from None
                 make_folders(os.path.join(directory, "objects"))
-                remote = stack.enter_context(contextlib.closing(adapter._connect(directory, self.deadline)))
+                remote = stack.enter_context(contextlib.closing(target.connect(directory, self._deadline)))
                 objects = Objects(os.path.join(directory, "objects"), remote)
                 state = self.files.load()
-                yield (
-                    Replica(self.local, self.files, state, objects, self._policy, adapter._author, adapter._shared),
-                    remote,
-                )
+                yield Replica(self.local, self.files, state, objects, self._policy, target), remote
         except FlytoMemoryError:
             raise
         except OSError as error:
@@ -86,7 +68,7 @@ class Engine:
                 return self._sync(push)
             except Damaged:
                 # The folder and the remote hold every memory, so the folder can join afresh.
-                with exclusive(self.files.directory + ".lock", self.deadline.left):
+                with exclusive(self.files.directory + ".lock", self._deadline.left):
                     os.replace(self.files.directory, f"{self.files.directory}.damaged-{os.urandom(4).hex()}")
                 self.local.folder.report(
                     "sync.state_rebuilt", "warning", reason="this machine's sync history was damaged"
@@ -113,10 +95,10 @@ class Engine:
             except SyncError as error:
                 failure = error
             # What was merged comes in even when the push failed.
-            arrived = bring_in(replica, most=self.most_files)
+            arrived = bring_in(replica, most=self._terms.most_files)
             if arrived and state.applied != state.head:
                 # Where letter case is ignored, a file can arrive only once its namesake has moved.
-                arrived += bring_in(replica, most=self.most_files)
+                arrived += bring_in(replica, most=self._terms.most_files)
             if self._index_is_stale and not arrived:
                 self._update_index(state)
             if failure:
@@ -142,9 +124,9 @@ class Engine:
                 f"{root} is a git clone of its own, and two tools that sync one folder undo each other's edits; "
                 "run flyto-memory sync init --take-over to carry on with its remote, branch and history"
             )
-        self._adapter._check_folder(root, self.deadline)
+        self.target.check_folder(root, self._deadline)
         marks = self.files.marks()
-        if state.joined and marks is None and not self.consent.rejoin:
+        if state.joined and marks is None and not self._consent.rejoin:
             raise SyncError(
                 f"{root} is missing or was replaced, so nothing was synced; put it back, or join it afresh, which "
                 f"removes nothing: run flyto-memory sync --rejoin, or delete {self.files.directory}"
@@ -152,7 +134,7 @@ class Engine:
         if state.joined and state.mark not in (marks or ()):
             state.forget_folder()
         pulled = recover(replica)
-        if self._adapter._shared:
+        if self.target.shared:
             self._become_shared(replica, state.tip)
         return pulled
 
@@ -166,8 +148,8 @@ class Engine:
         state.shared = True
 
     def _snapshot(self, replica: Replica) -> bool:
-        with self.deadline.paused():
-            return take_snapshot(replica, allow_deletions=self.consent.allow_deletions, rejoin=self.consent.rejoin)
+        with self._deadline.paused():
+            return take_snapshot(replica, allow_deletions=self._consent.allow_deletions, rejoin=self._consent.rejoin)
 
     def _update_index(self, state: State) -> None:
         self.local.update_index(dict.fromkeys([*state.bases, *state.held]) | state.signatures)
@@ -176,7 +158,7 @@ class Engine:
     def _while_pushing(self, state: State) -> None:
         """Uses the wait to update the index, unless arrivals will. A failure comes up again once the push is over."""
         if self._index_is_stale and state.applied == state.head:
-            with self.deadline.paused(), contextlib.suppress(FlytoMemoryError, OSError):
+            with self._deadline.paused(), contextlib.suppress(FlytoMemoryError, OSError):
                 self._update_index(state)
 
     def _exchange(self, replica: Replica, remote: Remote, *, push: bool, fetched: bool) -> list[str]:
@@ -197,12 +179,14 @@ class Engine:
                 return paths
             idle = idle + 1 if state.tip == last_tip else 0
             if idle > _IDLE_REJECTIONS:
-                raise SyncError(f"{self.name} keeps rejecting the push; check it for a stale lock on the branch")
+                raise SyncError(f"{self.target.name} keeps rejecting the push; check it for a stale lock on the branch")
             # The pause shrinks with each loss, so that newcomers make way for whoever has waited longest.
             losses, attempt = losses + 1, time.monotonic() - started
             pause = random.uniform(0, min(4 * attempt, _LONGEST_PAUSE) / losses**2 + idle * _IDLE_PAUSE)
-            if self.deadline.left <= pause + attempt:
-                raise SyncError(f"others kept pushing to {self.name} for {self.deadline.seconds:g} s; sync again")
+            if self._deadline.left <= pause + attempt:
+                raise SyncError(
+                    f"others kept pushing to {self.target.name} for {self._deadline.seconds:g} s; sync again"
+                )
             time.sleep(pause)
             fetched = False
 
@@ -210,24 +194,24 @@ class Engine:
         """Makes the head descend from `tip`."""
         state, objects = replica.state, replica.objects
         if tip == state.tip:
-            self.has_met_remote = True
+            self._terms.on_accepted()
             return
         if tip is None:
             self._lost_branch(replica)
             return
         theirs = objects.tree(tip)
-        records.check_format(objects, theirs, self.name)
+        records.check_format(objects, theirs, self.target.name)
         base = lineage.quick_merge_base(objects, state.head, state.tip, tip)
         rewritten = not base and state.tip is not None and state.tip not in lineage.ancestors(objects, tip)
-        adopting = rewritten and self.consent.adopt_remote
-        if rewritten and not (adopting or self.consent.restore_remote):
+        adopting = rewritten and self._consent.adopt_remote
+        if rewritten and not (adopting or self._consent.restore_remote):
             raise SyncError(
-                f"{self.name} was rewritten or rolled back, so nothing was synced; run flyto-memory sync with "
+                f"{self.target.name} was rewritten or rolled back, so nothing was synced; run flyto-memory sync with "
                 "--restore-remote to put back what it lost, or with --adopt-remote to make this folder match it"
             )
         if state.tip is None:
             self._check_foreign(theirs)
-        self.has_met_remote = True
+        self._terms.on_accepted()
         if records.SHARED in theirs:
             self._become_shared(replica, tip)
         if state.head != tip:
@@ -248,17 +232,17 @@ class Engine:
         replica.save()
 
     def _check_foreign(self, tree: Tree) -> None:
-        if tree and records.FORMAT not in tree and not self.consent.adopt_remote:
+        if tree and records.FORMAT not in tree and not self._consent.adopt_remote:
             shown = some([path.encode(errors="replace").decode() for path in sorted(tree)])
             raise SyncError(
-                f"{self.name} holds other content ({shown}), so nothing was synced; choose another branch, or pass "
+                f"{self.target.name} holds other content ({shown}), so nothing was synced; choose another branch, or pass "
                 "--adopt-remote to take its markdown files as memories"
             )
 
     def _lost_branch(self, replica: Replica) -> None:
-        if not self.consent.restore_remote:
+        if not self._consent.restore_remote:
             raise SyncError(
-                f"{self.name} no longer exists on the remote, so nothing was synced; run flyto-memory sync "
+                f"{self.target.name} no longer exists on the remote, so nothing was synced; run flyto-memory sync "
                 "--restore-remote to put it back from this machine, or flyto-memory sync init to use another"
             )
         replica.move(replica.state.head, None)

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits.objects import blob_id
-from flyto_memory.sync.engine.state import StateFiles
+from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
-from flyto_memory.sync.local import LocalFolder
 
 
 class Standing(NamedTuple):
@@ -23,9 +22,9 @@ class Standing(NamedTuple):
     conflicts: list[str]
 
 
-def standing(local: LocalFolder, files: StateFiles, *, shared: bool) -> Standing:
-    state, status = files.load(), files.status()
-    state.shared = state.shared or shared
+def standing(engine: Engine) -> Standing:
+    local, state, status = engine.local, engine.files.load(), engine.files.status()
+    state.shared = state.shared or engine.target.shared
     pending, held = set(state.unpushed), dict(state.refused)
     if os.path.isdir(local.folder.root):
         survey = read_folder(local, state)

@@ -31,7 +31,7 @@ def clone_source(root: str, remote: str) -> tuple[str, str]:
     return remote_url(root, remote), head.removeprefix("ref: refs/heads/")
 
 
-def take_over(engine: Engine) -> None:
+def take_over_clone(engine: Engine) -> None:
     """Makes the clone's HEAD the base of its files, and moves its `.git` aside."""
     folder = engine.local.folder
     with engine.session() as (replica, remote):
@@ -41,7 +41,7 @@ def take_over(engine: Engine) -> None:
         remote.fetch()
         head = remote.fetch_from(os.path.join(folder.root, ".git"), "HEAD")
         files = replica.objects.tree(head).items()
-        replica.state = State(joined=head is not None, shared=replica.marks_shared)
+        replica.state = State(joined=head is not None, shared=engine.target.shared)
         replica.state.bases = {path: blob for path, blob in files if is_stored(path) and is_plain(blob)}
         replica.move(head and replica.commit(replica.tidy(dict(files)), [head], "Take over"), None)
         aside = folder.join(ASIDE)

@@ -1,0 +1,93 @@
+"""Decides when a folder that config.toml gives a remote asks the worker for a sync, so that no hook waits for one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from flyto_memory.config.file import Config
+from flyto_memory.folder.paths import make_home
+from flyto_memory.stores.options import Option
+from flyto_memory.workspace.background import queue
+
+if TYPE_CHECKING:
+    from flyto_memory.core.changes import Receipt
+    from flyto_memory.stores.file.disk import Disk
+    from flyto_memory.stores.file.sync_driver import Driver
+    from flyto_memory.sync.policy import Terms
+    from flyto_memory.sync.result import SyncResult
+
+_TTL_SECONDS = 300
+
+
+def options(config: Config) -> list[Option]:
+    """The store options for the [sync] table: none if it names no remote."""
+    table = config["sync"]
+    if not table.get("url"):
+        return []
+    return [lambda settings: settings._replace(sync=lambda disk: BackgroundDriver(disk, table))]
+
+
+class BackgroundDriver:
+    """The `SyncDriver` whose reads and writes only ask for a sync. `run` does one in the caller's thread."""
+
+    def __init__(self, disk: Disk, table: Mapping[str, Any]) -> None:
+        self.disk = disk
+        self.table = table
+        self._root = disk.folder.root
+        self._stamp = os.path.join(queue.queue_of(self._root), "synced")
+        self._used = False
+
+    def direct(self, *, offline: bool = False) -> Driver:
+        """A driver that does the work itself. An `offline` one is only for looking, so it needs no token."""
+        from flyto_memory.workspace.remotes import build_driver
+
+        return build_driver(self.disk, self.table, offline=offline)
+
+    @cached_property
+    def _online(self) -> Driver:
+        return self.direct()
+
+    @property
+    def shared(self) -> bool:
+        return self.direct(offline=True).shared
+
+    def before_use(self) -> None:
+        policy, first, self._used = self.table.get("pull", "ttl"), not self._used, True
+        if policy == "always" or (policy == "once" and first) or (policy == "ttl" and self._is_stale()):
+            self.request()
+
+    def _is_stale(self) -> bool:
+        try:
+            return not -1 < time.time() - os.stat(self._stamp).st_mtime < self.table.get("ttl", _TTL_SECONDS)
+        except OSError:
+            return True
+
+    def touch(self) -> None:
+        """Restarts the TTL. A failed attempt does so too, or an offline machine would start a worker at each prompt."""
+        with contextlib.suppress(OSError):
+            make_home()
+            os.makedirs(os.path.dirname(self._stamp), exist_ok=True)
+            with open(self._stamp, "wb"):
+                os.utime(self._stamp)
+
+    def request(self) -> None:
+        self.touch()
+        # With its project, the worker also knows the private types that the folder inherits from other layers.
+        queue.request(self._root, "sync", {"folder": self._root}, cwd=self.disk.settings.cwd)
+
+    def after_write(self, receipt: Receipt) -> Receipt:
+        if receipt.paths:
+            self.request()
+        return receipt
+
+    def run(self, *, pull: bool, push: bool, terms: Terms | None = None) -> SyncResult:
+        self.touch()
+        return self._online.run(pull=pull, push=push, terms=terms)
+
+    def close(self) -> None:
+        """Nothing stays open between syncs."""

@@ -1,0 +1,99 @@
+"""Gives a folder its remote: finds the URL, syncs once, and saves the choice in config.toml."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from flyto_memory.config.edit import update_config
+from flyto_memory.config.schema import check_sections
+from flyto_memory.core.errors import ConfigError, SyncError
+from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.stores.inner import inner
+from flyto_memory.stores.layers.stack import SHARED
+from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH, checked_url, remote_url
+from flyto_memory.sync.git.takeover import clone_source, take_over_clone
+from flyto_memory.sync.policy import Consent, Terms
+from flyto_memory.sync.remote import without_credentials
+from flyto_memory.sync.result import SyncResult
+from flyto_memory.workspace.background.sync_driver import BackgroundDriver
+from flyto_memory.workspace.remotes import is_s3
+from flyto_memory.workspace.sync import store_of
+from flyto_memory.workspace.workspace import Workspace
+
+# These describe one remote, so a new one does not inherit them.
+_OF_THE_REMOTE = ("url", "branch", "shared", "project", "endpoint", "token_env")
+
+
+def set_up_layer(
+    workspace: Workspace,
+    layer: str,
+    *,
+    confirm: Callable[[str], None] | None,
+    embedded: bool = False,
+    remote: str | None = None,
+    **choices: Any,
+) -> SyncResult:
+    """`set_up` for a layer. With `embedded`, the URL is the project's git `remote`; with `take_over`, the clone's.
+
+    Before memories go to the project's own remote, `confirm` is told who could read them, and may raise.
+    """
+    folder, branch = inner(workspace.layer(layer)).folder.root, choices.get("branch")
+    if embedded:
+        url, branch = remote_url(workspace.cwd, remote or "origin"), branch or EMBEDDED_BRANCH
+        if confirm:
+            readers = f"whoever can read {without_credentials(url)}"
+            confirm(f"{readers} will be able to read the memories on its branch {branch}, except private ones")
+        choices.update(url=url, branch=branch, project=find_checkout(workspace.cwd).root)
+    elif choices.get("take_over"):
+        url, followed = clone_source(folder, remote or "origin")
+        choices.update(url=url, branch=branch or followed)
+    choices["shared"] = choices.get("shared") or embedded or layer in SHARED
+    return set_up(workspace, folder, **choices)
+
+
+def set_up(
+    workspace: Workspace,
+    folder: str,
+    url: str,
+    *,
+    shared: bool,
+    adopt_remote: bool = False,
+    take_over: bool = False,
+    **keys: Any,
+) -> SyncResult:
+    """Syncs `folder` with `url`, and makes that its remote. A remote that cannot be joined is not saved.
+
+    `keys` are those of the [sync] table, with None for the default.
+    """
+    url = url.strip() if is_s3(url) else checked_url(url)
+    values = {key: value for key, value in {**keys, "url": url, "shared": shared or None}.items() if value is not None}
+    check_sections({"sync": values})
+    if misfits := sorted(values.keys() & (("branch", "token_env") if is_s3(url) else ("endpoint",))):
+        raise ConfigError(f"{misfits[0].replace('_', '-')} does not apply to this kind of remote; leave it out")
+    inside, config = inner(store_of(workspace, folder)), workspace.config_of(folder)
+    own = config.own.get("sync", {})
+    dropped = {} if own.get("url") == url else dict.fromkeys(own.keys() & _OF_THE_REMOTE)
+    table = {**{key: value for key, value in config["sync"].items() if key not in dropped}, **values}
+    driver = BackgroundDriver(inside.disk, table)
+    direct, accepted = driver.direct(), threading.Event()
+
+    def remember() -> None:
+        update_config("sync", {**dropped, **values}, folder)
+        inside.driver = driver
+        driver.touch()
+
+    if take_over:
+        take_over_clone(direct.engine())
+        remember()
+    terms = Terms(Consent(rejoin=True, adopt_remote=adopt_remote or take_over), on_accepted=accepted.set)
+    try:
+        result = direct.run(pull=True, push=True, terms=terms)
+    except SyncError:
+        # A conflict, or a push that is refused, does not make the remote the wrong one.
+        if accepted.is_set():
+            remember()
+        raise
+    remember()
+    return result
