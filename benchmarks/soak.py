@@ -46,7 +46,7 @@ def open_store(root: Path, job: str, machine: str) -> FileStore:
     if job == "sync":
         adapter = GitSyncAdapter(root / "remote.git", deadline=120)
         return FileStore(root / machine, with_sync(adapter, SyncConfig(pull=PullPolicy.NEVER)))
-    return FileStore(root / machine, *[with_watcher()] * (job == "watch"))
+    return FileStore(root / machine, with_watcher()) if job == "watch" else FileStore(root / machine)
 
 
 def log(root: Path, name: str, line: str) -> None:
@@ -76,8 +76,10 @@ def write(root: Path, store: FileStore, who: int, chance: random.Random) -> None
     """Both halves of a pair get one number, which is higher than any before it."""
     pair, number = f"{who}x{chance.randrange(PAIRS)}", time.time_ns()
     batch = [Add(Entry(f"pair {pair} {half}", content=f"{number} pair{pair}"), replace=True) for half in "lr"]
-    kept = [Entry(f"kept {number}", content=str(number))] * (chance.random() < 0.3)
-    expired = [Entry(f"expired {number}", content=str(number), expires=datetime.now(UTC))] * (chance.random() < 0.1)
+    kept = [Entry(f"kept {number}", content=str(number))] if chance.random() < 0.3 else []
+    expired = (
+        [Entry(f"expired {number}", content=str(number), expires=datetime.now(UTC))] if chance.random() < 0.1 else []
+    )
     receipt = store.apply([*batch, *map(Add, kept + expired)])
     for entry in receipt.entries:
         log(root, "acknowledged", f"{entry.path} {number}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import stat
 from abc import ABC, abstractmethod
@@ -18,11 +17,10 @@ from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, UnsafePath
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.core.names import ARCHIVE, MEMORY_BYTES, MEMORY_MD, TYPES, check_portable, check_relative, is_stored
 from flyto_memory.core.secrets.scan import find_secrets
-from flyto_memory.folder.history import list_state
 from flyto_memory.folder.paths import Folder, make_folders
 from flyto_memory.folder.scan import Listing
+from flyto_memory.folder.state import SYNC_NOTES, list_state, read_state
 
-_NOTES = ".flyto/removals/"
 _LINK = "it is a symbolic link, or lies behind one"
 _NAME_BYTES = 255
 
@@ -47,7 +45,7 @@ class _Unlinked(Listing):
 
 
 class LocalFolder(ABC):
-    """It is the `SyncFolder` that every adapter gets. The merge engine also uses the rest."""
+    """The `SyncFolder` that every adapter gets, with the further methods that the merge engine needs."""
 
     def __init__(self, folder: Folder, allow: Collection[str]) -> None:
         self.folder = folder
@@ -63,7 +61,7 @@ class LocalFolder(ABC):
 
     @abstractmethod
     def update_index(self, signatures: Mapping[str, int | None]) -> None:
-        """Like an empty `write`, with no second scan: sync has just seen these files. None is a doubtful signature."""
+        """Updates the search index and MEMORY.md from the signatures of sync's own scan. None makes a file be read."""
 
     @abstractmethod
     def was_written(self, key: str) -> bool:
@@ -119,7 +117,7 @@ class LocalFolder(ABC):
         return live.files, live.skipped
 
     def read(self, path: str, *, for_writing: bool = False) -> tuple[bytes, os.stat_result] | None:
-        """None only if nothing is there. Raises for a link, and for a file that is unreadable or too large."""
+        """A file's bytes and status, or None if it is absent. Raises if it is a link, unreadable or too large."""
         name = self.folder.index_name() if path == MEMORY_MD else check_relative(path)
         parts = name.split("/")
         for depth in range(1, len(parts) + 1):
@@ -150,14 +148,13 @@ class LocalFolder(ABC):
         return None
 
     def notes(self) -> Notes:
-        """Also asks the store to leave notes from now on."""
-        make_folders(self.folder.join(self.folder.resolve(_NOTES[:-1])))
-        notes = Notes(list_state(self.folder, _NOTES), set(), set(), set())
+        """Reads the store's notes. It creates their folder, which makes the store leave notes from now on."""
+        make_folders(self.folder.join(self.folder.resolve(SYNC_NOTES[:-1])))
+        notes = Notes(list_state(self.folder, SYNC_NOTES), set(), set(), set())
         for name in notes.names:
             # Without its note a removal is only unconfirmed, so a damaged one is passed over.
-            with contextlib.suppress(ValueError, TypeError, AttributeError, FlytoMemoryError):
-                file = self.folder.read(_NOTES + name)
-                values = json.loads(file.data if file else b"")
+            values = read_state(self.folder, SYNC_NOTES + name)
+            with contextlib.suppress(TypeError):
                 for key in ("removed", "erased", "skipped"):
                     getattr(notes, key).update(map(str, values.get(key, ())))
         return notes
@@ -165,7 +162,7 @@ class LocalFolder(ABC):
     def drop(self, notes: Notes) -> None:
         for name in notes.names:
             with contextlib.suppress(OSError):
-                os.unlink(self.folder.join(_NOTES + name))
+                os.unlink(self.folder.join(SYNC_NOTES + name))
 
 
 def check_arrival(path: str, data: bytes | None = None) -> None:

@@ -46,8 +46,8 @@ def widens_scope(path: str, old: bytes | None, new: bytes | None) -> bool:
     return bool(before and stays_here(before) and not (after and after.name == before.name and stays_here(after)))
 
 
-def public_page(hand: bytes, published: bytes, private: Mapping[str, str]) -> bytes:
-    """The hand-written text as it travels. `private` has each private memory's name by its path.
+def public_text(hand: bytes, published: bytes, private: Mapping[str, str]) -> bytes:
+    """MEMORY.md's `hand`-written text without the lines that link to a `private` memory (names, by path).
 
     A line that is already `published` stays, or leaving it out would remove it for everybody.
     """

@@ -25,7 +25,7 @@ class Remote(Protocol):
         """The tip; None when nothing has been pushed."""
 
     def load(self, ids: Sequence[str]) -> Iterable[tuple[str, bytes]]:
-        """The id and bytes of these objects, in any order, less those that do not exist."""
+        """The id and bytes of these objects, in any order, leaving out those that do not exist."""
 
     def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
         """Stores `objects`, then moves the tip to `head` if it is still what `fetch` last gave. False if it is not.
@@ -38,7 +38,7 @@ class Remote(Protocol):
 
 
 class Target(NamedTuple):
-    """What an adapter tells the engine about its remote. `RemoteAdapter` explains the fields."""
+    """What a `RemoteAdapter` tells the engine about its remote. `seconds` is the deadline for one sync."""
 
     name: str
     author: str

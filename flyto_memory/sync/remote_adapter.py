@@ -17,7 +17,7 @@ AUTHOR = "Flyto Agent <agent@flyto.local>"
 
 
 class RemoteAdapter(ABC):
-    """A subclass supplies `is_available` and `_connect`. One adapter may serve many folders and threads.
+    """The base of the git and S3 adapters. One adapter may serve many folders and threads.
 
     `name` identifies the remote in messages and in this machine's state, so it holds no credentials.
     """
@@ -40,7 +40,7 @@ class RemoteAdapter(ABC):
 
     @abstractmethod
     def _connect(self, directory: str, deadline: Deadline) -> Remote:
-        """Uses no network. `directory` exists, is this folder's and remote's alone, and is locked until `close`.
+        """Opens the remote, with no network yet. `directory` is for this folder and remote, and locked until `close`.
 
         The engine keeps `objects/`, `state.json` and `status.json` there.
         """

@@ -15,7 +15,6 @@ from flyto_memory.sync.engine.status import standing
 from flyto_memory.sync.git.adapter import GitSyncAdapter
 from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
 from flyto_memory.sync.remote_adapter import RemoteAdapter
-from flyto_memory.sync.s3.adapter import S3SyncAdapter
 
 
 def is_s3(url: str) -> bool:
@@ -26,6 +25,8 @@ def build_adapter(table: Mapping[str, Any], *, offline: bool = False) -> RemoteA
     """The adapter for this table. An `offline` one is never connected, so it needs no token."""
     common = {key: table[key] for key in ("shared", "deadline") if key in table}
     if is_s3(table["url"]):
+        from flyto_memory.sync.s3.adapter import S3SyncAdapter
+
         return S3SyncAdapter(table["url"], endpoint_url=table.get("endpoint"), **common)
     token = None
     if not offline and (name := table.get("token_env")) and not (token := os.environ.get(name)):
@@ -47,7 +48,7 @@ def describe(disk: Disk, table: Mapping[str, Any]) -> dict[str, Any]:
     now, name = standing(engine), table.get("token_env")
     error = now.error or (f"the environment variable {name} is not set" if name and not os.environ.get(name) else None)
     return {
-        "remote": engine.target.name + (", shared" if now.shared else ""),
+        "remote": engine.name + (", shared" if now.shared else ""),
         "last_sync": format_date(datetime.fromtimestamp(int(now.last_sync), UTC)) if now.last_sync else "never",
         "pending": now.pending,
         "sync_error": error,

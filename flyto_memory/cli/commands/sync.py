@@ -129,7 +129,7 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     store = session.workspace.layer(layer)
     driver = driver_of(store).direct(offline=True)
     privacy = "; private memories stay here" if driver.shared else ""
-    say(f"Syncing {store.dir} with {driver.engine().target.name}{privacy}")
+    say(f"Syncing {store.dir} with {driver.engine().name}{privacy}")
     if choices["take_over"]:
         complain("note", f"the clone's .git is now {ASIDE}, in the same folder; delete it when you no longer need it")
     say_result(result, folder=store.dir)

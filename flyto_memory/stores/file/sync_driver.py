@@ -148,5 +148,5 @@ class Driver:
 
 
 def _reason(error: Exception) -> str:
-    """An error as text that is safe to show. Another library's could hold a login or a memory, so it gives its class."""
+    """An error as text that is safe to show. Of another library's, which could hold a login, only the class."""
     return mask(without_credentials(str(error))) if isinstance(error, FlytoMemoryError) else type(error).__name__

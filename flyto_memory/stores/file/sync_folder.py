@@ -41,7 +41,7 @@ class _Scanned(Disk):
             yield
 
     def _catch_up(self, catalog: Catalog) -> bool:
-        """False when a whole refresh is the better way."""
+        """Indexes the files whose signatures differ. False when a whole refresh is needed instead."""
         indexed = dict(catalog.index.db.execute("SELECT path, signature FROM files"))
         stale = [path for path, mark in self._signatures.items() if indexed.pop(path, False) != mark]
         stale = [*filter(is_memory, stale), *indexed]

@@ -31,7 +31,7 @@ class Damaged(SyncError):
     """This machine's copy of the history lacks an object, or holds a broken one."""
 
 
-class Commit(NamedTuple):
+class GitCommit(NamedTuple):
     tree: str
     parents: tuple[str, ...]
     message: str
@@ -73,7 +73,7 @@ class Objects:
         self.created: dict[str, None] = {}
         self._directory = directory
         self._remote = remote
-        self._commits: dict[str, Commit] = {}
+        self._commits: dict[str, GitCommit] = {}
         self._trees: dict[str, Tree] = {}
         self._folders: dict[str, list[_Entry]] = {}
         self._changes: dict[tuple[str | None, str | None], list[str]] = {}
@@ -103,7 +103,7 @@ class Objects:
             self._unflushed.update((folder, self._directory))
 
     def flush(self) -> None:
-        """Call before saving state that names a new object, so that a power cut cannot keep one without the other."""
+        """Makes the new objects survive a power cut. Call it before saving state that names one."""
         while self._unflushed:
             sync_folder(self._unflushed.pop())
 
@@ -153,13 +153,13 @@ class Objects:
     def has_commit(self, name: str) -> bool:
         return name in self._commits or bool(self._available([name]))
 
-    def commit(self, name: str) -> Commit:
+    def commit(self, name: str) -> GitCommit:
         if name not in self._commits:
             head, _, message = self.read(name).decode(errors="replace").partition("\n\n")
             ids = re.findall(r"(?m)^(?:tree|parent) ([0-9a-f]{40})$", head)
             if not ids:
                 raise SyncError(f"{name} on the remote is not a commit; give a branch that holds memories")
-            self._commits[name] = Commit(ids[0], tuple(ids[1:]), message)
+            self._commits[name] = GitCommit(ids[0], tuple(ids[1:]), message)
         return self._commits[name]
 
     def tree(self, commit: str | None) -> Tree:
@@ -208,7 +208,7 @@ class Objects:
         return tree
 
     def write_commit(self, tree: Tree, changed: list[str], parents: Sequence[str], author: str, message: str) -> str:
-        """`changed` has the paths in which `tree` differs from the first parent's."""
+        """Writes a commit and returns its id. `changed` has the paths in which `tree` differs from the first parent."""
         first = parents[0] if parents else None
         changes = {path: tree.get(path) for path in changed}
         root = self._patch(self.commit(first).tree if first else None, changes) or self.write(b"", b"tree")
@@ -239,5 +239,5 @@ class Objects:
 
 
 def _order(entry: _Entry) -> bytes:
-    """Git sorts a folder as if its name ended in a slash."""
+    """The sort key of a tree's entry. Git sorts a folder as if its name ended in a slash."""
     return entry[1] + b"/" if entry[0].endswith(_FOLDER) else entry[1]

@@ -16,6 +16,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import SyncError
+from flyto_memory.folder.state import parse_json
 from flyto_memory.sync.commits.objects import Objects, Tree, blob_id, is_plain, place
 
 ROOT = ".flyto-sync/"
@@ -30,7 +31,7 @@ _LATEST_NS = 2**33 * 10**9
 
 
 class Conflict(NamedTuple):
-    """`local` is the blob from `machine`, which met `remote` and kept "local", "remote", "both" or, so far, "none"."""
+    """Two blobs that clashed when `machine` merged. It `kept` "local", "remote", "both" or, so far, "none"."""
 
     path: str
     local: str
@@ -49,16 +50,9 @@ def _encode(value: Mapping[str, Any]) -> bytes:
 
 
 def _read(objects: Objects, entries: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Anyone who can push can write these files, so one that is no JSON object counts as empty."""
-    values: dict[str, dict[str, Any]] = defaultdict(dict)
-    for name, data in objects.read_many(filter(is_plain, entries)).items():
-        try:
-            value = json.loads(data)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(value, dict):
-            values[name] = value
-    return values
+    """The JSON object in each of these blobs. Anyone who can push can write them, so a bad one counts as empty."""
+    blobs = objects.read_many(filter(is_plain, entries))
+    return defaultdict(dict, {name: parse_json(data) for name, data in blobs.items()})
 
 
 def _under(tree: Tree, prefix: str) -> Tree:
@@ -115,14 +109,14 @@ def close_conflict(tree: Tree, conflict: Conflict) -> None:
         tree.pop(_CONFLICTS + conflict.id + suffix, None)
 
 
-def bury(objects: Objects, tree: Tree, path: str) -> str:
+def add_tombstone(objects: Objects, tree: Tree, path: str) -> str:
     """Writes a tombstone and returns its blob id, which differs each time that the path is erased."""
     entry = objects.write(_encode({"path": path, "erasure": os.urandom(8).hex()}))
-    tree[grave_of(path)] = entry
+    tree[tombstone_path(path)] = entry
     return entry
 
 
-def grave_of(path: str) -> str:
+def tombstone_path(path: str) -> str:
     return _ERASED + blob_id(path.encode())[:16]
 
 

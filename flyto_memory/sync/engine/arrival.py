@@ -16,7 +16,7 @@ from flyto_memory.sync.privacy import widens_scope, with_private_lines
 
 
 def recover(replica: Replica) -> list[str]:
-    """Advances exactly the bases whose files the last apply replaced, and returns their paths."""
+    """Records the last apply, even one cut short: each file that it replaced gets its new base. Returns their paths."""
     state, local = replica.state, replica.local
     if (journal := state.applying) is None:
         return []
@@ -32,7 +32,7 @@ def recover(replica: Replica) -> list[str]:
         place(state.bases, path, base)
         state.signatures.pop(path, None)
         if path == MEMORY_MD:
-            state.page = on_disk or blob_id(b"")
+            state.memory_md = on_disk or blob_id(b"")
     if written:
         state.tombstones += journal["tombstones"]
     state.applied = journal["head"] if written and len(replaced) == len(journal["files"]) else None
@@ -50,7 +50,7 @@ def _is_on_disk(replica: Replica, path: str, blob: str | None) -> bool:
 
 
 def bring_in(replica: Replica, *, most: int | None = None) -> list[str]:
-    """Returns the paths that changed. With more than `most` to write, it leaves them all for the next sync."""
+    """Writes the head's changes into the folder, and returns their paths. More than `most` all wait for next time."""
     state, objects, local = replica.state, replica.objects, replica.local
     if state.applied == state.head:
         return []
@@ -63,11 +63,11 @@ def bring_in(replica: Replica, *, most: int | None = None) -> list[str]:
     if set(records.conflict_ids(notes)) != state.conflicts.keys():
         state.conflicts = {conflict.id: conflict.path for conflict in records.conflicts(objects, notes)}
     arriving = _load(replica, tree, paths)
-    graves = _open_graves(replica, notes)
+    to_erase = _new_tombstones(replica, notes)
     times = records.read_times(objects, notes, [tree[path] for path in arriving if path in tree])
     published = objects.read(state.bases[MEMORY_MD]) if MEMORY_MD in arriving and MEMORY_MD in state.bases else b""
 
-    erasing = set(graves.values())
+    erasing = set(to_erase.values())
     puts: list[Put] = []
     files: dict[str, tuple[str | None, str | None]] = {}
     complete = True
@@ -92,7 +92,7 @@ def bring_in(replica: Replica, *, most: int | None = None) -> list[str]:
         state.applying = {
             "key": f"sync-{os.urandom(8).hex()}",
             "files": files,
-            "tombstones": [entry for entry, path in graves.items() if path in done],
+            "tombstones": [entry for entry, path in to_erase.items() if path in done],
             "head": state.head if complete else None,
         }
         replica.save()
@@ -124,10 +124,10 @@ def _load(replica: Replica, tree: Tree, paths: list[str]) -> dict[str, bytes | N
     return {path: data for path, data in arriving.items() if fit(path, data)}
 
 
-def _open_graves(replica: Replica, notes: Tree) -> dict[str, str]:
+def _new_tombstones(replica: Replica, notes: Tree) -> dict[str, str]:
     """The path to erase for each tombstone that is new here. Those that concern nothing here count as carried out."""
     state, standing = replica.state, records.tombstones(notes)
-    graves = {}
+    to_erase = {}
     for entry, path in records.erased_paths(replica.objects, standing.difference(state.tombstones)).items():
         try:
             check_arrival(path)
@@ -135,21 +135,21 @@ def _open_graves(replica: Replica, notes: Tree) -> dict[str, str]:
             continue
         ours_alone = path in state.held and path not in state.bases
         if path != MEMORY_MD and not ours_alone:
-            graves[entry] = path
-    state.tombstones = sorted(standing - graves.keys())
-    return graves
+            to_erase[entry] = path
+    state.tombstones = sorted(standing - to_erase.keys())
+    return to_erase
 
 
 def _plan(
     replica: Replica, path: str, arriving: dict[str, bytes | None], published: bytes, mtime_ns: int | None, erase: bool
 ) -> list[Put]:
-    """Raises RevisionConflict for a file with bytes that sync has not committed, and other errors to refuse one."""
+    """The writes for one path. Raises RevisionConflict if it has an uncommitted edit, and other errors to refuse it."""
     state = replica.state
     if path in state.held:
         raise RevisionConflict(path)
     found = replica.local.read(path, for_writing=True)
     old = found[0] if found else None
-    committed = state.page if path == MEMORY_MD else state.bases.get(path)
+    committed = state.memory_md if path == MEMORY_MD else state.bases.get(path)
     if (blob_id(old or b"") if found or path == MEMORY_MD else None) != committed:
         raise RevisionConflict(path)
     data = arriving.get(path, old)

@@ -31,7 +31,7 @@ class Engine:
     """Syncs one folder with one remote. It serves one run, since its deadline starts when it is made."""
 
     def __init__(self, target: Target, local: LocalFolder, policy: ConflictPolicy, terms: Terms) -> None:
-        self.target = target
+        self.target, self.name = target, target.name
         self.local = local
         self.files = StateFiles(local.folder, target.name)
         self._policy = policy
@@ -42,7 +42,7 @@ class Engine:
 
     @contextlib.contextmanager
     def session(self) -> Iterator[tuple[Replica, Remote]]:
-        """Holds the sync's lock. The store's own is taken only for moments inside it."""
+        """Opens the local history and the remote, under the sync's lock. The store's lock is taken only briefly."""
         directory, target = self.files.directory, self.target
         try:
             make_home()
@@ -139,7 +139,7 @@ class Engine:
         return pulled
 
     def _become_shared(self, replica: Replica, tip: str | None) -> None:
-        """For good: whoever can push can remove the branch's marker, which must not release anything here."""
+        """Marks the remote as shared, for good: anyone who can push could remove the marker on the branch."""
         state = replica.state
         if not state.shared and state.head != state.tip:
             # The commits that are waiting may hold private memories. The folder still has all that they hold.
@@ -156,13 +156,13 @@ class Engine:
         self._index_is_stale = False
 
     def _while_pushing(self, state: State) -> None:
-        """Uses the wait to update the index, unless arrivals will. A failure comes up again once the push is over."""
+        """Updates the search index during a push, unless arrivals will. If that fails, it is retried afterwards."""
         if self._index_is_stale and state.applied == state.head:
             with self._deadline.paused(), contextlib.suppress(FlytoMemoryError, OSError):
                 self._update_index(state)
 
     def _exchange(self, replica: Replica, remote: Remote, *, push: bool, fetched: bool) -> list[str]:
-        """Returns the paths that went out."""
+        """Fetches, merges and pushes, again after each lost race. Returns the paths that went out."""
         state, losses, idle = replica.state, 0, 0
         while True:
             last_tip, started = state.tip, time.monotonic()
@@ -179,14 +179,12 @@ class Engine:
                 return paths
             idle = idle + 1 if state.tip == last_tip else 0
             if idle > _IDLE_REJECTIONS:
-                raise SyncError(f"{self.target.name} keeps rejecting the push; check it for a stale lock on the branch")
+                raise SyncError(f"{self.name} keeps rejecting the push; check it for a stale lock on the branch")
             # The pause shrinks with each loss, so that newcomers make way for whoever has waited longest.
             losses, attempt = losses + 1, time.monotonic() - started
             pause = random.uniform(0, min(4 * attempt, _LONGEST_PAUSE) / losses**2 + idle * _IDLE_PAUSE)
             if self._deadline.left <= pause + attempt:
-                raise SyncError(
-                    f"others kept pushing to {self.target.name} for {self._deadline.seconds:g} s; sync again"
-                )
+                raise SyncError(f"others kept pushing to {self.name} for {self._deadline.seconds:g} s; sync again")
             time.sleep(pause)
             fetched = False
 
@@ -200,13 +198,13 @@ class Engine:
             self._lost_branch(replica)
             return
         theirs = objects.tree(tip)
-        records.check_format(objects, theirs, self.target.name)
+        records.check_format(objects, theirs, self.name)
         base = lineage.quick_merge_base(objects, state.head, state.tip, tip)
         rewritten = not base and state.tip is not None and state.tip not in lineage.ancestors(objects, tip)
         adopting = rewritten and self._consent.adopt_remote
         if rewritten and not (adopting or self._consent.restore_remote):
             raise SyncError(
-                f"{self.target.name} was rewritten or rolled back, so nothing was synced; run flyto-memory sync with "
+                f"{self.name} was rewritten or rolled back, so nothing was synced; run flyto-memory sync with "
                 "--restore-remote to put back what it lost, or with --adopt-remote to make this folder match it"
             )
         if state.tip is None:
@@ -235,14 +233,14 @@ class Engine:
         if tree and records.FORMAT not in tree and not self._consent.adopt_remote:
             shown = some([path.encode(errors="replace").decode() for path in sorted(tree)])
             raise SyncError(
-                f"{self.target.name} holds other content ({shown}), so nothing was synced; choose another branch, or pass "
+                f"{self.name} holds other content ({shown}), so nothing was synced; choose another branch, or pass "
                 "--adopt-remote to take its markdown files as memories"
             )
 
     def _lost_branch(self, replica: Replica) -> None:
         if not self._consent.restore_remote:
             raise SyncError(
-                f"{self.target.name} no longer exists on the remote, so nothing was synced; run flyto-memory sync "
+                f"{self.name} no longer exists on the remote, so nothing was synced; run flyto-memory sync "
                 "--restore-remote to put it back from this machine, or flyto-memory sync init to use another"
             )
         replica.move(replica.state.head, None)

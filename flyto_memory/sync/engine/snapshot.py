@@ -18,20 +18,20 @@ from flyto_memory.sync.engine.survey import Survey, hold_back, read_folder
 from flyto_memory.sync.engine.withdrawal import waiting_private, withdraw
 from flyto_memory.sync.local import Notes
 from flyto_memory.sync.merge.files import has_markers
-from flyto_memory.sync.privacy import public_page
+from flyto_memory.sync.privacy import public_text
 
 _MANY = 5
 
 
 def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bool = False) -> bool:
-    """Returns whether the folder had changed. The state is untouched when this raises."""
+    """Commits the folder's changes, and returns whether it had any. The state is untouched when this raises."""
     local, state = replica.local, replica.state
     with local.locked():
         notes = local.notes()
         survey = read_folder(local, state)
     hold_back(local, survey)
     withdrawn = waiting_private(replica, survey.held)
-    _survey_page(replica, survey, withdrawing=bool(withdrawn))
+    _survey_memory_md(replica, survey, withdrawing=bool(withdrawn))
     vanished = [] if allow_deletions else _vanished(survey, state.bases, notes)
     if vanished and not rejoin:
         raise SyncError(
@@ -59,7 +59,7 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
         if path not in survey.held:
             survey.private.pop(path, None)
     learnt = {key: getattr(survey, key) for key in ("signatures", "held", "private", "allowed", "private_types")}
-    learnt.update(joined=True, page=state.page if survey.page is None else blob_id(survey.page))
+    learnt.update(joined=True, memory_md=state.memory_md if survey.memory_md is None else blob_id(survey.memory_md))
     changed = moved or any(getattr(state, key) != value for key, value in learnt.items())
     if changed:
         vars(state).update(learnt)
@@ -68,8 +68,8 @@ def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bo
     return changed
 
 
-def _survey_page(replica: Replica, survey: Survey, *, withdrawing: bool) -> None:
-    if survey.page is None:
+def _survey_memory_md(replica: Replica, survey: Survey, *, withdrawing: bool) -> None:
+    if survey.memory_md is None:
         return
     state, objects = replica.state, replica.objects
     base = state.bases.get(MEMORY_MD)
@@ -77,16 +77,16 @@ def _survey_page(replica: Replica, survey: Survey, *, withdrawing: bool) -> None
     if withdrawing:
         known = objects.tree(state.tip).get(MEMORY_MD)
     published = objects.read(known) if survey.private and known and is_plain(known) else b""
-    public = public_page(survey.page, published, survey.private)
+    public = public_text(survey.memory_md, published, survey.private)
     if (blob_id(public) if public else None) != base:
         if reason := replica.local.secret_in(MEMORY_MD, public):
-            survey.held[MEMORY_MD], survey.page = reason, None
+            survey.held[MEMORY_MD], survey.memory_md = reason, None
         else:
             survey.changed[MEMORY_MD] = File(public) if public else None
 
 
 def _vanished(survey: Survey, bases: Tree, notes: Notes) -> list[str]:
-    """The files that went without a word, if they are so many that it looks like an accident. A move is no loss."""
+    """The files removed outside the store, if so many that it looks like an accident. A moved file does not count."""
     gone = {path for path, file in survey.changed.items() if file is None and path != MEMORY_MD}
     if len(gone) < 2:
         return []
@@ -116,7 +116,7 @@ def _commit(replica: Replica, survey: Survey, erased: Collection[str]) -> dict[s
     _close_conflicts(replica, tree, survey, erased)
     # The name of a memory that never left this machine is private too.
     known = [path for path in erased if path in head or not state.shared or any(path == was for was, _ in past())]
-    buried = [records.bury(objects, tree, path) for path in sorted(known)]
+    buried = [records.add_tombstone(objects, tree, path) for path in sorted(known)]
 
     if overtaken:
         as_it_is = replica.commit(tree, [state.head], "Save")
@@ -136,7 +136,7 @@ def _commit(replica: Replica, survey: Survey, erased: Collection[str]) -> dict[s
     state.tombstones += buried
     if not state.joined:
         # A folder that joins holds nothing of an erased memory, unless it is an old copy that still has the file.
-        leftovers = {head.get(records.grave_of(path)) for path in bases if path not in tree}
+        leftovers = {head.get(records.tombstone_path(path)) for path in bases if path not in tree}
         state.tombstones = sorted(records.tombstones(head) - leftovers)
     return bases
 
@@ -148,7 +148,7 @@ def _is_undated(path: str, file: File) -> bool:
 
 
 def _close_conflicts(replica: Replica, tree: Tree, survey: Survey, erased: Collection[str]) -> None:
-    """Editing the markers out of a file resolves its conflict, and erasing a memory erases its other versions."""
+    """Closes each conflict whose markers were edited out of the file, or whose memory was erased."""
     for conflict in records.conflicts(replica.objects, tree) if replica.state.conflicts else ():
         file, base = survey.changed.get(conflict.path), replica.state.bases.get(conflict.path)
         mended = conflict.kept == "both" and file and base and not has_markers(file.data)

@@ -11,11 +11,12 @@ from typing import Any
 
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import SyncError
-from flyto_memory.core.names import STATE
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import Folder, flyto_home
+from flyto_memory.folder.state import SYNC_MARKER, read_json, write_json
 
 _VERSION = 1
+_STORED_AS = {"memory_md": "page"}  # the keys in state.json that differ from their field's name
 
 
 def _token() -> str:
@@ -24,7 +25,7 @@ def _token() -> str:
 
 @dataclass
 class State:
-    """One file, replaced whole, so that the head and the bases always agree."""
+    """What the last sync knew. It is saved as one file, so that the head and the bases always agree."""
 
     machine: str = field(default_factory=_token)
     mark: str | None = None  # the folder's marker must hold this
@@ -35,7 +36,7 @@ class State:
     applied: str | None = None  # a head that has nothing more to bring to the folder
     bases: dict[str, str] = field(default_factory=dict)  # the blob that each file on disk descends from
     signatures: dict[str, int] = field(default_factory=dict)  # of the files that equal their base, or are held
-    page: str = ""  # the blob id of MEMORY.md's whole hand-written text, when its base was last set
+    memory_md: str = ""  # the blob id of MEMORY.md's whole hand-written text, when its base was last set
     allowed: list[str] = field(default_factory=list)  # the secret findings and
     private_types: list[str] = field(default_factory=list)  # the types by which `held` was decided
     held: dict[str, str] = field(default_factory=dict)  # files that stay here, and why
@@ -50,7 +51,7 @@ class State:
     choices: dict[str, list[str]] = field(default_factory=dict)
 
     def forget_folder(self) -> None:
-        """The next snapshot takes the folder for an old copy, and so removes nothing."""
+        """Makes the next snapshot treat the folder as an old copy, whose missing files are not removals."""
         self.joined, self.applied, self.applying = False, None, None
         self.bases, self.signatures, self.held, self.tombstones = {}, {}, {}, []
 
@@ -62,17 +63,17 @@ class StateFiles:
         self.directory = flyto_home("sync", _digest(f"{folder.root}\0{remote}"))
         self._folder = folder
         self._last: dict[str, tuple[dict[str, Any], str]] = {}
-        self._marker = f"{STATE}sync-{_digest(remote)}"
+        self._marker = SYNC_MARKER + _digest(remote)
         self._state = os.path.join(self.directory, "state.json")
         self._status = os.path.join(self.directory, "status.json")
 
     def load(self) -> State:
-        """A missing or damaged state is a new one: the folder joins again, and nothing is removed."""
-        values = _read_json(self._state)
+        """Reads the state. If it is missing or damaged, the folder joins again, and nothing is removed."""
+        values = read_json(self._state, strict=True)
         if isinstance(version := values.pop("version", None), int) and version > _VERSION:
             raise SyncError(f"{self._state} has format {version}; upgrade flyto-memory to sync this folder")
         blank = State()
-        known = {key: values[key] for key in vars(blank) if key in values}
+        known = {key: values[stored] for key in vars(blank) if (stored := _STORED_AS.get(key, key)) in values}
         sound = all(
             isinstance(known[key], type(value))
             for key, value in vars(blank).items()
@@ -81,17 +82,17 @@ class StateFiles:
         return State(**known) if version == _VERSION and sound else blank
 
     def save(self, state: State, *, bases_moved: bool = False) -> None:
-        """The marker changes with the bases, so that a folder put back from a backup is known for an old copy."""
+        """Writes the state. `bases_moved` also renews the folder's marker, which exposes a copy from a backup."""
         if bases_moved:
             mark = _token()
             # It holds both marks, since the process may die before the state does.
             replace_file(self._folder.join(self._folder.resolve(self._marker)), f"{state.mark} {mark}\n".encode())
             state.mark = mark
-        fields = [f'"{key}":{self._encoded(key, value)}' for key, value in vars(state).items()]
+        fields = [f'"{_STORED_AS.get(key, key)}":{self._encoded(key, value)}' for key, value in vars(state).items()]
         replace_file(self._state, f'{{"version":{_VERSION},{",".join(fields)}}}'.encode(), 0o600)
 
     def _encoded(self, key: str, value: Any) -> str:
-        """One sync saves several times, and most saves leave these two large fields as they were."""
+        """One field as JSON. The two large ones are cached, since most saves of a sync leave them unchanged."""
         if key not in ("bases", "signatures"):
             return json.dumps(value)
         if key not in self._last or self._last[key][0] != value:
@@ -103,30 +104,19 @@ class StateFiles:
         return file.data.decode(errors="replace").split() if file else None
 
     def status(self) -> dict[str, Any]:
-        """`time` is when a sync last succeeded, and `error` why the last one did not."""
-        return _read_json(self._status)
+        """The last outcome: `time` is when a sync last succeeded, and `error` why the latest one failed."""
+        return read_json(self._status, strict=True)
 
     def note_outcome(self, error: str | None, *, keep_error: bool = False) -> None:
-        status = {**self.status(), "version": _VERSION}
+        status = self.status()
         if error is None:
             status["time"] = time.time()
         if not keep_error:
             status["error"] = error
         # Only `status` reads this, so it is not worth an fsync, or a failed sync.
         with contextlib.suppress(OSError):
-            with open(self._status + ".tmp", "w", encoding="ascii") as file:
-                json.dump(status, file)
-            os.replace(self._status + ".tmp", self._status)
+            write_json(self._status, status, durable=False)
 
 
 def _digest(text: str) -> str:
     return revision_of(text.encode(errors="surrogatepass"))[:16]
-
-
-def _read_json(path: str) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            values = json.loads(file.read())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return {}
-    return values if isinstance(values, dict) else {}

@@ -12,7 +12,7 @@ from flyto_memory.sync.engine.survey import hold_back, read_folder
 
 
 class Standing(NamedTuple):
-    """`last_sync` is a POSIX time, and `error` is why the latest sync failed."""
+    """What `status` shows. `last_sync` is a POSIX time, and `error` is why the latest sync failed."""
 
     shared: bool
     last_sync: float | None
@@ -30,8 +30,8 @@ def standing(engine: Engine) -> Standing:
         survey = read_folder(local, state)
         hold_back(local, survey)
         pending.update(survey.changed)
-        if survey.page is not None and blob_id(survey.page) != (state.page or blob_id(b"")):
-            if reason := local.secret_in(MEMORY_MD, survey.page):
+        if survey.memory_md is not None and blob_id(survey.memory_md) != (state.memory_md or blob_id(b"")):
+            if reason := local.secret_in(MEMORY_MD, survey.memory_md):
                 survey.held[MEMORY_MD] = reason
             else:
                 pending.add(MEMORY_MD)

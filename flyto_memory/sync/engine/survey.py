@@ -23,7 +23,7 @@ _RECENT_NS = 2 * 10**9
 
 @dataclass
 class Survey:
-    """`changed` has None for a file that is gone. `page` is MEMORY.md's hand-written text, or None if it is held."""
+    """What a look at the folder found. `changed` has None for a file that is gone; `State` explains the rest."""
 
     allowed: list[str]
     private_types: list[str]
@@ -31,11 +31,11 @@ class Survey:
     signatures: dict[str, int] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
     changed: dict[str, File | None] = field(default_factory=dict)
-    page: bytes | None = None
+    memory_md: bytes | None = None  # its hand-written text; None if it is held
 
 
 def read_folder(local: LocalFolder, state: State) -> Survey:
-    """Reads each file whose signature is new. Hold the store's lock, so as to see no half of a batch."""
+    """Reads each file whose signature is new. Hold the store's lock, or half of a batch may be seen."""
     listed, held = local.list_files()
     types = _private_types(local, state, listed) if state.shared else []
     survey = Survey(sorted(local.allow), types, dict(state.private) if state.shared else {}, held=held)
@@ -56,7 +56,7 @@ def read_folder(local: LocalFolder, state: State) -> Survey:
             survey.held[path] = str(error).removeprefix(f"{path} ")
             continue
         if path == MEMORY_MD:
-            survey.page = found[0] if found else b""
+            survey.memory_md = found[0] if found else b""
         elif found is None or (not was_listed and fold(path) in spellings and not _is_spelt_so(local, path)):
             if path in state.bases:
                 survey.changed[path] = None
@@ -70,7 +70,7 @@ def read_folder(local: LocalFolder, state: State) -> Survey:
 
 
 def _private_types(local: LocalFolder, state: State, listed: Iterable[str]) -> list[str]:
-    """A type that was ever private stays so until its file is edited here, whatever arrives in any layer."""
+    """The types to hold back. One that was ever private stays so until its file is edited on this machine."""
     kept = set(state.private_types)
     for path in (path for path in listed if state.joined and path.startswith(TYPES)):
         with contextlib.suppress(FlytoMemoryError):
@@ -81,7 +81,7 @@ def _private_types(local: LocalFolder, state: State, listed: Iterable[str]) -> l
 
 
 def _is_spelt_so(local: LocalFolder, path: str) -> bool:
-    """After a rename that changes only letter case, some file systems still open the old name."""
+    """Whether the file has exactly this letter case. Some file systems open it under any."""
     parts = path.split("/")
     return all(part in os.listdir(local.folder.join("/".join(parts[:depth]))) for depth, part in enumerate(parts))
 

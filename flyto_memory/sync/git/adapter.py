@@ -9,6 +9,7 @@ from typing import Self
 
 from flyto_memory.core.errors import ConfigError, SyncError
 from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.folder.git import ask_git
 from flyto_memory.sync.git.failures import explain
 from flyto_memory.sync.git.process import GitProcess
 from flyto_memory.sync.git.remote import REMOTE, SETTINGS, GitRemote
@@ -94,7 +95,7 @@ class GitSyncAdapter(RemoteAdapter):
         return explain(output, self._name, secrets=secrets, has_token=bool(self._token))
 
     def _git_in(self, folder: str, deadline: Deadline) -> GitProcess:
-        """For reading a checkout. A file system monitor is a command that the checkout would choose."""
+        """Git for reading a checkout, without the file system monitor, which could be any program."""
         return GitProcess(self._program, folder, deadline, f"git in {folder}", [("core.fsmonitor", "false")])
 
     def _project_settings(self, deadline: Deadline) -> list[tuple[str, str]]:
@@ -123,7 +124,7 @@ class GitSyncAdapter(RemoteAdapter):
 
 
 def checked_url(url: str | os.PathLike[str]) -> str:
-    """A path becomes absolute, since git runs in another folder."""
+    """`url` if git can take it as one. A path is made absolute, since git runs in another folder."""
     text = os.fspath(url).strip() if isinstance(url, str | os.PathLike) else ""
     if not text or re.match(r"(?:\w+://)?(?:[^/@]*@)?-", text) or not text.isprintable():
         raise ConfigError("that is not a git URL; give one such as git@host:you/memory.git, or a path")
@@ -135,7 +136,12 @@ def remote_url(project: str | os.PathLike[str], remote: str) -> str:
     checkout = find_checkout(project)
     if checkout.git is None:
         raise ConfigError(f"{checkout.top} is not in a git repository; run this in the project, or give a URL")
-    remotes = checkout.remotes()
+    # Not `git remote get-url`, which applies `insteadOf` rules, and so could put a login into config.toml.
+    found = ask_git(checkout.git, "config", "--file=config", "--includes", "-z", "--get-regexp", r"^remote\..*\.url$")
+    # Git may be missing from PATH, since a sync can name its own.
+    remotes = checkout.remotes() if found is None else {}
+    for name, url in re.findall(r"remote\.([^\n\0]*)\.url\n([^\0]*)", found or ""):
+        remotes.setdefault(name, url)
     if remote not in remotes:
         others = f"choose from {', '.join(remotes)}" if remotes else "add one with git remote add, or give a URL"
         raise ConfigError(f'{checkout.root} has no remote named "{remote}"; {others}')

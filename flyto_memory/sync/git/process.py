@@ -12,15 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import SyncError
+from flyto_memory.folder.git import INHERITED
 from flyto_memory.folder.processes import kill_tree
 from flyto_memory.sync.remote import Deadline
 
-# Inside a git hook, these point at the repository that runs the hook.
-_INHERITED = (
-    *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"),
-    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"),
-    *("GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_REPLACE_REF_BASE", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS"),
-)
 # With no terminal either, ssh cannot ask for a passphrase or about a host key.
 _SILENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _importing = threading.Lock()
@@ -35,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 def _git_class() -> Any:
-    """GitPython refuses to load unless `git` is on PATH, though ours may be elsewhere."""
+    """Imports GitPython's `Git`. It normally refuses to load unless `git` is on PATH, and ours may be elsewhere."""
     with _importing:
         unset = "git" not in sys.modules and "GIT_PYTHON_REFRESH" not in os.environ and not shutil.which("git")
         if unset:
@@ -72,7 +67,7 @@ class GitProcess:
         from git.exc import GitCommandNotFound
 
         command, environment = [self._program, *arguments], dict(self._environment)
-        inherited = [name for name in _INHERITED if name in os.environ]
+        inherited = [name for name in INHERITED if name in os.environ]
         # GitPython can only add to the environment.
         if sys.platform == "win32":
             environment.update(dict.fromkeys(inherited, ""))

@@ -1,4 +1,4 @@
-"""One branch of a git repository as a `Remote`, through a private bare repository with no work tree or index."""
+"""One branch of a git repository as a `Remote`, through a bare repository of its own."""
 
 from __future__ import annotations
 
@@ -110,7 +110,7 @@ class GitRemote:
                     yield name, b"%s %d\0%s" % (header[1], size, data)
 
     def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
-        """Git works out the objects for itself. Without force, the remote takes only a descendant of its tip."""
+        """Pushes without force, so the remote takes only a descendant of its tip. Git finds the objects itself."""
         options = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
         done = self._git.run(
             self._repository, "push", *options, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile

@@ -20,7 +20,7 @@ _OPENING, _CLOSING = "\0opening", "\0closing"
 
 
 class Merged(NamedTuple):
-    """Unless it is `clean`, `data` has markers in its body, and the local value of each key that clashed."""
+    """A merged file. Unless `clean`, its body has conflict markers, and each key that clashed has the local value."""
 
     data: bytes
     clean: bool
@@ -42,7 +42,7 @@ def has_markers(data: bytes) -> bool:
 
 
 def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_memory_md: bool = False) -> Merged:
-    """`base` is None when both sides created the file. Two memories at one path then conflict where they differ."""
+    """Merges two versions. `base` is None if both sides created the file; memories then clash wherever they differ."""
     texts, forms = zip(*map(decode, (base or b"", local, remote)), strict=True)
     form = _pick(*forms)
     ends = _pick(*(text.endswith("\n") for text in texts)) or base is None

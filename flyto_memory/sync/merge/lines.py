@@ -27,7 +27,7 @@ class _Hunk(NamedTuple):
 
 
 def merge_lines(base: list[str], local: list[str], remote: list[str], *, distinct: bool = False) -> list[str | Clash]:
-    """With `distinct`, the lines are a list's items, and one that both sides add at one place is kept once."""
+    """The merged lines and clashes, in order. With `distinct`, a line that both sides add at one place is kept once."""
     merged: list[str | Clash] = []
     position = 0
     for group in _overlapping(sorted([*_hunks(base, local, 0), *_hunks(base, remote, 1)])):

@@ -24,7 +24,7 @@ _BAD_LOGIN = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "Ex
 
 
 class Bucket:
-    """Call `get`, `put` and `delete` through `run` or `map`, which bound them and explain their errors."""
+    """One S3 prefix. Call `get`, `put` and `delete` through `run` or `map`, which add the deadline and the advice."""
 
     def __init__(self, client: Callable[[], Any], bucket: str, prefix: str, name: str, deadline: Deadline) -> None:
         self.name = name
@@ -70,7 +70,7 @@ class Bucket:
         return self.map(lambda _: action(), [None])[0]
 
     def map(self, action: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """boto3 bounds each wait but not their sum, so the calls run in threads that the deadline can leave behind.
+        """Runs the calls in threads, which are abandoned at the deadline: boto3 limits each wait but not their sum.
 
         That is safe: a late write is either an object that never changes or a compare-and-swap.
         """
@@ -100,7 +100,7 @@ class Bucket:
         return [results[position] for position in range(len(items))]
 
     def _explain(self, error: Exception) -> SyncError:
-        """Quotes no text from the server or from boto3, since either may repeat a credential."""
+        """A failure as advice. It quotes neither the server nor boto3, since either may repeat a credential."""
         from botocore import exceptions
 
         if isinstance(error, SyncError):

@@ -64,7 +64,7 @@ class S3Remote:
         return etag is not None
 
     def _check_server(self) -> None:
-        """Once for each folder and endpoint, before the first write: some servers accept a condition and ignore it."""
+        """Checks, once for each folder and endpoint, that the server honours conditional writes; some ignore them."""
         endpoint = self._bucket.run(self._bucket.endpoint)
         passed = os.path.join(self._directory, "s3-checked-" + hashlib.sha256(endpoint.encode()).hexdigest()[:16])
         if not os.path.exists(passed):
