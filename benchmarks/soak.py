@@ -76,12 +76,11 @@ def write(root: Path, store: FileStore, who: int, chance: random.Random) -> None
     """Both halves of a pair get one number, which is higher than any before it."""
     pair, number = f"{who}x{chance.randrange(PAIRS)}", time.time_ns()
     batch = [Add(Entry(f"pair {pair} {half}", content=f"{number} pair{pair}"), replace=True) for half in "lr"]
-    kept = [Entry(f"kept {number}", content=str(number))] if chance.random() < 0.3 else []
-    expired = (
-        [Entry(f"expired {number}", content=str(number), expires=datetime.now(UTC))] if chance.random() < 0.1 else []
-    )
-    receipt = store.apply([*batch, *map(Add, kept + expired)])
-    for entry in receipt.entries:
+    if chance.random() < 0.3:
+        batch.append(Add(Entry(f"kept {number}", content=str(number))))
+    if chance.random() < 0.1:
+        batch.append(Add(Entry(f"expired {number}", content=str(number), expires=datetime.now(UTC))))
+    for entry in store.apply(batch).entries:
         log(root, "acknowledged", f"{entry.path} {number}")
 
 
