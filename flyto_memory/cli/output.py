@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, TextIO
 from unicodedata import east_asian_width
 
 from flyto_memory.core.changes import Receipt
-from flyto_memory.core.entry import Entry, Match, entry_to_json
+from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.escaping import printable
 from flyto_memory.core.events import Event
 
@@ -89,8 +89,13 @@ def say_match(match: Match, name: str, description: str) -> None:
     _write("\n".join(rows) + "\n")
 
 
-def match_to_json(match: Match) -> dict[str, Any]:
-    return {**entry_to_json(match.entry), **{key: value for key, value in vars(match).items() if key != "entry"}}
+def map_texts(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """A copy of a JSON value with `change(key, text)` in place of each text. `key` is the nearest key above it."""
+    if isinstance(value, dict):
+        return {name: map_texts(item, change, name) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_texts(item, change, key) for item in value]
+    return change(key, value) if isinstance(value, str) else value
 
 
 def say_receipt(text: str, receipt: Receipt) -> None:

@@ -13,11 +13,10 @@ FOLDERS = "folders"
 
 
 class Config(dict[str, dict[str, Any]]):
-    """The checked tables that hold for `folder`: its own keys over those for all folders. A missing table is empty."""
+    """The checked tables for one folder: its own keys over those for all folders. A missing table is empty."""
 
-    def __init__(self, folder: str | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.folder = folder
         self.folders: list[str] = []  # every folder that has a table of its own
         self.own: dict[str, dict[str, Any]] = {}  # only what is set under [folders."…"]
 
@@ -45,7 +44,7 @@ def load_config(folder: str | None = None) -> Config:
 
 def parse_config(text: str, folder: str | None = None) -> Config:
     """The settings for `folder`. Other folders' tables are checked too, so that a mistake there is found at once."""
-    config = Config(folder)
+    config = Config()
     if not text:
         return config
     import tomllib

@@ -1,20 +1,36 @@
-"""The commands that find memories: `search` and `recall`."""
+"""The `search` and `recall` commands. What they print is often piped to a model, so secrets are masked."""
 
 from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import click
 
-from flyto_memory.cli.matches import say_matches, say_trace
+from flyto_memory.cli.output import complain, map_texts, say, say_json, say_match, say_table
 from flyto_memory.cli.parameters import filter_options, json_option, read_stdin
 from flyto_memory.cli.session import Session
+from flyto_memory.core.entry import Match, entry_to_json
 from flyto_memory.core.events import Event
+from flyto_memory.stores.inner import Mask, inner
 
+_REASONS = {
+    "match": "it matches",
+    "selected": "the selector chose it",
+    "not_selected": "the selector did not choose it",
+    "over_limit": "better ones filled the limit",
+    "low_score": "its score is under the minimum",
+    "zero_score": "the scorer gave it 0",
+    "weak_evidence": "too little evidence to show it unasked",
+    "small_talk": "the prompt is small talk",
+    "shadowed": "a nearer layer has a memory of this name",
+    "expired": "it has expired",
+    "filtered": "it does not pass the filters",
+}
 _explain_option = click.option("--explain", is_flag=True, help="Also say why each candidate was kept or dropped.")
 
 
@@ -48,9 +64,7 @@ def search_command(session: Session, /, query: tuple[str, ...], explain: bool, a
     """Print the best matches for any text, however weak."""
     events: list[Event] = []
     matches = session.existing().store.search(_text(query), trace=events.append if explain else None, **arguments)
-    say_matches(session, matches, as_json)
-    if explain:
-        say_trace(session, events, as_json)
+    _say_found(session, matches, events if explain else None, as_json)
 
 
 @click.command("recall")
@@ -68,6 +82,49 @@ def recall_command(session: Session, prompt: tuple[str, ...], limit: int, explai
     events: list[Event] = []
     store = session.existing().store
     matches = store.find_relevant(_text(prompt), limit=limit, trace=events.append if explain else None)
-    say_matches(session, matches, as_json)
-    if explain:
-        say_trace(session, events, as_json)
+    _say_found(session, matches, events if explain else None, as_json)
+
+
+def _say_found(session: Session, matches: Sequence[Match], trace: Sequence[Event] | None, as_json: bool) -> None:
+    mask = inner(session.workspace.store).mask
+    if as_json:
+        say_json(map_texts([_to_json(match) for match in matches], partial(_masked, mask)))
+    else:
+        for position, match in enumerate(matches):
+            if position:
+                say()
+            say_match(match, mask(match.entry.name), mask(match.entry.description))
+    if not matches:
+        session.note_if_empty()
+    if trace is not None:
+        _say_trace(trace, mask, as_json)
+
+
+def _say_trace(events: Sequence[Event], mask: Mask, beside_json: bool) -> None:
+    """Prints why each candidate was kept or dropped. Beside JSON it goes to stderr, so that stdout stays one array."""
+    rows = []
+    for data in (event.data for event in events):
+        place = mask(": ".join(filter(None, (data["layer"], data["path"]))))
+        # Rounded down, or one that just fell short would seem to have had enough.
+        evidence = "" if data["evidence"] is None else f" (evidence {int(data['evidence'] * 100) / 100:.2f}, needs 1)"
+        why = _REASONS.get(data["reason"], data["reason"]) + evidence
+        rows.append(("kept" if data["kept"] else "dropped", f"score {data['score']:.2f}", place, why))
+    if not rows:
+        complain("note", "there were no candidates: no memory holds a telling word of that text")
+    elif beside_json:
+        for row in rows:
+            complain("note", ", ".join(row))
+    else:
+        if any(event.data["kept"] for event in events):
+            say()
+        say_table(rows)
+
+
+def _to_json(match: Match) -> dict[str, Any]:
+    return {**entry_to_json(match.entry), **{key: value for key, value in vars(match).items() if key != "entry"}}
+
+
+def _masked(mask: Mask, key: str, text: str) -> str:
+    # Some values are secret only for the key that they are under.
+    label = f"{key}: "
+    return mask(label + text)[len(label) :] if mask(label) == label else mask(text)

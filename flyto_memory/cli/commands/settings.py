@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from flyto_memory.cli.output import complain, say, say_json, say_table
+from flyto_memory.cli.output import complain, map_texts, say, say_json, say_table
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
 from flyto_memory.config.edit import Changed, add_value, set_value, unset_value
@@ -109,8 +109,4 @@ def _shown(key: str, value: Any) -> str:
 
 
 def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    return mask(value) if isinstance(value, str) else value
+    return map_texts(value, lambda _, text: mask(text))
