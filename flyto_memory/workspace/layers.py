@@ -14,7 +14,7 @@ from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.projects import Project
 from flyto_memory.sync.result import SyncResult
-from flyto_memory.workspace.sync import set_up
+from flyto_memory.workspace.sync_setup import set_up
 from flyto_memory.workspace.workspace import Workspace
 
 

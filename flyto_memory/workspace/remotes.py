@@ -33,7 +33,7 @@ def build_adapter(table: Mapping[str, Any], *, offline: bool = False) -> RemoteA
         raise SyncError(f"the environment variable {name} is not set; set it to the token for the sync remote")
     common.update((key, table[key]) for key in ("branch", "author", "git") if key in table)
     adapter = GitSyncAdapter(table["url"], token=token, **common)
-    adapter._project = table.get("project")
+    adapter._project = table.get("project")  # noqa: SLF001 - the released constructor has no argument for it
     return adapter
 
 

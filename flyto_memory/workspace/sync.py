@@ -124,15 +124,3 @@ def status_facts(workspace: Workspace) -> dict[str, Any]:
         for name, store in synced_layers(workspace).items()
         for key, value in describe(inner(store).disk, driver_of(store).table).items()
     }
-
-
-def options(config: Any) -> Any:
-    from flyto_memory.workspace.background import sync_driver
-
-    return sync_driver.options(config)
-
-
-def set_up(workspace: Workspace, folder: str, url: str, *, shared: bool, **choices: Any) -> SyncResult:
-    from flyto_memory.workspace import sync_setup
-
-    return sync_setup.set_up(workspace, folder, url, shared=shared, **choices)

@@ -132,6 +132,6 @@ class Workspace:
 def _configured(config: Config) -> list[Option]:
     if not config["sync"].get("url"):
         return store_options(config)
-    from flyto_memory.workspace import sync
+    from flyto_memory.workspace.background import sync_driver
 
-    return [*store_options(config), *sync.options(config)]
+    return [*store_options(config), *sync_driver.options(config)]

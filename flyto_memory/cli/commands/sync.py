@@ -12,9 +12,8 @@ import click
 
 from flyto_memory.cli.advice import advice_for
 from flyto_memory.cli.commands.sync_conflicts import conflicts_command, resolve_command
-from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, say, say_json
-from flyto_memory.cli.parameters import json_option
+from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
 from flyto_memory.cli.sync_layers import say_result
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict

@@ -7,9 +7,8 @@ from typing import BinaryIO
 
 import click
 
-from flyto_memory.cli.layer_option import layer_option
 from flyto_memory.cli.output import complain, line, say, say_json
-from flyto_memory.cli.parameters import json_option
+from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
 from flyto_memory.cli.sync_layers import say_result
 from flyto_memory.core.encoding import decode

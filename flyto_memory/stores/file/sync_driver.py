@@ -61,7 +61,7 @@ class Driver:
     def engine(self, terms: Terms | None = None) -> Engine:
         """A new merge engine, for conflicts, repairs and status. Only the built-in adapters have one."""
         assert isinstance(self._adapter, RemoteAdapter)
-        return self._adapter._engine(self.folder, self._config.conflicts, terms)
+        return self._adapter._engine(self.folder, self._config.conflicts, terms)  # noqa: SLF001 - a released class
 
     def before_use(self) -> None:
         # An observer or a guard may read the store from inside a sync.

@@ -250,3 +250,12 @@ def test_credentials_reach_the_server_and_no_message_log_or_file(machine, doorma
 def test_a_bad_setting_is_refused_at_once(arguments):
     with pytest.raises(ConfigError):
         GitSyncAdapter(**{"url": "remote.git", **arguments})
+
+
+def test_the_projects_remote_is_read_as_git_reads_it_but_not_rewritten(tmp_path):
+    git(tmp_path, "init", "-q", "project")
+    settings = tmp_path / "project" / ".git"
+    (settings / "more").write_text('[remote "origin"]\n\turl = host:memory.git ; the usual one\n')
+    git(settings.parent, "config", "include.path", "more")
+    git(settings.parent, "config", "url.elsewhere:.insteadOf", "host:")
+    assert repr(GitSyncAdapter.embedded(settings.parent)) == "GitSyncAdapter('host:memory.git (flyto/memory)')"
