@@ -1,15 +1,19 @@
-"""Checks memories against their files and the code that they cite, and repairs what it can."""
+"""Checks how a workspace stands and repairs it: the rules of `status`, `index`, `doctor` and `verify`."""
 
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
+from flyto_memory.config.file import Config
 from flyto_memory.core.changes import Put, Receipt
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.markdown.header_writer import write_over
+from flyto_memory.editor.tidy.plan import is_due
 from flyto_memory.recall.freshness import evidence
 from flyto_memory.recall.freshness.citing import confirmed_refs
 from flyto_memory.recall.freshness.evidence import Drift
@@ -19,7 +23,38 @@ from flyto_memory.stores.file.health import Problem
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.file.upgrade import upgrade
 from flyto_memory.stores.inner import inner
+from flyto_memory.workspace import capture, layers, sync
+from flyto_memory.workspace.background.capture_state import calls_today
 from flyto_memory.workspace.workspace import Workspace
+
+
+def status_facts(workspace: Workspace) -> dict[str, Any]:
+    """What the project's folder holds, and how its layers, sync, capture and tidy stand."""
+    counts = inner(workspace.own).counts()
+    types = Counter(kind or "untyped" for kind in counts.types.elements())
+    others = [layer for layer in layers.describe(workspace)[1:] if layer["exists"] or layer["name"] != "user"]
+    return {
+        "folder": workspace.folder,
+        "project": workspace.project and workspace.project.checkout.root,
+        "memories": types.total(),
+        "types": dict(types.most_common()),
+        "expired": counts.expired,
+        "archived": counts.archived,
+        "layers": [f"{layer['name']}: {layers.summary(layer)} ({layer['folder']})" for layer in others],
+        **sync.status_facts(workspace),
+        "capture": _capture_calls(workspace.config),
+        "tidy_due": is_due(workspace.own),
+    }
+
+
+def _capture_calls(config: Config) -> dict[str, int] | str | None:
+    """Today's calls and their limit, or what is wrong with [model], or None when capture is off."""
+    try:
+        return (
+            {"calls_today": calls_today(), "daily_calls": capture.daily_cap(config)} if capture.is_on(config) else None
+        )
+    except ConfigError as error:
+        return str(error)
 
 
 def refresh_layer(workspace: Workspace, layer: str, *, rebuild: bool) -> tuple[int, Receipt]:

@@ -14,7 +14,6 @@ from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.projects import Project
 from flyto_memory.sync.result import SyncResult
-from flyto_memory.workspace.sync_setup import set_up
 from flyto_memory.workspace.workspace import Workspace
 
 
@@ -54,6 +53,9 @@ def add(
     result = None
     try:
         if url:
+            # Imported late, so that listing the layers does not load the sync engine.
+            from flyto_memory.workspace.sync_setup import set_up
+
             make_home()
             result = set_up(workspace, folder, url, shared=True, branch=branch)
     except BaseException:

@@ -9,7 +9,7 @@ import click
 from flyto_memory.cli.output import line, say, say_json
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.workspace.status import status_facts
+from flyto_memory.workspace.checks import status_facts
 
 _LISTED = 10
 

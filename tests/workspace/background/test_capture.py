@@ -7,7 +7,7 @@ from flyto_memory.config.edit import update_config
 from flyto_memory.workspace.background import failures, queue
 from flyto_memory.workspace.background.capture_job import run_job
 from flyto_memory.workspace.capture import request_capture
-from flyto_memory.workspace.status import status_facts
+from flyto_memory.workspace.checks import status_facts
 from flyto_memory.workspace.workspace import Workspace
 from tests.editor.support import Command, add, claude_line, claude_turns, json_lines, records, reply
 
