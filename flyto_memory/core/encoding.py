@@ -29,7 +29,7 @@ class Form(NamedTuple):
 
 
 def decode(data: bytes) -> tuple[str, Form]:
-    """Never fails. CRLF stays in the text, so that untouched lines keep their bytes; bare CR endings become LF."""
+    """Any bytes as text, and how they were saved. CRLF stays, so untouched lines keep their bytes; CR becomes LF."""
     mark, encoding = b"", "utf-8"
     if data[:1] in b"\xef\xff\xfe\x00":
         mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (mark, encoding))
@@ -52,7 +52,7 @@ def decode(data: bytes) -> tuple[str, Form]:
 
 
 def _mend_appended(data: bytes) -> bytes:
-    """Windows PowerShell's `>>` appends UTF-16 to a file of any encoding."""
+    """Turns a UTF-16 tail into UTF-8. Windows PowerShell's `>>` appends one to a file of any encoding."""
     first = data.index(0) - 1
     start = data.rfind(b"\n", 0, first) + 1
     if not start or (len(data) - start) % 2 or data[start:first].isascii():

@@ -14,7 +14,7 @@ _DATES = ("expires", "created", "updated")
 
 
 class _FrozenDict(dict[str, Any]):
-    """Still a dict, so that `json`, `pickle` and `dataclasses.asdict` take it."""
+    """A read-only dict. It is a real one, so that `json`, `pickle` and `dataclasses.asdict` take it."""
 
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError("an Entry is immutable; use dataclasses.replace(entry, metadata=...)")
@@ -109,7 +109,7 @@ def format_date(moment: datetime) -> str:
 
 
 class File(NamedTuple):
-    """When a file is written, a `mtime_ns` of None means now, and a `mode` of None the usual one."""
+    """A file's bytes, mtime and mode. In a write, a `mtime_ns` of None means now, and a `mode` of None the default."""
 
     data: bytes
     mtime_ns: int | None = None

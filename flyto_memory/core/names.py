@@ -28,7 +28,7 @@ _DEVICES = r"(?i)(?:con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³])(?:\..*)?"
 
 
 def fold(text: str) -> str:
-    """Equal for two names that a case-insensitive or normalising file system takes for one."""
+    """A key that is equal for two names which a case-insensitive or normalising file system takes for one."""
     return (
         text.lower() if text.isascii() else unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
     )
@@ -44,7 +44,7 @@ def is_memory(path: str) -> bool:
 
 
 def is_stored(path: str) -> bool:
-    """Whether a relative path is the user's data: a memory, an archived one, a type or the index page."""
+    """Whether a relative path is the user's data: a memory, an archived one, a type or MEMORY.md."""
     if path.startswith((ARCHIVE, TYPES)):
         return is_memory("_/" + path.partition("/")[2])
     return path == MEMORY_MD or is_memory(path)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from flyto_memory.core.entry import Entry, Match
+from flyto_memory.core.errors import NotFound
 
 if TYPE_CHECKING:
     import builtins
@@ -33,7 +34,7 @@ class Store(Protocol):
         """The memories worth putting in front of a model for this prompt; often none."""
 
     def index_text(self) -> str:
-        """The short index of the store, safe to put in a prompt."""
+        """The text of MEMORY.md, a short list of the memories, safe to put in a prompt."""
 
     def close(self) -> None:
         """Releases what the store holds open."""
@@ -47,7 +48,6 @@ class Store(Protocol):
     def delete(self, name: str) -> bool:
         """Erases a memory and its history, and says whether there was one."""
         from flyto_memory.core.changes import Delete
-        from flyto_memory.core.errors import NotFound
 
         try:
             self.apply([Delete(name)])

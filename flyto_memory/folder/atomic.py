@@ -1,4 +1,4 @@
-"""Writes one file durably."""
+"""Writes one file durably, and words the error when the disk refuses."""
 
 from __future__ import annotations
 
@@ -6,9 +6,22 @@ import contextlib
 import os
 import stat
 import time
+from collections.abc import Iterator
 
 from flyto_memory.core.entry import File
+from flyto_memory.core.errors import FlytoMemoryError, StorageError
 from flyto_memory.folder.paths import BINARY, make_folders, sync_folder
+
+
+@contextlib.contextmanager
+def storage_errors(action: str, comfort: str) -> Iterator[None]:
+    """Turns an OSError into a StorageError that says what could not be done, and what is still safe."""
+    try:
+        yield
+    except FlytoMemoryError:
+        raise
+    except OSError as error:
+        raise StorageError(f"cannot {action}: {error.strerror or error}; {comfort}") from error
 
 
 def write_new(path: str, file: File) -> None:

@@ -27,7 +27,7 @@ class Checkout(NamedTuple):
 
 
 def find_checkout(start: str | os.PathLike[str]) -> Checkout:
-    """Outside any checkout, `start` is its own root."""
+    """The checkout that holds `start`. Outside any, `start` is its own root and `git` is None."""
     here = top = os.path.realpath(start)
     while True:
         git = os.path.join(top, ".git")

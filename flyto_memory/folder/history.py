@@ -102,11 +102,11 @@ class History:
         self._folder = folder
 
     def ids(self) -> list[int]:
-        """Newest first."""
+        """The numbers of the stored batches, newest first."""
         return sorted(map(int, filter(str.isdecimal, list_state(self._folder, HISTORY))), reverse=True)
 
     def read(self, number: int) -> Record | None:
-        """None for a record that is missing or damaged."""
+        """The record of one batch; None when it is missing or damaged."""
         try:
             found = self._folder.open(f"{HISTORY}{number:08d}", 1 << 40)
             if found is None:
@@ -149,7 +149,7 @@ class History:
         return writes
 
     def prune(self) -> None:
-        """The newest record always stays, whatever its size."""
+        """Removes the oldest records that are over the limits. The newest always stays, whatever its size."""
         prune_state(self._folder, HISTORY, KEPT_BATCHES, KEPT_BYTES, by_name=True)
 
 

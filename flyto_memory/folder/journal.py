@@ -47,8 +47,8 @@ def commit(
 ) -> None:
     """Writes or removes each path. Those in `before` must still hold that file. On an error nothing has changed.
 
-    A file edited by hand after the moment of commit stands, and ours is put beside it. A caller that has the bytes
-    elsewhere gets a note of the path instead, in the state folder `notes`.
+    A file edited by hand after the moment of commit is kept, and our version is saved beside it. With `notes`, a
+    state folder, our version is dropped instead and its path is noted there: a sync has the bytes elsewhere.
     """
     batch = _Batch(os.urandom(6).hex(), [], notes)
     try:
@@ -98,7 +98,7 @@ def _stage(folder: Folder, batch: _Batch, number: int, file: File | None) -> Non
 
 
 def _keep_owner(target: str, staged: str) -> None:
-    """Or a save from a container's root would lock the user out of a private file, and any save its group."""
+    """Gives the new file the old one's owner and group, so that a save as root does not lock the user out of it."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             old, new = os.stat(target), os.stat(staged)
@@ -174,7 +174,7 @@ def _roll_back(folder: Folder, batch: _Batch) -> None:
 
 
 def _finish(folder: Folder) -> None:
-    # The old copies go first: once the journal is gone nobody would come back for an erased memory's.
+    # Remove the old copies first: with the journal gone, no recovery would remove the copy of an erased memory.
     _sweep(folder, keep="abandoned")
     _advance_generation(folder)
     os.unlink(folder.join(JOURNAL))
@@ -198,7 +198,7 @@ def _sweep(folder: Folder, keep: str = "/") -> None:
 
 
 def _target(folder: Folder, step: _Step) -> str:
-    """A write goes through a link, so that the link is kept. A removal removes the link itself."""
+    """The absolute path that a step changes. A write goes through a link, but a removal removes the link itself."""
     real = folder.resolve(step.path)
     return folder.join(real if step.after or step.path == MEMORY_MD else step.path)
 

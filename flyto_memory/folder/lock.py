@@ -19,7 +19,7 @@ def is_held(path: str) -> bool:
 
 @contextmanager
 def exclusive(path: str, timeout: float) -> Iterator[None]:
-    """Re-entrant in one thread. The system frees the lock when its holder dies."""
+    """Holds the lock file at `path`. One thread may take it again, and the system frees it when its holder dies."""
     if is_held(path):
         yield
         return

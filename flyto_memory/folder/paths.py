@@ -60,7 +60,7 @@ class Folder:
         """The relative path that `path` really is. Raises UnsafePath when a link leads somewhere that it must not."""
         check_relative(path)
         if path == MEMORY_MD:
-            path = self.index_name()
+            path = self.memory_md_name()
         parts = path.split("/")
         if not any(_is_link(self.join("/".join(parts[: depth + 1]))) for depth in range(len(parts))):
             return path
@@ -75,7 +75,7 @@ class Folder:
         self._follow(path)
         return inner
 
-    def index_name(self) -> str:
+    def memory_md_name(self) -> str:
         """MEMORY.md as this folder spells it. A memory.md that has a header is a memory like any other."""
         if not os.path.lexists(self.join(MEMORY_MD)):
             for name in ("Memory.md", "memory.md", "MEMORY.MD"):
@@ -83,6 +83,8 @@ class Folder:
                 if found and b"---" not in found.data[:6]:
                     return name
         return MEMORY_MD
+
+    index_name = memory_md_name
 
     def open(self, path: str, limit: int = LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
         """A regular file's bytes and its status from before the read; None when there is no such file."""
@@ -124,14 +126,14 @@ class Folder:
 
     def _is_memory_md(self, name: str) -> bool:
         try:
-            return os.path.samefile(self.join(name), self.join(self.index_name()))
+            return os.path.samefile(self.join(name), self.join(self.memory_md_name()))
         except OSError:
             return False
 
     def make_state(self) -> None:
         """Creates the folder and `.flyto/`, which only this user reads and git ignores."""
         ignore = self.join(self.resolve(STATE + ".gitignore"))
-        # A full disk leaves it empty, and then git would take in the history.
+        # A full disk can leave .gitignore empty, and git would then offer to commit the history.
         if not (os.path.exists(ignore) and os.path.getsize(ignore)):
             make_folders(self.root)
             make_folders(self.state, 0o700)
@@ -159,7 +161,7 @@ def make_folders(path: str, mode: int = 0o777) -> None:
 
 
 def sync_folder(path: str) -> None:
-    """Without this, a rename may not survive a power cut. Windows has no such call, and journals its renames."""
+    """Flushes a folder, so that a rename in it survives a power cut. Windows has no such call, and needs none."""
     if sys.platform == "win32":
         return
     descriptor = os.open(path, os.O_RDONLY)
@@ -178,5 +180,5 @@ def flyto_home(*parts: str) -> str:
 
 
 def make_home() -> None:
-    """Call before the first write below the home, so that only this user can read it."""
+    """Creates the home so that only this user can read it. Call it before the first write there."""
     make_folders(flyto_home(), 0o700)

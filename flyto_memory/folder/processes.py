@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
+import subprocess
 import sys
 
 
 def kill_tree(pid: int) -> None:
-    """For a child started with `start_new_session`. It may be a shell, whose own children would otherwise live on."""
+    """Kills a child that was started with `start_new_session`, and its own children, as a shell may have."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
-            import subprocess
-
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
         else:
-            import signal
-
             os.killpg(pid, signal.SIGKILL)

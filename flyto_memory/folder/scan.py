@@ -16,12 +16,12 @@ _marks = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_size" if sys.pl
 
 
 def signature(status: os.stat_result) -> int:
-    """Changes whenever the file does."""
+    """A number that changes whenever the file does."""
     return hash(_marks(status))
 
 
 class Listing:
-    """`files` maps each path to its signature, or to its inode when `shallow`. `folders` maps each to its mtime.
+    """One scan. `files` maps each path to its signature (its inode if `shallow`), and `folders` each to its mtime.
 
     `under` is "" for the live memories, or a dot folder such as ".archive/".
     """
@@ -58,7 +58,7 @@ class Listing:
                 for entry in entries:
                     name = entry.name
                     try:
-                        # The usual file is settled here, with no call of ours: a hook runs this for each one.
+                        # A plain memory is handled inline, for speed: every hook runs this for every file.
                         usual = name[-3:] == ".md" and name[0] != "." and name.lower() != "memory.md"
                         if usual and entry.is_file(follow_symlinks=False):
                             if name.isascii() or self._is_text(prefix + name):

@@ -17,7 +17,7 @@ _COMPACT_BYTES = 1 << 20
 
 
 def record(folder: Folder, paths: Iterable[str], now: datetime) -> None:
-    """Appends one line and takes no lock. With no paths, it only starts the clock."""
+    """Notes that `paths` were recalled, taking no lock. With no paths, it only marks when the record began."""
     with contextlib.suppress(OSError, FlytoMemoryError):
         path = folder.join(folder.resolve(USAGE))
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY, 0o600)
@@ -37,7 +37,7 @@ def record(folder: Folder, paths: Iterable[str], now: datetime) -> None:
 
 
 def read(folder: Folder) -> tuple[float | None, dict[str, float]]:
-    """Since when the record is whole (None if it has not begun), and each path's last use, as POSIX times."""
+    """The time since which no use is missing (None if nothing is recorded), and each path's last use. POSIX times."""
     found = folder.read(USAGE)
     since, used = None, dict[str, float]()
     for line in found.data.splitlines() if found else ():

@@ -21,7 +21,7 @@ _KINDS: list[type[events.FileSystemEvent]] = [
 
 
 class Watcher(events.FileSystemEventHandler):
-    """Raises OSError when the system cannot watch the folder. `on_change` is called on the watching thread."""
+    """Collects a folder's changes, calling `on_change` on its own thread. Raises OSError if it cannot watch."""
 
     def __init__(self, folder: Folder, on_change: Callable[[], None] | None = None) -> None:
         self._folder = folder

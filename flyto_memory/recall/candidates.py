@@ -16,7 +16,7 @@ from flyto_memory.recall.source import Accept, Source, hidden_names
 
 
 class Scores(NamedTuple):
-    """A scorer's verdict. `outside` has the scores that rest on more than the index, which the gate cannot check."""
+    """What a scorer gave. `similarity` has any cosines, and `outside` the scores not drawn from the search index."""
 
     values: dict[Key, float]
     similarity: dict[Key, float]
@@ -24,7 +24,7 @@ class Scores(NamedTuple):
 
 
 class Inquiry:
-    """Sources come nearest first. It leaves out the expired, those that `accept` refuses, and the shadowed.
+    """The candidates for one query: not expired, taken by `accept`, and not hidden by a name in an earlier source.
 
     `earlier` is what the last inquiry loaded; a scorer reads thousands of entries, and few have changed since.
     """
@@ -75,7 +75,7 @@ class Inquiry:
         return found
 
     def entries(self, keys: Collection[Key]) -> dict[Key, Entry]:
-        """In the order asked, without those whose files are gone."""
+        """Loads these memories, in the order asked. Those whose files are gone are left out."""
         for key in self._earlier.keys() & self._everything.keys() & set(keys):
             entry, indexed = self._earlier[key], self._everything[key].candidate
             if entry.revision == indexed.revision and entry.updated and entry.updated.timestamp() == indexed.updated:
@@ -86,7 +86,7 @@ class Inquiry:
         return {key: self.loaded[key] for key in keys if key in self.loaded}
 
     def rescored(self, scores: Scores) -> list[Hit]:
-        """Best first, without those that score 0."""
+        """The hits with a scorer's scores, best first, without those that score 0."""
         known = self.everything()
         hits = (known[key]._replace(score=value) for key, value in scores.values.items() if value > 0)
         return sorted(hits, key=best_first)

@@ -12,7 +12,7 @@ from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.events import Observer, Reporter, fingerprint
 from flyto_memory.recall.candidates import Inquiry
 from flyto_memory.recall.excerpt import excerpt
-from flyto_memory.recall.judge import KEPT, NEAR, Judge, Verdict
+from flyto_memory.recall.judge import KEPT, NEAR, Judge, Ruling
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.ranking import Hit, Key
 from flyto_memory.recall.source import Accept, Source
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 CONFLICT_MARKER = "<<<<<<< "
 THRESHOLD = 0.5
 _ATTEMPTS = 3
-_DEPTH_FOR_PARTS = 500  # a scorer or selector may lift a memory from far down the ranking by words
+_PLUGIN_DEPTH = 500  # a scorer or selector may lift a memory from far down the ranking by words
 
 
 class RecallSettings(NamedTuple):
-    """The parts that options add to recall."""
+    """What a store's options add to recall."""
 
     notes: Callable[[Entry, datetime, str | None], Sequence[str]] | None = None
     """Gives a hit's freshness notes, from the entry, now, and the project's root."""
@@ -38,7 +38,7 @@ class RecallSettings(NamedTuple):
     """Adds `refs` to an entry being saved, given the one that it replaces and the project's root."""
     scorer: RelevanceScorer | None = None
     threshold: float = THRESHOLD
-    """The score from which the scorer's word alone takes a memory through the gate."""
+    """A memory that the scorer rates this high passes the silence gate with no other evidence."""
     selector: MemorySelector | None = None
 
 
@@ -58,7 +58,7 @@ class Recollection(NamedTuple):
 
 
 class Recall:
-    """Layers come nearest first, and the nearest wins a name."""
+    """Searches `layers`, given nearest first. Where two hold the same name, only the nearer memory is found."""
 
     def __init__(
         self,
@@ -99,18 +99,21 @@ class Recall:
         recent_tools: Sequence[str] = (),
         trace: Observer | None = None,
     ) -> Recollection:
-        """`exclude` holds the paths or revisions of memories already shown. A selector's choice has no near misses."""
+        """The memories for a prompt, and up to `near` that just missed. `exclude` has paths or revisions shown."""
         shown, tools = set(_texts("exclude", exclude)), _texts("recent_tools", recent_tools)
 
-        def decide(judge: Judge) -> list[Verdict]:
-            selector = self._settings.selector
-            selected = None if selector is None else judge.select(selector, limit, shown, tools)
-            return judge.recall(limit, near, shown) if selected is None else selected
+        def decide(judge: Judge) -> list[Ruling]:
+            if (selector := self._settings.selector) is not None:
+                from flyto_memory.recall.plugins.selectors import run_selector
+
+                if (selected := run_selector(selector, judge, limit, shown, tools)) is not None:
+                    return selected
+            return judge.recall(limit, near, shown)
 
         return self._answer("recall", text, limit, None, trace, decide)
 
     def close(self) -> None:
-        """Releases what the parts hold open."""
+        """Closes the scorer and the selector."""
         self._loaded = {}
         for part in (self._settings.scorer, self._settings.selector):
             if close := getattr(part, "close", None):
@@ -123,35 +126,35 @@ class Recall:
         limit: int,
         accept: Accept | None,
         trace: Observer | None,
-        decide: Callable[[Judge], list[Verdict]],
+        decide: Callable[[Judge], list[Ruling]],
     ) -> Recollection:
         if not isinstance(text, str) or not isinstance(limit, int) or limit < 0:
             raise InvalidEntry("a query is text, and its limit a whole number from 0 up")
         if trace is not None and not callable(trace):
             raise InvalidEntry("trace is a function that takes each event, such as events.append")
         started, now, settings = time.perf_counter(), self._clock(), self._settings
-        has_parts = settings.scorer is not None or settings.selector is not None
-        # A scorer or a model is too dear to ask twice.
-        for _ in range(1 if has_parts else _ATTEMPTS):
+        has_plugins = settings.scorer is not None or settings.selector is not None
+        # A file may change under us, and then we rank again, unless that means asking a scorer or a model twice.
+        for _ in range(1 if has_plugins else _ATTEMPTS):
             for source in self._sources:
                 source.refresh()
             inquiry = Inquiry(
                 Query(text, self._sources, prompt=event == "recall"),
                 self._sources,
-                depth=max(limit, _DEPTH_FOR_PARTS * has_parts),
+                depth=max(limit, _PLUGIN_DEPTH) if has_plugins else limit,
                 now=now.timestamp(),
                 mask=self._mask,
                 report=self._report,
                 accept=accept,
                 earlier=self._loaded,
             )
-            verdicts = decide(Judge(inquiry, settings.scorer, settings.threshold))
-            wanted = {v.hit.key: v for v in verdicts if v.reason in KEPT or v.reason == NEAR}
+            rulings = decide(Judge(inquiry, settings.scorer, settings.threshold))
+            wanted = {ruling.hit.key: ruling for ruling in rulings if ruling.reason in (*KEPT, NEAR)}
             entries = inquiry.entries(wanted)
-            # A file that changed since it was ranked is indexed anew by the load.
-            if all(key in entries and entries[key].revision == v.hit.candidate.revision for key, v in wanted.items()):
+            # Loading a file that changed since it was ranked also indexes it, ready for the next attempt.
+            if all(key in entries and entries[key].revision == r.hit.candidate.revision for key, r in wanted.items()):
                 break
-        if has_parts:
+        if has_plugins:
             self._loaded = inquiry.loaded
         found = Recollection([], [])
         for key, entry in entries.items():
@@ -159,14 +162,14 @@ class Recall:
                 group = found.near if wanted[key].reason == NEAR else found.matches
                 group.append(self._match(inquiry.query, wanted[key].hit, entry))
         if trace is not None:
-            self._trace(trace, verdicts + [Verdict(*item) for item in inquiry.left_out()])
+            self._trace(trace, rulings + [Ruling(*item) for item in inquiry.left_out()])
         seconds, hits = time.perf_counter() - started, len(found.matches)
-        self._report(event, "debug", query=fingerprint(text), candidates=len(verdicts), hits=hits, seconds=seconds)
+        self._report(event, "debug", query=fingerprint(text), candidates=len(rulings), hits=hits, seconds=seconds)
         return found
 
-    def _trace(self, trace: Observer, verdicts: list[Verdict]) -> None:
+    def _trace(self, trace: Observer, rulings: list[Ruling]) -> None:
         report = Reporter([trace])
-        for hit, reason, evidence in verdicts:
+        for hit, reason, evidence in rulings:
             place = {"path": hit.candidate.path, "layer": self._layers[hit.source].name}
             figures = {"score": hit.score, "terms": len(hit.overlap.counts), "evidence": evidence}
             report("candidate", "debug", **place, kept=reason in KEPT, reason=reason, **figures)

@@ -26,7 +26,7 @@ def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _
     end = start + width
     if end < len(text) and (space := text.rfind(" ", end - 20, end)) > 0:
         end = space
-    return "…" * (start > 0) + one_line(text[start:end]) + "…" * (end < len(text))
+    return ("…" if start else "") + one_line(text[start:end]) + ("…" if end < len(text) else "")
 
 
 def _richest(places: list[tuple[int, str]], weights: Mapping[str, float], reach: int) -> int:

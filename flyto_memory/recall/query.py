@@ -27,7 +27,7 @@ _IDF_FLOOR = 0.4
 
 
 def shortened(text: str) -> str:
-    """A long paste has its question at one end or the other."""
+    """Cuts the middle out of a very long text: a paste has its question at one end or the other."""
     return text if len(text) <= _QUERY_CHARS else f"{text[: _QUERY_CHARS // 2]} {text[-_QUERY_CHARS // 2 :]}"
 
 
@@ -41,7 +41,7 @@ def _everyday_terms() -> frozenset[str]:
 
 
 class Query:
-    """A search gets every guess at an unknown word. A prompt, where nobody asked to search, gets only likely ones.
+    """The terms of a search or a prompt. Unknown words are respelt: in a prompt, only those that are likely typos.
 
     `worth` is what each term says whatever the store holds, `frequency` how many of the `docs` memories hold it, and
     `weights` the two together, for the rarest of the terms that some memory holds, rarest first.
@@ -83,7 +83,7 @@ class Query:
         self.worth[term] = max(self.worth.get(term, 0.0), worth * (_VAGUE if is_vague(term) else 1.0))
 
     def _weight(self, term: str) -> float:
-        """The idf stays positive even when every memory holds the term. An unknown term counts as the rarest."""
+        """A term's worth times its rarity, which stays above 0 for a term in every memory. Unknown counts as rarest."""
         holders = self.frequency[term] or 1
         return self.worth[term] * (_IDF_FLOOR + math.log(1 + (max(self.docs - holders, 0) + 0.5) / (holders + 0.5)))
 
@@ -126,7 +126,7 @@ class Query:
 
 
 def likely_slips(word: str) -> set[str]:
-    """Undoes what fingers do: two letters swapped, one left out or doubled, or the key beside the right one.
+    """The words that `word` may be a typo for: two letters swapped, one left out or doubled, or a neighbouring key.
 
     Any other edit of a short word mostly gives another real word ("sleep", "sweep"), and not the one that was meant.
     """

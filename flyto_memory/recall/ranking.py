@@ -52,7 +52,7 @@ def best_first(hit: Hit) -> tuple[float, int, float, str]:
 
 
 def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept: Accept | None = None) -> list[Hit]:
-    """Best first, with scores from 0 to 1."""
+    """The memories that share terms with the query, best first, with scores from 0 to 1."""
     wanted = max(_CANDIDATES, min(limit, query.docs))
 
     def gather(terms: list[str]) -> list[tuple[int, Candidate]]:
@@ -68,7 +68,7 @@ def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept
         found = gather(list(query.weights))
     hits = sorted((_scored(query, *item, _counted(query, item[1])) for item in found), key=best_first)
     cut = max(FINALISTS, limit)
-    # A closer look only adds to a score, so the rest stay below these.
+    # Bonuses for the header and for phrases only add to a score, so the other hits stay below the finalists.
     finalists = (_scored(query, hit.source, hit.candidate, _located(query, hit)) for hit in hits[:cut])
     return sorted(finalists, key=best_first) + hits[cut:]
 

@@ -62,7 +62,7 @@ class Candidate(NamedTuple):
 
 
 class Where(NamedTuple):
-    """Narrows a listing to the `pinned` memories, and to those whose path starts with `under`."""
+    """Narrows a listing: with `pinned` to the pinned memories, with `under` to the paths that start with it."""
 
     pinned: bool = False
     under: str = ""
@@ -73,7 +73,7 @@ class StaleSchema(sqlite3.DatabaseError):
 
 
 class SearchIndex:
-    """Not thread-safe. Any `sqlite3.DatabaseError` means that the file should be dropped and built again."""
+    """One connection to the index; not thread-safe. After any `sqlite3.DatabaseError`, drop the file and rebuild it."""
 
     def __init__(self, path: str = ":memory:", timeout: float = 30) -> None:
         self.db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
@@ -107,7 +107,7 @@ class SearchIndex:
             yield
 
     def state(self) -> dict[str, Any]:
-        """`docs` and `length` count memories and terms; the rest is the owner's."""
+        """The stored counters: `docs` counts memories and `length` terms. The store keeps its own keys here too."""
         state = dict(self.db.execute("SELECT key, value FROM state"))
         if not state.keys() >= {"docs", "length", "epoch"}:
             raise StaleSchema("the index has lost its counts")

@@ -31,7 +31,7 @@ _PAIR, _STRAY_PAIR, _CHARACTER, _PARTICLE = 1.0, 0.3, 0.35, 0.02
 
 
 def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) -> dict[Key, float]:
-    """Each hit's evidence, where `ENOUGH` passes. `similarity` has the embeddings' verdict, for those that have one."""
+    """Each hit's evidence, where `ENOUGH` passes. `similarity` has the cosine of each hit that has an embedding."""
     scales = _Scales(query)
     evidence = {hit.key: scales.evidence(hit.overlap) for hit in hits}
     for key in evidence.keys() & similarity.keys():
@@ -43,7 +43,7 @@ def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) ->
         # The further a hit is behind the best, the more it needs of its own.
         share = evidence[hit.key] / best
         found = evidence[hit.key] * share
-        # Every memory on the same subject has a fair cosine, so there a small lag says more.
+        # With embeddings, every memory on the subject scores fairly well, so being behind the best costs more.
         if similarity and found * share**_STEEPNESS_WITH_MEANING < ENOUGH:
             found = min(found, _JUST_SHORT)
         weighed[hit.key] = max(found, scales.covers(hit.overlap) * share / _RIVAL)
@@ -51,7 +51,7 @@ def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) ->
 
 
 class _Scales:
-    """What each term of one prompt counts for. A telling term that one memory holds, or none, counts 1."""
+    """What each term of one prompt counts for. A specific term that at most one memory holds counts 1."""
 
     def __init__(self, query: Query) -> None:
         docs = query.docs + _UNSEEN_MEMORIES
@@ -71,7 +71,7 @@ class _Scales:
         self._is_question = opening in _QUESTION_WORDS
         # Two unrelated texts have some cosine however few others there are, so this stops falling sooner.
         crowded = _CROWD_COSINE * math.log(max(crowd, 0.5))
-        self.chance_cosine = _CHANCE_COSINE + _QUESTION_COSINE * self._is_question + crowded
+        self.chance_cosine = _CHANCE_COSINE + (_QUESTION_COSINE if self._is_question else 0) + crowded
 
     def evidence(self, overlap: Overlap) -> float:
         if not overlap.counts or not self._total:
@@ -85,7 +85,7 @@ class _Scales:
             found *= _LONE_VAGUE_WORD
         # A memory that touches a task bears on it, but one that only touches a question does not answer it.
         missing = 1 - sum(map(weight, overlap.counts)) / self._total
-        return found / self._bar / (1 + _UNANSWERED * missing * self._is_question)
+        return found / self._bar / (1 + _UNANSWERED * missing if self._is_question else 1)
 
     def covers(self, overlap: Overlap) -> bool:
         """Whether the memory is about what the prompt says, even in words that every other memory holds too."""
@@ -100,7 +100,7 @@ class _Scales:
 
 
 def _share(term: str, query: Query) -> float:
-    """Unspaced script gives two terms for each character, and most of its unknown pairs straddle two words."""
+    """How much of a word a term is. CJK gives two terms a character, and most unknown pairs straddle two words."""
     if not is_unspaced(term[0]):
         return 1.0
     if any(map(is_particle, term)):

@@ -10,12 +10,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, RevisionConflict, StorageError
+from flyto_memory.core.errors import InvalidEntry, RevisionConflict, StorageError
 from flyto_memory.folder import lock
-from flyto_memory.folder.atomic import replace_file
+from flyto_memory.folder.atomic import replace_file, storage_errors
 from flyto_memory.folder.paths import Folder, make_folders, sync_folder
 from flyto_memory.runs.strict_json import to_json
 
@@ -27,7 +28,7 @@ _FILE_NAME = r"run-[a-z0-9-]*-[0-9a-f]{32}\.json"
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A run that was never saved has revision 0 and a state of None."""
+    """A run's state at one revision. A run that was never saved has revision 0 and a state of None."""
 
     run: str
     revision: int
@@ -37,15 +38,7 @@ class Checkpoint:
 class _Files:
     def __init__(self, dir: str | os.PathLike[str]) -> None:
         self._dir = Path(Folder(dir).root)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except FlytoMemoryError:
-            raise
-        except OSError as error:
-            raise StorageError(f"cannot use {self._dir}: {error.strerror or error}; no checkpoint was lost") from error
+        self._reporting = partial(storage_errors, f"use {self._dir}", "no checkpoint was lost")
 
     @contextmanager
     def locked(self, name: str) -> Iterator[None]:
@@ -112,7 +105,7 @@ class CheckpointStore:
     def in_memory(cls) -> Self:
         """Follows the same rules, touches no disk, and forgets everything with the process."""
         store = cls.__new__(cls)
-        store._place = _Memory()
+        store._place = _Memory()  # noqa: SLF001 - a second constructor of this same class
         return store
 
     def load(self, run: str) -> Checkpoint:
@@ -148,7 +141,7 @@ class CheckpointStore:
         return None if data is None else self._parse(name, data)
 
     def _parse(self, name: str, data: bytes) -> Checkpoint:
-        """A damaged file is an error: taken for revision 0, it would start a run again and then be overwritten."""
+        """Reads a checkpoint. A damaged one raises: taken for revision 0, it would restart the run and be lost."""
         where = self._place.where(name)
         try:
             values = json.loads(data)
@@ -162,7 +155,7 @@ class CheckpointStore:
 
 
 def _file_name(run: str) -> str:
-    """The hash keeps runs apart on every file system; the rest is for people."""
+    """A run's file name. The hash keeps runs apart on every file system; the rest is for people."""
     if not isinstance(run, str) or not 0 < len(run) <= _RUN_CHARS:
         raise InvalidEntry(f"a run's id is text of 1 to {_RUN_CHARS:,} characters")
     digest = hashlib.sha256(run.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -11,17 +11,19 @@ from collections.abc import Iterator, Mapping
 from io import FileIO
 from typing import Any, BinaryIO
 
-from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, StorageError, UnsafePath
+from flyto_memory.core.errors import InvalidEntry, StorageError, UnsafePath
 from flyto_memory.folder import lock
+from flyto_memory.folder.atomic import storage_errors
 from flyto_memory.folder.paths import make_folders, sync_folder
 from flyto_memory.runs.strict_json import to_json
 
 _LOCK_SECONDS = 30.0
 _CHUNK = 4096
+_SAFE = "no event was lost"
 
 
 class EventLog:
-    """Each line is one of the caller's JSON objects and nothing else. Safe across threads and processes."""
+    """A file of events, each line one of the caller's JSON objects. Safe across threads and processes."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         given = os.path.expanduser(os.fsdecode(path)) if isinstance(path, str | os.PathLike) else ""
@@ -36,7 +38,7 @@ class EventLog:
         if not isinstance(event, Mapping):
             raise InvalidEntry(f"an event is a mapping, not {type(event).__name__}; nothing was written")
         line = to_json(event, "the event") + b"\n"
-        with self._reporting("append to"):
+        with storage_errors(f"append to {self._path}", _SAFE):
             make_folders(os.path.dirname(self._path), 0o700)
             with (
                 lock.exclusive(self._path + ".lock", _LOCK_SECONDS),
@@ -82,7 +84,8 @@ class EventLog:
                 )
 
     def _lines(self) -> Iterator[bytes]:
-        with self._reporting("read"), contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
+        errors = storage_errors(f"read {self._path}", _SAFE)
+        with errors, contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
             # A writer may cut the tail while we read, but never what comes before it, so no lock is needed.
             end, tail = _split(file)
             file.seek(0)
@@ -90,15 +93,6 @@ class EventLog:
                 yield line
             if not _is_torn(tail):
                 yield tail
-
-    @contextlib.contextmanager
-    def _reporting(self, action: str) -> Iterator[None]:
-        try:
-            yield
-        except FlytoMemoryError:
-            raise
-        except OSError as error:
-            raise StorageError(f"cannot {action} {self._path}: {error.strerror or error}; no event was lost") from error
 
 
 def _split(file: BinaryIO) -> tuple[int, bytes]:
@@ -116,7 +110,7 @@ def _split(file: BinaryIO) -> tuple[int, bytes]:
 
 
 def _is_torn(tail: bytes) -> bool:
-    """Whether an append that never returned left this: an event's start, or the zeros of a power cut."""
+    """Whether the file's tail is left from an unfinished append: the start of an event, or a power cut's zeros."""
     if not tail.startswith((b"{", b"\0")):
         return False
     try:

@@ -13,7 +13,7 @@ _KEY = re.compile(
 )
 _OPEN = re.compile(r"[\s\ufeff]*+---[^\S\n]*+\n")
 _CLOSE = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$\n?", re.MULTILINE)
-# A fence among the first lines, and soon after it a key that only a header has.
+# Finds a header that we failed to read: a fence among the first lines, and soon after it a header's key.
 _MISSED = (
     r"(?i)\s*+(?:.++\n\s*+)?(?:-{3,}|\+{3}|[—–]+)[^\S\n]*+\n(?:.*+\n){0,4}?[^\w\n]*+(?:name|description)\W?\s?[:=]"
 )
@@ -56,7 +56,7 @@ def _keyed(fields: list[Field]) -> dict[str, Field]:
 
 
 class Document:
-    """`"".join(head) + body` is the file's text. `fields` is keyed in lower case, and the last of a key wins."""
+    """A file as `head`, its header lines, and `body`. `fields` has the keys in lower case; of two, the last wins."""
 
     __slots__ = ("body", "fields", "form", "head", "indent", "problem", "tail")
 
@@ -161,7 +161,7 @@ class Document:
             self.head[-1] += eol
         unfenced = self.tail == len(self.head)
         gap = bool(self.head) and (unfenced or self.body.startswith(("\n", "\r\n")) or content.startswith("\n"))
-        self.body = ("\n" * gap + content + "\n" * bool(content)).replace("\n", eol)
+        self.body = (("\n" if gap else "") + content + ("\n" if content else "")).replace("\n", eol)
 
     def set(self, key: str, value: str | None) -> None:
         """Writes `key: value` over the key's lines, or at the header's end. None removes the key."""

@@ -19,7 +19,7 @@ _DERIVED_CHARS = 200
 
 
 def read_entry(path: str, data: bytes, mtime_ns: int = 0, problems: list[str] | None = None) -> Entry:
-    """Raises InvalidEntry only for a file past a limit. What could not be read is added to `problems`."""
+    """The memory in a file. Raises InvalidEntry only past a limit; what could not be read is added to `problems`."""
     if len(data) > MEMORY_BYTES:
         raise InvalidEntry(f"{path} is over the limit of 1 MiB for a memory; split it")
     document = Document(data)

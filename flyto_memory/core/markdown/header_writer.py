@@ -26,7 +26,7 @@ def write_new(entry: Entry) -> bytes:
             lines.append(f"{key}:{text}" if key == "metadata" else f"{key}: {text}")
     lines.append("---")
     if entry.content:
-        lines.append("\n" * entry.content.startswith("\n") + entry.content)
+        lines.append("\n" + entry.content if entry.content.startswith("\n") else entry.content)
     return ("\n".join(lines) + "\n").encode()
 
 

@@ -16,7 +16,7 @@ def current_version(steps: Mapping[int, object] = STEPS) -> int:
 
 
 def version_of(document: Document) -> int:
-    """Anything but a whole number is somebody else's use of the key, and counts as 1."""
+    """The format version in the header. Anything but a whole number is another tool's `version`, and counts as 1."""
     word = read_word(document.raw("version")) or ""
     return max(int(word), 1) if word.isdecimal() and len(word) < 10 else 1
 

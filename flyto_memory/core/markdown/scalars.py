@@ -25,7 +25,7 @@ def read_text(raw: str) -> str:
         try:
             return _without_surrogates(str(_load(raw)))
         except ValueError:
-            # A Windows path or an apostrophe inside quotes, as against two quoted phrases in one sentence.
+            # Drop the quotes around a Windows path or an apostrophe, but not those of two phrases in one sentence.
             if closed and f"{quote} " not in inner:
                 raw = inner
     elif quote in "|>" and re.match(r"[|>][-+\d]{0,2}\s*(?:\n|$)", raw):

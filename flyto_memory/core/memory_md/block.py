@@ -24,7 +24,7 @@ _RESERVED_LINES, _RESERVED_BYTES, _CHECKSUM_BYTES = 3, 280, 4
 
 
 class Room(NamedTuple):
-    """The lines and bytes that an index may take: less than all, when layers share them."""
+    """The lines and bytes that MEMORY.md may take in a prompt: less than all, when layers share them."""
 
     lines: int
     size: int
@@ -34,7 +34,7 @@ WHOLE = Room(MEMORY_MD_LINES, MEMORY_MD_BYTES)
 
 
 class Row(NamedTuple):
-    """One memory in the block. Rows sort with the most deserving last."""
+    """One memory in the block. Rows sort oldest first, with the pinned ones last."""
 
     pinned: bool
     updated: float
@@ -63,7 +63,7 @@ def hand_text(text: str) -> str:
                 while start and _checksum(kept[start - 1]) in ours:
                     start -= 1
             inside = [row for row in kept[start:] if not row.strip() or _checksum(row) not in ours]
-            # A formatter's blank lines are not somebody's text.
+            # Blank lines alone were put there by a formatter, so they are not kept.
             kept[start:] = (inside if any(map(str.strip, inside)) else []) + ([typed.lstrip()] if typed.strip() else [])
             start = None
         else:
@@ -95,8 +95,8 @@ def block_lines(
             new.insert(0, f"## {_inert(mask(row.type or 'other'), 64)}")
         lines_left -= len(new)
         bytes_left -= sum(len(line.encode()) + len("\r\n") + _CHECKSUM_BYTES for line in new)
-        # The last memory may have the warning's line.
-        if lines_left < -(total == 1) or bytes_left < 0:
+        # When only one memory is left there will be no warning, so it may use that line.
+        if lines_left < (-1 if total == 1 else 0) or bytes_left < 0:
             break
         groups.setdefault(row.type, []).extend(new)
         total -= 1
@@ -145,7 +145,7 @@ def _line(row: Row, mask: Callable[[str], str]) -> str:
 
 
 def _inert(text: str, limit: int) -> str:
-    """Text that makes no link or comment of its own."""
+    """`text` on one line, escaped so that it makes no link or comment of its own."""
     return one_line(text, limit).replace("[", "\\[").replace("]", "\\]").replace("](", "] (").replace("<!--", "&lt;!--")
 
 

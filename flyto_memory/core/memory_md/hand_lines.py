@@ -18,18 +18,18 @@ def take_lines(text: str, points_here: Callable[[Link], bool]) -> tuple[str, lis
 
     A note is "LINE ANCHOR TEXT". The anchor is a checksum of the line above, which may be private and so is not copied.
     """
-    verdicts: dict[int, bool] = {}
+    removable: dict[int, bool] = {}
     number = position = 0
     for link in find_links(text):
         number += text.count("\n", position, link.start)
         position = link.start
-        verdicts[number] = verdicts.get(number, True) and points_here(link)
-    if not any(verdicts.values()):
+        removable[number] = removable.get(number, True) and points_here(link)
+    if not any(removable.values()):
         return text, []
     lines = split_lines(text)
     kept, notes = [], []
     for number, line in enumerate(lines):
-        if verdicts.get(number) and re.match(_LIST_ITEM, line) and not re.search(r"\]\(\w+://", line):
+        if removable.get(number) and re.match(_LIST_ITEM, line) and not re.search(r"\]\(\w+://", line):
             notes.append(f"{number} {_anchor(lines[number - 1] if number else '')} " + line.rstrip("\r\n"))
         else:
             kept.append(line)

@@ -40,7 +40,7 @@ class Rules(NamedTuple):
 
 
 class Plan:
-    """The outcome of a batch. To a plan, MEMORY.md holds its hand-written text alone."""
+    """The files that a batch would write. Here MEMORY.md is only its hand-written text; the store adds the block."""
 
     def __init__(self, view: View, rules: Rules, changes: Sequence[Change | Put]) -> None:
         if len(changes) > BATCH_CHANGES and not all(isinstance(change, Put) for change in changes):
@@ -117,7 +117,7 @@ class Plan:
                 return self._add(entry, False)
             raise NotFound(f'no memory is named "{mask(entry.name)}"; add it instead')
         old, file = self._draft.entry(path), self._draft.file(path)
-        # A date from an earlier reading of this file is not one that the caller chose.
+        # Keep `updated` only if the caller set it, and did not just carry it over from an earlier read of this file.
         chosen = entry.updated not in (None, old.updated) and not (
             entry.path and entry.revision not in (None, old.revision)
         )
@@ -269,7 +269,7 @@ class Plan:
 
 
 def _reason(change: Archive | Supersede) -> str | None:
-    """Masked and not refused, since the secret guard never blocks an archive."""
+    """The reason to store. A secret in it is masked, since the secret guard never blocks an archive."""
     if change.reason is None:
         return None
     check_text("the reason", change.reason)

@@ -141,7 +141,7 @@ def _spans(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _disguised_spans(text: str) -> list[tuple[int, int, str]]:
-    """Rendering drops invisible characters, and so puts together a secret that one of them splits."""
+    """Finds secrets that an invisible character splits. Rendering drops it, and would show them whole."""
     visible = printable(text)
     if len(visible) == len(text) - text.count("\r\n") or not (spans := list(_spans(visible))):
         return []
@@ -161,7 +161,7 @@ def _starts_long_word(text: str, prefix: str) -> bool:
 
 
 def _may_assign(lower: str) -> bool:
-    """Spares most prose the pattern, which takes longer to compile than a hook has."""
+    """A quick test for text such as `password =`. It spares most hooks from compiling the slow `_ASSIGNMENT`."""
     for label in _LABEL_ENDS:
         position = lower.find(label)
         while position >= 0:

@@ -36,12 +36,12 @@ def is_url_password(value: str) -> bool:
 
 
 def is_password(value: str, *, quoted: bool = False, in_prose: bool = False, in_env: bool = False) -> bool:
-    """`in_env` is NAME=value, the one place where a bare word cannot be prose or a keyword argument."""
+    """Whether a value looks like a real password. `in_env` is for NAME=value, where a bare word cannot be prose."""
     value = _bare(value, quoted)
     if len(value) < 6 or value.lower() in _PUBLIC or re.fullmatch(_ABOUT_PASSWORDS, value):
         return False
     if " " in value:
-        # A label or a message in a form, as against a passphrase.
+        # Tells a passphrase from the label or message of a form.
         return quoted and value.isascii() and not re.search(r"(?i:password)|^[A-Z][a-z]+ [a-z]", value)
     if any(char > "\u024f" for char in value):
         return False

@@ -23,9 +23,9 @@ def stays_here(info: TypeInfo) -> bool:
 
 
 def read_type(path: str, data: bytes, problems: list[str] | None = None) -> TypeInfo:
-    """Raises InvalidEntry for a file with no valid name. A value that cannot be read is added to `problems`.
+    """The type that a file defines. The body stands in for a missing description.
 
-    The body stands in for a missing description.
+    Raises InvalidEntry for a file with no valid name. A value that cannot be read is added to `problems`.
     """
     document, faults = Document(data), [] if problems is None else problems
     guidance = {key: read_text(_raw(document, key)) for key in GUIDANCE}
@@ -63,7 +63,7 @@ def _scope(document: Document) -> str:
         nested = {key.lower(): value for key, value in read_metadata(document).items()}
     except ValueError:
         nested = {}
-    # An empty file may have lost its scope, and one outside the header is meant but cannot be placed.
+    # An empty file may have lost its scope, and a scope outside the header is a slip. Neither may default to team.
     text = "".join([*document.head, document.body]).lower()
     doubtful = not text.strip() or any(re.match(_SCOPE_ATTEMPT, line) for line in text.split("\n"))
     return str(nested.get("scope", "" if doubtful else "team")).lower()

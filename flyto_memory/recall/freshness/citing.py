@@ -28,7 +28,7 @@ _PATHS = (re.compile(r"[\w./\\@+~-]++"), re.compile(r"[\w./\\@+~-]++", re.ASCII)
 
 
 def cite(entry: Entry, old: Entry | None, root: str) -> Entry:
-    """Evidence is taken anew only when the words change: any other save says nothing about the code."""
+    """`entry` with `refs` for what it cites. Hashes are renewed only if its words differ from those of `old`."""
     text, before = _text_of(entry), _text_of(old) if old else ""
     if old and text.split() == before.split():
         return replace(entry, refs=_with_old_evidence(entry, old, root))
@@ -115,7 +115,7 @@ def _recorded(written: str, ref: Ref, symbols: Iterable[str], root: str) -> str:
     text = code_of(ref.path, sight.data)
     found = [name for name in symbols if name not in ref.symbols and holds(text, name)]
     room = max(MOST_SYMBOLS - len(ref.symbols), 0)
-    # A matching hash spares the search for symbols, so one that is missing must not hide behind it.
+    # Recall skips the symbols when the hash matches, so record no hash while one of them is missing.
     whole = all(holds(text, name) for name in ref.symbols)
     return str(Ref(ref.path, (*ref.symbols, *found[:room]), digest_of(sight.data) if whole else ""))
 
@@ -124,9 +124,8 @@ def cited_files(text: str, root: str) -> list[str]:
     """The project's files that `text` names, in order."""
     text = _URL.sub(" ", text).replace(os.path.join(root, ""), " ")
     quoted = _CODE.findall(text)
-    words = [
-        word.lstrip("@").rstrip(".-") for pattern in _PATHS[: 2 - text.isascii()] for word in pattern.findall(text)
-    ]
+    patterns = _PATHS[:1] if text.isascii() else _PATHS
+    words = [word.lstrip("@").rstrip(".-") for pattern in patterns for word in pattern.findall(text)]
     candidates = [word for word in words if "/" in word or "." in word or "\\" in word or word.endswith("file")]
     files, found = files_of(root), dict[str, None]()
     for written in list(dict.fromkeys(candidates + quoted))[:_MOST_CANDIDATES]:
@@ -155,6 +154,5 @@ def cited_symbols(text: str) -> list[str]:
         name = word[0].removesuffix("(")
         if word[1] or "_" in name.strip("_") or (name[1:] != name[1:].lower() and name != name.upper()):
             names.append(name)
-    return [name for name in dict.fromkeys(names) if len(name) in _SYMBOL_CHARS and name.isidentifier()][
-        :_MOST_CANDIDATES
-    ]
+    symbols = [name for name in dict.fromkeys(names) if len(name) in _SYMBOL_CHARS and name.isidentifier()]
+    return symbols[:_MOST_CANDIDATES]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.secrets.scan import mask
 from flyto_memory.recall.freshness.refs import Ref, digest_of, parse_ref
 
 # A recall has milliseconds. Of a larger file, only its existence is evidence.
@@ -30,30 +31,28 @@ class Sight(NamedTuple):
 
 
 class Drift(NamedTuple):
-    """One thing that moved. `state` is "gone" or "changed"; with a `symbol`, it is that which is gone."""
+    """A cited file that is "gone" or "changed", as `state` says. With a `symbol`, only that name is gone from it."""
 
     path: str
     state: str
     symbol: str | None = None
 
     def __str__(self) -> str:
-        from flyto_memory.core.secrets.scan import mask
-
         path, symbol = (one_line(mask(text), 120) for text in (self.path, self.symbol or ""))
         if symbol:
             return f"`{symbol}` is gone from {path}"
         return f"{path} is gone" if self.state == "gone" else f"{path} has changed"
 
 
-class Verdict(NamedTuple):
-    """`unchanged` says that there is evidence, and that every piece of it was compared and holds."""
+class Comparison(NamedTuple):
+    """How a memory's refs compare with the project. `unchanged`: it has some, and each was compared and matches."""
 
     drifts: list[Drift]
     unchanged: bool
 
 
 def look(root: str, path: str) -> Sight:
-    """`root` is a real path."""
+    """What is at `path` in the project. `root` must have its links resolved already."""
     try:
         real = os.path.realpath(os.path.join(root, path))
         if not real.startswith(os.path.join(root, "")) or _is_private(real[len(root) :]):
@@ -98,9 +97,9 @@ def holds(text: str, word: str) -> bool:
     return False
 
 
-def examine(refs: Sequence[str], root: str) -> Verdict:
+def examine(refs: Sequence[str], root: str) -> Comparison:
     if not os.path.isdir(root):
-        return Verdict([], False)
+        return Comparison([], False)
     drifts: list[Drift] = []
     compared = []
     for ref in filter(None, map(parse_ref, refs[:MOST_REFS])):
@@ -109,11 +108,11 @@ def examine(refs: Sequence[str], root: str) -> Verdict:
             continue
         drifts += drifts_of(ref, sight)
         compared.append(ref.is_comparable and sight.state == "file")
-    return Verdict(drifts, bool(compared) and all(compared) and not drifts and len(refs) <= MOST_REFS)
+    return Comparison(drifts, bool(compared) and all(compared) and not drifts and len(refs) <= MOST_REFS)
 
 
 def names_a_file(ref: Ref) -> bool:
-    """People also list tickets and titles under `refs`, and those are not missing files."""
+    """Whether a ref looks like a file. People also list tickets and titles there, which are not missing files."""
     has_extension = os.path.splitext(ref.path)[1][1:2].isalpha() or ref.path.startswith(".")
     return bool(ref.digest) or (" " not in ref.path and ("/" in ref.path or has_extension))
 
@@ -124,12 +123,9 @@ def drifts_of(ref: Ref, sight: Sight) -> list[Drift]:
     if sight.state == "hidden" or (sight.state == "file" and ref.digest == digest_of(sight.data)):
         return []
     text = code_of(ref.path, sight.data)
-    lost = [
-        Drift(ref.path, "gone", name)
-        for name in ref.symbols[:MOST_REFS]
-        if sight.state == "file" and not holds(text, name)
-    ]
-    return lost or [Drift(ref.path, "changed")] * ref.is_comparable
+    symbols = ref.symbols[:MOST_REFS] if sight.state == "file" else ()
+    lost = [Drift(ref.path, "gone", name) for name in symbols if not holds(text, name)]
+    return lost or ([Drift(ref.path, "changed")] if ref.is_comparable else [])
 
 
 def evidence_note(refs: Sequence[str], root: str) -> str | None:

@@ -22,7 +22,7 @@ def _count(amount: float, unit: str) -> str:
 
 
 class Freshness:
-    """Its methods are the `notes` and `age_suffix` of `RecallSettings`."""
+    """Writes the warnings about old memories. Its methods are the `notes` and `age_suffix` of `RecallSettings`."""
 
     def __init__(self, hours: float, hours_by_type: Mapping[str, float], reminder: bool, evidence: bool) -> None:
         self._hours = hours
@@ -31,7 +31,7 @@ class Freshness:
         self._evidence = evidence
 
     def notes(self, entry: Entry, now: datetime, project: str | None) -> list[str]:
-        """Ready for a prompt: the little that they quote from the memory is masked and escaped."""
+        """The warnings for one recalled memory. What they quote from it is masked and escaped, ready for a prompt."""
         notes = []
         age = self._age_if_old(entry.type, (entry.updated or now).timestamp(), now)
         if age is not None:
@@ -49,7 +49,7 @@ class Freshness:
         age = self._age_if_old(type, updated, now)
         if age is None:
             return ""
-        # Whole days, so that an index in a cached prompt does not change by the hour.
+        # Whole days, so that MEMORY.md in a cached prompt does not change by the hour.
         return f" _(last updated {_count(age / _DAY, 'day') if age >= _DAY else age_text(age)} ago)_"
 
     def _age_if_old(self, type: str | None, updated: float, now: datetime) -> float | None:

@@ -34,7 +34,7 @@ class _Listing:
 
 
 class ProjectFiles:
-    """Leaves out what git ignores: another clone would not have it, and would be told that it is gone."""
+    """A project's files, less those that git ignores: another clone lacks them, and would be told they are gone."""
 
     def __init__(self, root: str) -> None:
         self._root = root

@@ -27,13 +27,13 @@ class Ref(NamedTuple):
 
 
 def digest_of(data: bytes) -> str:
-    """The same on every clone, whatever its line endings."""
+    """A short hash of a file that is the same on every clone, whatever its line endings."""
     text = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return f"{_HASH_VERSION}-{revision_of(text)[:_HASH_CHARS]}"
 
 
 def parse_ref(text: str) -> Ref | None:
-    """None for what is no path inside a project, such as a URL. People also write `a.py::name` and `a.py:12`."""
+    """Reads a ref, also as `a.py::name` or `a.py:12`. None for what is no path inside a project, such as a URL."""
     text = text.strip().replace("\\", "/")
     rest, _, digest = text.rpartition("@")
     version, _, value = digest.partition("-")

@@ -45,7 +45,7 @@ class AIMemorySelector:
     def select(
         self, query: str, entries: Sequence[Entry], *, limit: int = 5, recent_tools: Sequence[str] = ()
     ) -> list[str]:
-        """Newest first. Files that the manifest did not list are ignored."""
+        """The paths that the model chose, newest first. Any that it was not offered are ignored."""
         if not entries or limit <= 0 or not query.strip() or is_acknowledgement(query):
             return []
         mask, report, _ = surroundings()
@@ -64,7 +64,7 @@ class AIMemorySelector:
         return [identifier(entry) for entry in newest_first(chosen[:limit])]
 
     def _ask(self, system: str, user: str) -> str | None:
-        """None when the call was cancelled. A plain function has no time-out, so it runs in its own thread."""
+        """The model's reply, or None if the call was cancelled. It runs in a thread, so that we can stop waiting."""
         outcome: queue.SimpleQueue[object] = queue.SimpleQueue()
 
         def call() -> None:
@@ -89,7 +89,7 @@ class AIMemorySelector:
 
 
 def _manifest(entries: Sequence[Entry], mask: Callable[[str], str]) -> tuple[str, dict[str, Entry]]:
-    """As many of the first entries as fit, and each by the file name that the model sees."""
+    """The list that the model reads, with as many entries as fit, and those entries by the file name shown."""
     lines, listed, room = [], {}, _MANIFEST_BYTES
     for entry in entries[:_MOST_LINES]:
         file = as_data(mask(identifier(entry)))
@@ -110,7 +110,7 @@ def _manifest(entries: Sequence[Entry], mask: Callable[[str], str]) -> tuple[str
 
 
 def _files_in(reply: str) -> list[str]:
-    """Models wrap their JSON in fences and prose, or think aloud first, so the last list of that name counts."""
+    """The last "selected_memories" list in a reply: models wrap their JSON in prose, or think aloud first."""
     reply = reply[-_REPLY_CHARS:]
     for found in reversed([*re.finditer(r'"selected_memories"\s*:\s*', reply)][-8:]):
         try:

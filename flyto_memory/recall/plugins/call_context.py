@@ -1,6 +1,6 @@
 """What a built-in scorer or selector may ask of the store that is calling it.
 
-It is a context variable, so the protocols stay small and a part still has it when the caller's own class wraps it.
+It is a context variable, so the protocols stay small and a built-in one still has it inside a user's wrapper class.
 """
 
 from __future__ import annotations
@@ -13,10 +13,11 @@ from typing import NamedTuple
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.events import Reporter
 from flyto_memory.core.secrets.scan import mask
+from flyto_memory.recall.candidates import Inquiry
 
 
 class Surroundings(NamedTuple):
-    """`relevant` gives the identifiers that pass the store's scorer and gate, best first."""
+    """The calling store's secret mask and reporter. `relevant` gives what passes its scorer and gate, best first."""
 
     mask: Callable[[str], str] = mask
     report: Reporter = Reporter()
@@ -35,8 +36,8 @@ def surroundings() -> Surroundings:
 
 
 @contextmanager
-def surrounded_by(value: Surroundings) -> Iterator[None]:
-    token = _current.set(value)
+def surrounded_by(inquiry: Inquiry, relevant: Callable[[], list[str]] | None = None) -> Iterator[None]:
+    token = _current.set(Surroundings(inquiry.mask, inquiry.report, relevant))
     try:
         yield
     finally:
@@ -44,5 +45,5 @@ def surrounded_by(value: Surroundings) -> Iterator[None]:
 
 
 def reason_of(error: BaseException) -> str:
-    """Another's message may quote the query or a memory, so only its type is told."""
+    """The text to report for an error. Of a foreign one only the type, since its message may quote a memory."""
     return str(error) if isinstance(error, PartFailed) else type(error).__name__

@@ -27,7 +27,7 @@ _failed: dict[str, tuple[float, str]] = {}
 
 
 class Embedder:
-    """`identity` differs whenever the vectors would. `size` is a stored vector's length in bytes."""
+    """A loaded model. `identity` differs whenever its vectors would; `size` is a stored vector's length in bytes."""
 
     def __init__(self, model: str) -> None:
         listed = {item["model"].lower() for item in TextEmbedding.list_supported_models()}
@@ -61,7 +61,7 @@ class Embedder:
 
 
 def embedder_for(model: str) -> Embedder:
-    """One for each model in a process. A failure is remembered for a while, or each query would wait for it again."""
+    """Loads a model once in a process. A failure is remembered for a while, so that not every query waits for it."""
     with _mutex:
         if model not in _loaded:
             until, reason = _failed.get(model, (float("-inf"), ""))

@@ -92,7 +92,7 @@ def _text_of(entry: Entry) -> str:
 
 
 def _can_read(embedder: Embedder, text: str) -> bool:
-    """An English model gives other scripts vectors that are noise, so there the words decide alone."""
+    """Whether the model knows the text's script. An English one gives noise for others, so BM25 decides alone."""
     if embedder.is_multilingual or text.isascii():
         return bool(text)
     letters = [char for char in text if char.isalpha()]

@@ -16,7 +16,7 @@ from flyto_memory.recall.plugins.line_process import Launcher, LineProcess, NoRe
 from flyto_memory.recall.plugins.scorers import bounded
 from flyto_memory.recall.query import shortened
 
-# How many failures in a row end a query. Silence costs a whole time-out, so it gets fewer.
+# How many failures in a row end a query. A missing reply wastes a whole time-out, so it counts as several.
 _PATIENCE, _COST_OF_SILENCE = 6, 3
 
 
@@ -113,7 +113,7 @@ class ExternalScorer:
 
 
 def _score_in(reply: bytes) -> float:
-    """NaN for a reply of the right shape whose score is no number, since the process is then still in step."""
+    """The score in a reply. One that is no number gives NaN and no error, since the process need not be restarted."""
     try:
         score = json.loads(reply, parse_int=float)["score"]
     except (ValueError, LookupError, TypeError, RecursionError):

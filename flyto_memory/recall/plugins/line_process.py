@@ -39,7 +39,7 @@ def _launch(argv: Sequence[str], cwd: str | None) -> subprocess.Popen[bytes]:
 
 
 class LineProcess:
-    """Threads do the reading and writing, since a pipe has no time-out that works on every system."""
+    """One running child. Threads read and write its pipes, which have no time-out that works on every system."""
 
     def __init__(self, argv: Sequence[str], cwd: str | None, launcher: Launcher | None) -> None:
         try:

@@ -48,7 +48,7 @@ class LooseEntries:
             yield inquiry, [(0, path) for path in paths]
 
     def refresh(self) -> None:
-        """`asking` has done it."""
+        """Does nothing: `asking` has already brought the index up to date."""
 
     def query(self, action: Callable[[SearchIndex], T]) -> T:
         assert self._index is not None

@@ -12,7 +12,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.names import fold
 from flyto_memory.recall.candidates import Inquiry, Scores
-from flyto_memory.recall.plugins.call_context import PartFailed, Surroundings, reason_of, surrounded_by
+from flyto_memory.recall.plugins.call_context import PartFailed, reason_of, surrounded_by
 from flyto_memory.recall.plugins.loose_entries import LooseEntries
 from flyto_memory.recall.ranking import Key
 
@@ -45,12 +45,12 @@ def bounded(value: float) -> float:
 
 
 def scores_of(scorer: RelevanceScorer, inquiry: Inquiry) -> Scores | None:
-    """None, and a warning, when the scorer fails."""
+    """Runs any scorer over an inquiry's memories. When it fails, this warns and returns None."""
     try:
-        with surrounded_by(Surroundings(inquiry.mask, inquiry.report)):
-            # A subclass that scores in its own way must not be passed over.
+        with surrounded_by(inquiry):
+            # Our own scorers read the search index directly, unless a subclass has replaced `score`.
             if isinstance(scorer, IndexScorer | CompositeScorer) and type(scorer).score in _OWN_METHODS:
-                return scorer._scores(inquiry)
+                return scorer._scores(inquiry)  # noqa: SLF001 - a public method would join the released classes
             entries = inquiry.entries(list(islice(inquiry.everything(), MOST_SCORED)))
             values = _values(scorer, inquiry.query.text, list(entries.values()))
             scores = dict(zip(entries, values, strict=True))
@@ -68,7 +68,7 @@ def _values(scorer: RelevanceScorer, query: str, entries: Sequence[Entry]) -> li
 
 
 class IndexScorer:
-    """Works from a store's index, so it sees every memory without reading one."""
+    """The base of the scorers that work from the search index, and so see every memory without reading a file."""
 
     def __init__(self) -> None:
         self._loose = LooseEntries()
@@ -128,7 +128,7 @@ def _overlap(words: list[str], text: str) -> float:
     def credit(word: str) -> float:
         if word in held:
             return 1.0
-        return 0.5 * (_is_telling(word) and any(word in part or part in word for part in parts))
+        return 0.5 if _is_telling(word) and any(word in part or part in word for part in parts) else 0.0
 
     return sum(map(credit, words)) / max(len(words), 1)
 

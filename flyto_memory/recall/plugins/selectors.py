@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError
-from flyto_memory.recall.candidates import Inquiry
-from flyto_memory.recall.judge import Judge
-from flyto_memory.recall.plugins.call_context import PartFailed, Surroundings, reason_of, surrounded_by, surroundings
+from flyto_memory.recall.judge import Judge, Ruling, is_shown
+from flyto_memory.recall.plugins.call_context import PartFailed, reason_of, surrounded_by, surroundings
 from flyto_memory.recall.plugins.loose_entries import LooseEntries
 from flyto_memory.recall.ranking import Key
 
@@ -31,7 +30,7 @@ def checked_selector(selector: MemorySelector) -> MemorySelector:
 
 
 def identifier(entry: Entry) -> str:
-    """An entry that was never saved has only its name."""
+    """What a selector returns for an entry: its path, or its name if it was never saved."""
     return entry.path or entry.name
 
 
@@ -39,32 +38,36 @@ def newest_first(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.updated.timestamp() if entry.updated else 0, reverse=True)
 
 
-def selection_of(
-    selector: MemorySelector,
-    inquiry: Inquiry,
-    offered: Sequence[Key],
-    limit: int,
-    recent_tools: Sequence[str],
-    relevant: Callable[[], list[Key]],
-) -> list[Key] | None:
-    """None, and a warning, when the selector fails."""
-    entries = inquiry.entries(offered if limit else ())
+def run_selector(
+    selector: MemorySelector, judge: Judge, limit: int, exclude: Collection[str], recent_tools: Sequence[str]
+) -> list[Ruling] | None:
+    """Lets `selector` choose among the memories not yet shown. When it fails, this warns and returns None."""
+    inquiry, everything = judge.inquiry, judge.inquiry.everything()
+    entries = inquiry.entries([key for key, hit in everything.items() if limit and not is_shown(hit, exclude)])
     keys: dict[str, Key] = {}
     for key in sorted(entries):
-        # No real path starts with a slash, so this one cannot clash in its turn.
+        # Two layers may hold one path. The farther gets a prefix with a slash, which starts no real path.
         keys[f"/{key[0]}/{key[1]}" if key[1] in keys else key[1]] = key
     paths = {key: path for path, key in keys.items()}
     shown = [entry if entry.path == paths[key] else replace(entry, path=paths[key]) for key, entry in entries.items()]
-    around = Surroundings(inquiry.mask, inquiry.report, lambda: [paths[key] for key in relevant() if key in paths])
-    with surrounded_by(around):
-        chosen = _attempt(selector, inquiry.query.text, shown, limit, recent_tools)
-    return None if chosen is None else [keys[path] for path in chosen]
+    with surrounded_by(inquiry, lambda: [paths[key] for key in judge.relevant() if key in paths]):
+        answer = _attempt(selector, inquiry.query.text, shown, limit, recent_tools)
+    if answer is None:
+        return None
+    chosen = [keys[path] for path in answer]
+    # The scorer is not run just to fill in the scores.
+    scored = {hit.key: hit for hit in judge.ranking or ()}
+    return [Ruling(scored.get(key, everything[key]), "selected") for key in chosen] + [
+        Ruling(hit, "already_shown" if is_shown(hit, exclude) else "not_selected")
+        for key, hit in everything.items()
+        if key not in chosen
+    ]
 
 
 def _attempt(
     selector: MemorySelector, query: str, entries: Sequence[Entry], limit: int, recent_tools: Sequence[str]
 ) -> list[str] | None:
-    """At most `limit` of the identifiers that were offered, each once."""
+    """Calls a selector, and keeps at most `limit` of the identifiers offered, each once. None when it fails."""
     if not entries or limit <= 0:
         return []
     known = set(map(identifier, entries))
@@ -80,7 +83,7 @@ def _attempt(
 
 
 class _Stage:
-    """`limit` caps what this stage takes of the limit that a chain shares."""
+    """The base of the simple selectors. In a chain, `limit` caps how many of the places this one may fill."""
 
     def __init__(self, *, limit: int | None = None) -> None:
         if limit is not None and (not isinstance(limit, int) or limit < 0):
