@@ -79,11 +79,11 @@ def test_a_hand_edit_made_before_recovery_is_kept_beside_ours(copies):
 
 def test_an_edit_between_plan_and_commit_is_planned_again(store, folder):
     store.save(Entry("a"))
-    page = folder / "MEMORY.md"
-    with at_step(1, lambda: page.write_text("Typed just now\n"), calls=("fsync",)):
+    memory_md = folder / "MEMORY.md"
+    with at_step(1, lambda: memory_md.write_text("Typed just now\n"), calls=("fsync",)):
         store.save(Entry("b"))
-    assert page.read_text().startswith("Typed just now\n")
-    assert "(b.md)" in page.read_text()
+    assert memory_md.read_text().startswith("Typed just now\n")
+    assert "(b.md)" in memory_md.read_text()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="folders cannot be synced")
