@@ -197,6 +197,8 @@ def test_watch_follows_hand_edits_until_it_is_stopped(folder, remote, synced):
                 (folder / name).write_text(note(name))
                 index = folder / "MEMORY.md"
                 eventually(lambda name=name, index=index: index.exists() and f"({name})" in index.read_text())
+            # MEMORY.md is rewritten while the push is still under way.
+            eventually(lambda: not synced or "b.md" in on_remote(remote))
         finally:
             watch.send_signal(signal.SIGTERM)
         assert watch.wait(120) == 0
