@@ -84,8 +84,6 @@ class Folder:
                     return name
         return MEMORY_MD
 
-    index_name = memory_md_name
-
     def open(self, path: str, limit: int = LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
         """A regular file's bytes and its status from before the read; None when there is no such file."""
         direct = _NOFOLLOW and "/" not in path and path != MEMORY_MD

@@ -118,7 +118,7 @@ class LocalFolder(ABC):
 
     def read(self, path: str, *, for_writing: bool = False) -> tuple[bytes, os.stat_result] | None:
         """A file's bytes and status, or None if it is absent. Raises if it is a link, unreadable or too large."""
-        name = self.folder.index_name() if path == MEMORY_MD else check_relative(path)
+        name = self.folder.memory_md_name() if path == MEMORY_MD else check_relative(path)
         parts = name.split("/")
         for depth in range(1, len(parts) + 1):
             try:
