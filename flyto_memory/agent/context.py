@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import MutableSet, Sequence
-from typing import TYPE_CHECKING
 
 from flyto_memory.agent.render import Card, clip, pointer, share_out, size, version_of
 from flyto_memory.core.entry import Match
+from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import Mask, inner
-
-if TYPE_CHECKING:
-    from flyto_memory.core.store import Store
 
 BUDGET, LIMIT = 3000, 5
 OPEN, CLOSE = "<memory-context>", "</memory-context>"
@@ -28,7 +25,7 @@ _POINTED = "pointer:"
 def render_context(
     store: Store, prompt: str, shown: MutableSet[str], *, budget: int = BUDGET, limit: int = LIMIT
 ) -> str:
-    """At most `budget` bytes, or nothing. What it shows goes into `shown`, and is left out until it changes."""
+    """The block for `prompt`, in at most `budget` bytes. It skips what is in `shown`, and adds what it shows."""
     matches, near = gather(store, prompt, shown, limit)
     return lay_out(matches, near, shown, inner(store).mask, budget)
 
@@ -44,10 +41,10 @@ def gather(
 def lay_out(
     matches: list[Match], near: list[Match], shown: MutableSet[str], mask: Mask, budget: int, external: str = ""
 ) -> str:
-    """Best first. A match with no room becomes a pointer. `external` is another provider's text, already escaped."""
+    """Builds the block, best match first. One with no room becomes a pointer. `external` must be escaped already."""
     room = budget - size(_TOP + _BOTTOM)
     external = clip(external, (room // 3 if matches else room * 2 // 3) - len(_EXTERNAL))
-    external = external and _EXTERNAL.format(external)
+    external = _EXTERNAL.format(external) if external else ""
     room -= size(external)
 
     # Weaker matches leave some room for pointers, which say more for their size.
@@ -64,11 +61,11 @@ def lay_out(
     body = share_out(cards, room - size(pointers), _LEAST_BODY) + external + pointers
     for key in (*(version_of(card.entry) for card in cards), *pointed):
         shown.add(key)
-    return body and _TOP + body + _BOTTOM
+    return _TOP + body + _BOTTOM if body else ""
 
 
 def _pointers(matches: list[Match], shown: MutableSet[str], mask: Mask, room: int) -> tuple[str, list[str]]:
-    """The section that fits, and its keys. They differ from a shown memory's, so that a later hit is shown whole."""
+    """The pointers that fit in `room`, and their keys for `shown`. A memory pointed to can still be shown later."""
     lines = ""
     keys: list[str] = []
     for match in matches:
@@ -79,4 +76,4 @@ def _pointers(matches: list[Match], shown: MutableSet[str], mask: Mask, room: in
                 break
             lines += line
             keys.append(key)
-    return lines and _POINTERS.format(lines), keys
+    return _POINTERS.format(lines) if lines else "", keys

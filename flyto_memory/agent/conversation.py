@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from flyto_memory.agent.context import BUDGET, LIMIT, gather, lay_out
 from flyto_memory.agent.provider import MemoryProvider, ProviderRunner, name_of
@@ -22,15 +22,13 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
 from flyto_memory.core.model import Model
 from flyto_memory.core.store import Store
 from flyto_memory.core.turn import Turn
+from flyto_memory.editor.capture.background import BackgroundCapture
+from flyto_memory.editor.capture.policies import MemoryExtractor
 from flyto_memory.stores.inner import inner
-
-if TYPE_CHECKING:
-    from flyto_memory.editor.capture.background import BackgroundCapture
-    from flyto_memory.editor.capture.policies import MemoryExtractor
 
 
 class Conversation:
-    """Make one for each conversation; many can share a store, which stays open when they close.
+    """The memory of one conversation. Many can share a store, which stays open when they close.
 
     `model` is the model's id, which picks the format of the type guide. With `read_only`, or on a read-only store,
     nothing is written.
@@ -42,9 +40,9 @@ class Conversation:
             raise ConfigError(f"a Conversation takes a store, such as FileStore(folder), not {type(store).__name__}")
         self._store = store
         self._model = model
-        self._read_only = read_only or inner(store).read_only
-        self._mask = inner(store).mask
-        self._report = inner(store).report
+        inside = inner(store)
+        self._read_only = read_only or inside.read_only
+        self._mask, self._report = inside.mask, inside.report
         self._mutex = threading.Lock()
         self._block: str | None = None
         self._in_block: set[str] = set()
@@ -63,7 +61,7 @@ class Conversation:
         self.close()
 
     def system_block(self) -> str:
-        """For the system prompt. The first call fixes it byte for byte, so a prompt cache survives every save."""
+        """The text for the system prompt. It never changes after the first call, so a prompt cache stays valid."""
         with self._mutex:
             if self._block is None:
                 self._block = render_system_block(
@@ -75,7 +73,7 @@ class Conversation:
     def context(
         self, prompt: str, *, budget: int = BUDGET, limit: int = LIMIT, recent_tools: Sequence[str] = ()
     ) -> str:
-        """For the user's message: at most `budget` bytes, and often nothing. Keep it in the history: it comes once.
+        """The memories for a user's message, in at most `budget` bytes. Each comes once, so keep it in the history.
 
         A store or a provider that fails is reported as an event, and the turn goes on without it.
         """
@@ -128,8 +126,6 @@ class Conversation:
         locale: str | None = None,
     ) -> None:
         """Has `model` look for memories in the recorded turns, in the background. `system` is your own prompt."""
-        from flyto_memory.editor.capture.background import BackgroundCapture
-
         if self._read_only:
             raise ReadOnly("a read-only conversation cannot capture memories")
         if self._capture or not callable(model):
@@ -153,7 +149,7 @@ class Conversation:
             self._provider_seconds = timeout
             # We cannot tell which of its tools write.
             if not self._read_only:
-                self.tools._extend(self._provider.tool_specs(), self._provider.call_tool)
+                self.tools._extend(self._provider)  # noqa: SLF001 - any other name would be public on Tools
             return True
 
     def close(self, *, timeout: float = 30.0) -> None:

@@ -18,7 +18,7 @@ _AROUND = "edit the text around the hidden secret, or keep its whole mask as it 
 
 
 class _Swap(NamedTuple):
-    """`label`, at `place` in a step's output, stands for `start` to `end` of its input."""
+    """One replacement made by a step of `as_shown`: its input from `start` to `end` became `label`, at `place`."""
 
     place: int
     label: str
@@ -27,7 +27,7 @@ class _Swap(NamedTuple):
 
 
 class MaskedText:
-    """Only `shown` is ever searched, so that a model cannot learn a secret by guessing at it."""
+    """A text and its masked form, `shown`. Only that is searched, so a model cannot learn a secret by guessing."""
 
     def __init__(self, real: str, mask: Mask) -> None:
         self._real = real
@@ -107,7 +107,7 @@ def _swaps(output: str, candidates: Iterable[tuple[str, int, int]]) -> list[_Swa
 
 
 def _stretch(steps: list[list[_Swap]], start: int, end: int) -> tuple[int, int]:
-    """Where a stretch of these steps' output is in their input, without the invisible characters next to it."""
+    """Maps a range of the steps' output back to their input, leaving out invisible characters at its edges."""
     for swaps in reversed(steps):
         start = _back(swaps, start, bisect_right(swaps, start, key=lambda swap: swap.place))
         end = max(start, _back(swaps, end, bisect_left(swaps, end, key=lambda swap: swap.place)))

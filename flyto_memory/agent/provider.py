@@ -22,7 +22,7 @@ _TOOL_SECONDS = 15.0
 
 
 class MemoryProvider(Protocol):
-    """Subclass it and override what you need. Its methods run on background threads, a few at once.
+    """A second memory beside the store. Override what you need; methods run on background threads, a few at once.
 
     These hooks are called if they exist: `on_turn_start(number, prompt)`, `on_memory_write(action, entry)`,
     `on_delegation(task, result)`, `on_pre_compaction()` and `on_end()`.
@@ -50,7 +50,7 @@ class MemoryProvider(Protocol):
 
 
 class ProviderRunner:
-    """Daemon threads, since a pool's would keep the program from ending while a provider hangs."""
+    """Calls a provider on daemon threads. A pool's threads would keep the program alive while a provider hangs."""
 
     def __init__(self, provider: MemoryProvider, session_id: str, report: Reporter) -> None:
         self.name = name_of(provider)
@@ -89,7 +89,7 @@ class ProviderRunner:
         return "" if result is None else str(result)
 
     def start_prefetch(self, prompt: str) -> Future[Any] | None:
-        """None while an earlier one still runs: a stuck provider costs one wait, not one on every turn."""
+        """Starts a prefetch, or returns None while the last still runs, so a stuck provider delays only one turn."""
         if self._prefetch and not self._prefetch.done():
             return None
         self._prefetch = self._start("prefetch", prompt)

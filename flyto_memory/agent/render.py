@@ -2,27 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
-
 from flyto_memory.core.entry import Entry, Match, revision_of
-from flyto_memory.core.errors import RevisionConflict
 from flyto_memory.core.escaping import as_data, one_line
 from flyto_memory.stores.inner import Mask
-
-if TYPE_CHECKING:
-    from flyto_memory.core.changes import Receipt
-
-# Tidy ages only what a model wrote, and knows it by its source.
-SOURCE = "agent"
-_RETRIES = 8
 
 _CUT = "<memory-cut/>"
 _POINTER_CHARS = 150
 
 
 def size(text: str) -> int:
-    """Budgets count UTF-8 bytes: that bounds characters too, and follows tokens across scripts."""
+    """The size in UTF-8 bytes. Budgets count these: they bound characters too, and follow tokens across scripts."""
     return len(text.encode())
 
 
@@ -39,7 +28,7 @@ def clip(text: str, room: int) -> str:
 
 
 def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> str:
-    """Says which memory follows, where it is from and what to be wary of."""
+    """The `<memory>` tag that says which memory follows, where it is from and whether it may be out of date."""
     entry = match.entry
     # A freshness note may come wrapped for a prompt of its own, which inside an attribute is only noise.
     notes = (note.removeprefix("<system-reminder>").removesuffix("</system-reminder>") for note in match.notes)
@@ -71,22 +60,17 @@ def pointer(entry: Entry, mask: Mask) -> str:
 
 
 def as_shown(text: str, mask: Mask) -> str:
-    """Text for a model."""
+    """`text` made safe for a model: secrets are masked and our tags are escaped."""
     return as_data(mask(text))
 
 
 def as_fenced(text: str, mask: Mask) -> str:
-    """Text that is about to go between our tags."""
+    """`as_shown` without the space at both ends, for text that goes between our tags."""
     return as_shown(text, mask).strip()
 
 
 def as_line(text: str, mask: Mask, limit: int | None = None) -> str:
     return one_line(as_shown(text, mask), limit)
-
-
-def with_warnings(text: str, warnings: Iterable[str], mask: Mask) -> str:
-    """A tool's report of a write."""
-    return "\n".join([text, *(f"Warning: {as_line(warning, mask)}" for warning in warnings)])
 
 
 class Card:
@@ -101,11 +85,11 @@ class Card:
         self.whole = size(self._around(self._body))
 
     def least(self, body_bytes: int) -> int:
-        """The size with no more of the body than this."""
+        """The card's size when its body is cut to `body_bytes`."""
         return min(self.whole, self._frame + body_bytes)
 
     def render(self, room: int) -> str:
-        """A long memory keeps its start, which states the point, and the stretch that matched."""
+        """The card in `room` bytes. A long memory keeps its start, which states the point, and what matched."""
         if self.whole <= room:
             return self._around(self._body)
         room -= self._frame + len(_CUT) + 1
@@ -122,7 +106,7 @@ class Card:
 
 
 def share_out(cards: list[Card], room: int, body_bytes: int) -> str:
-    """All the cards in `room`, which holds each at its least. The earlier ones get most of what is spare."""
+    """Renders the cards in `room` bytes. Each gets `body_bytes` of body, and the first get most of what is left."""
     wants = [card.whole - card.least(body_bytes) for card in cards]
     spare = room - sum(card.least(body_bytes) for card in cards)
     parts = []
@@ -134,20 +118,5 @@ def share_out(cards: list[Card], room: int, body_bytes: int) -> str:
 
 
 def version_of(entry: Entry) -> str:
-    """Differs whenever the memory does, also in a store that gives no revisions."""
+    """A key that changes whenever the memory does, even in a store that gives no revisions."""
     return entry.revision or revision_of(ascii((entry.name, entry.description, entry.content)).encode())
-
-
-def address_of(entry: Entry) -> str:
-    """What `get` and the changes take for this very memory."""
-    return entry.path or entry.name
-
-
-def retrying(attempt: Callable[[], Receipt]) -> Receipt:
-    """Runs a read, change and compare-and-swap again when another writer got in between."""
-    for _ in range(_RETRIES):
-        try:
-            return attempt()
-        except RevisionConflict:
-            continue
-    return attempt()

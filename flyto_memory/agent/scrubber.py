@@ -14,7 +14,7 @@ _HOLD = 8000
 
 
 class StreamScrubber:
-    """Gives the same text however the reply is split. Call `feed` for each chunk, then `flush`."""
+    """Removes echoed memory from a streamed reply, however it is split. Call `feed` for each chunk, then `flush`."""
 
     def __init__(self) -> None:
         self._reset()
@@ -24,7 +24,7 @@ class StreamScrubber:
         self._inside = False
         self._line_is_blank = True
         self._last = ""
-        self._ending = ""  # what may follow a block that had its lines to itself, and goes with it
+        self._ending = ""  # the line break to drop after a block that stood on lines of its own
 
     def feed(self, chunk: str) -> str:
         """The text that is now safe to show."""

@@ -1,18 +1,16 @@
-"""The memory part of a system prompt: how to use the tools, the types, the pinned memories and the index."""
+"""The memory part of a system prompt: how to use the tools, the types, the pinned memories and MEMORY.md."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import MutableSet
-from typing import TYPE_CHECKING
 
 from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size, version_of
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.markdown.links import quote_path
+from flyto_memory.core.store import Store
+from flyto_memory.core.types.registry import TypeRegistry
 from flyto_memory.stores.inner import Mask, inner
-
-if TYPE_CHECKING:
-    from flyto_memory.core.store import Store
 
 _READING = """\
 # Long-term memory
@@ -31,7 +29,7 @@ keeping: what the code or its history shows, the progress of a task, passing err
 longer holds. The user can undo both.
 """
 _PINNED = "\n## Pinned\n\n<memory-pinned>\n{}</memory-pinned>\n"
-_INDEX = "\n## Index, as this conversation began\n\n<memory-index>\n{}</memory-index>\n"
+_MEMORY_MD = "\n## Index, as this conversation began\n\n<memory-index>\n{}</memory-index>\n"
 _MORE = "({} more lines are cut; memory_search covers every memory.)\n"
 _NEWEST = "The newest of them:\n"
 _MOST_NEWEST = 20
@@ -47,34 +45,33 @@ def render_system_block(
     store: Store,
     *,
     shown: MutableSet[str] | None = None,
-    index: str | None = None,
+    memory_md: str | None = None,
     budget: int | None = None,
     model: str | None = None,
     read_only: bool = False,
 ) -> str:
-    """At most `budget` bytes. Pinned memories that it holds whole go into `shown`.
+    """The block, in at most `budget` bytes. The pinned memories that it holds whole are added to `shown`.
 
-    `index` replaces the store's own, for an agent that loads a part of that itself. `model` picks the types' format.
+    `memory_md` replaces the store's own, for an agent that loads part of it itself. `model` picks the types' format.
     """
-    mask = inner(store).mask
+    inside = inner(store)
+    mask = inside.mask
     room = sys.maxsize if budget is None else budget
     guide = tool_guide(read_only=read_only)
     if size(guide) > room:
         return ""
     if not read_only:
-        guide += _type_guide(store, model, mask, (room - size(guide)) // 2)
+        guide += _type_guide(inside.types, model, mask, (room - size(guide)) // 2)
     room -= size(guide)
-    listing = as_fenced(store.index_text() if index is None else index, mask)
-    share = max(room // 2, room - size(_INDEX.format(listing)) - 1) if listing else room
-    pinned = _pinned(
-        inner(store).newest(pinned=True, refresh=index is not None), shown, mask, min(share, _PINNED_BYTES)
-    )
-    lines = _index_lines(store, listing.splitlines(), room - size(pinned) - len(_INDEX))
-    return (guide + pinned + (lines and _INDEX.format(lines))).rstrip("\n")
+    listing = as_fenced(store.index_text() if memory_md is None else memory_md, mask)
+    share = max(room // 2, room - size(_MEMORY_MD.format(listing)) - 1) if listing else room
+    entries = inside.newest(pinned=True, refresh=memory_md is not None)
+    pinned = _pinned(entries, shown, mask, min(share, _PINNED_BYTES))
+    lines = _memory_md_lines(store, listing.splitlines(), room - size(pinned) - len(_MEMORY_MD))
+    return (guide + pinned + (_MEMORY_MD.format(lines) if lines else "")).rstrip("\n")
 
 
-def _type_guide(store: Store, model: str | None, mask: Mask, room: int) -> str:
-    types = inner(store).types
+def _type_guide(types: TypeRegistry, model: str | None, mask: Mask, room: int) -> str:
     for text in (types.render(model=model), ", ".join(info.name for info in types.all())):
         if size(section := f"\n## Types of memory\n\n{mask(text)}\n") <= room:
             return section
@@ -82,7 +79,7 @@ def _type_guide(store: Store, model: str | None, mask: Mask, room: int) -> str:
 
 
 def _pinned(entries: list[Entry], shown: MutableSet[str] | None, mask: Mask, room: int) -> str:
-    """Whole while they fit, then cut, then as pointers."""
+    """The section of pinned memories: whole if they fit in `room`, else cut short, else as pointers."""
     room -= len(_PINNED)
     cards = [Card(Match(entry, 1.0), mask) for entry in entries]
     rest: list[str] = []
@@ -99,8 +96,8 @@ def _pinned(entries: list[Entry], shown: MutableSet[str] | None, mask: Mask, roo
     return _PINNED.format(text + pointers) if text or pointers else ""
 
 
-def _index_lines(store: Store, lines: list[str], room: int) -> str:
-    """An index ends with its generated lines, so a plain cut would drop just what was saved last."""
+def _memory_md_lines(store: Store, lines: list[str], room: int) -> str:
+    """MEMORY.md cut to `room`. It keeps the lines of the newest memories, which a plain cut would drop."""
     if sum(size(line) + 1 for line in lines) <= room:
         return _first_lines(lines, room)
     start = _first_lines(lines, room * 2 // 3)

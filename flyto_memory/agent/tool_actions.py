@@ -2,22 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.render import (
-    SOURCE,
-    Card,
-    address_of,
-    as_line,
-    as_shown,
-    opening_tag,
-    pointer,
-    retrying,
-    version_of,
-    with_warnings,
-)
+from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, version_of
 from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
@@ -25,9 +14,12 @@ from flyto_memory.core.guards import fields_of, guard_secrets
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.store import Store
 from flyto_memory.recall.text.analyser import analyse
-from flyto_memory.stores.inner import get_even_expired, inner
+from flyto_memory.stores.inner import Mask, get_even_expired, inner
 
-PAGE_CHARS = 12_000
+# Tidy ages only what a model wrote, and knows it by its source.
+SOURCE = "agent"
+READ_CHARS = 12_000
+_RETRIES = 8
 _REPLACED_BYTES = 4000
 _ALIKE = 0.6
 
@@ -39,7 +31,8 @@ class ToolActions:
 
     def __init__(self, store: Store, on_write: OnWrite | None = None) -> None:
         self._store = store
-        self._mask = inner(store).mask
+        self._inside = inner(store)
+        self._mask = self._inside.mask
         self._on_write = on_write
         self._seen: dict[tuple[str, str | None], str] = {}
         self._half_read: set[str] = set()
@@ -48,7 +41,7 @@ class ToolActions:
         if query.strip():
             matches = self._store.search(query, limit=limit)
         else:
-            matches = [Match(entry, 0.0) for entry in inner(self._store).newest(limit=limit)]
+            matches = [Match(entry, 0.0) for entry in self._inside.newest(limit=limit)]
         found = (f"{opening_tag(m, self._mask)}{as_line(m.excerpt, self._mask, 400)}</memory>" for m in matches)
         return "\n".join(found) or "No memory matches. Other words may find one."
 
@@ -57,7 +50,7 @@ class ToolActions:
         text = as_shown(entry.content, self._mask)
         if offset > len(text):
             raise InvalidEntry(f"offset is past the end; the memory has {len(text)} characters")
-        end = offset + PAGE_CHARS
+        end = offset + READ_CHARS
         more = f"\n{len(text) - end} more characters; read on with offset {end}." if end < len(text) else ""
         tag = opening_tag(self._with_notes(entry), self._mask, description_chars=2000)
         self._seen[entry.name, entry.path] = version_of(entry)
@@ -65,9 +58,9 @@ class ToolActions:
             self._half_read.discard(version_of(entry))
         elif not offset:
             self._half_read.add(version_of(entry))
-        inner(self._store).mark_used([entry])
-        page = text[offset:end].removesuffix("\n")
-        return f"{tag}\n{page}\n</memory>{more}"
+        self._inside.mark_used([entry])
+        part = text[offset:end].removesuffix("\n")
+        return f"{tag}\n{part}\n</memory>{more}"
 
     def memory_save(
         self, name: str, description: str, content: str, type: str | None = None, tags: Sequence[str] = ()
@@ -95,7 +88,7 @@ class ToolActions:
             content=content,
             type=type or old.type,
             tags=tags or old.tags,
-            expires=old.expires if self._store.get(address_of(old)) else None,
+            expires=old.expires if self._store.get(old.path or old.name) else None,
         )
         receipt = self._apply("save", Update(merged, expect=old.revision), old)
         text = self._report("Replaced the existing memory", receipt)
@@ -121,12 +114,12 @@ class ToolActions:
     def memory_archive(self, name: str, reason: str | None = None) -> str:
         entry = self._find(name)
         self._check_unchanged(entry)
-        self._apply("archive", Archive(address_of(entry), reason=reason, expect=entry.revision), entry)
+        self._apply("archive", Archive(entry.path or entry.name, reason=reason, expect=entry.revision), entry)
         self._seen.pop((entry.name, entry.path), None)
         return f"Archived {self._title(entry)}. The user can restore it."
 
     def _apply(self, action: str, change: Add | Update | Archive, old: Entry | None = None) -> Receipt:
-        if not inner(self._store).is_ours and not isinstance(change, Archive):
+        if not self._inside.is_ours and not isinstance(change, Archive):
             # Somebody else's store may have no guard, and would write a mask over its secret.
             guard_secrets(fields_of(change.entry), fields_of(old), ())
         receipt = self._store.apply([change])
@@ -145,7 +138,7 @@ class ToolActions:
         return seen is not None
 
     def _find(self, name: str) -> Entry:
-        """Also takes a name as we showed it, and as a [[link]] in another memory has it."""
+        """The memory of this name or path. It also takes a name as we escaped it, or written as a [[link]]."""
         plain = _unquoted(name.strip().removeprefix("[[").removesuffix("]]"))
         if entry := self._store.get(name) or self._store.get(plain):
             return entry
@@ -168,7 +161,7 @@ class ToolActions:
         return entry if entry and (same_name(entry.name, name) or entry.path == name) else None
 
     def _with_notes(self, entry: Entry) -> Match:
-        """A store gives freshness notes and the layer only with a match."""
+        """The memory with its freshness notes and its layer, which a store gives only in a search result."""
         matches = self._store.search(f"{entry.name} {entry.description}", limit=5)
         return next((m for m in matches if m.entry == entry), Match(entry, 1.0))
 
@@ -176,10 +169,8 @@ class ToolActions:
         matches = self._store.search(f"{entry.name} {entry.description} {entry.content[:1000]}", limit=4)
         close = [m.entry for m in matches if version_of(m.entry) != version_of(entry) and _is_alike(entry, m.entry)]
         lines = "".join(f"\n{pointer(other, self._mask)}" for other in close)
-        return (
-            lines
-            and f"\nIt is close to an existing memory. If it is the same fact, edit one and archive the other.{lines}"
-        )
+        advice = "It is close to an existing memory. If it is the same fact, edit one and archive the other."
+        return f"\n{advice}{lines}" if close else ""
 
     def _report(self, verb: str, receipt: Receipt) -> str:
         return with_warnings(f"{verb} {self._title(receipt.entry)}.", receipt.warnings, self._mask)
@@ -188,8 +179,23 @@ class ToolActions:
         return as_line(f'"{entry.name}" ({entry.path})' if entry.path else f'"{entry.name}"', self._mask)
 
 
+def with_warnings(text: str, warnings: Iterable[str], mask: Mask) -> str:
+    """A tool's report of a write, followed by the store's warnings."""
+    return "\n".join([text, *(f"Warning: {as_line(warning, mask)}" for warning in warnings)])
+
+
+def retrying(attempt: Callable[[], Receipt]) -> Receipt:
+    """Runs a read, change and compare-and-swap again when another writer got in between."""
+    for _ in range(_RETRIES):
+        try:
+            return attempt()
+        except RevisionConflict:
+            continue
+    return attempt()
+
+
 def _unquoted(text: str) -> str:
-    """A name or description that the model copied from one of our attributes."""
+    """Undoes our escaping in a name or description that the model copied from an attribute."""
     return text.replace("&quot;", '"')
 
 

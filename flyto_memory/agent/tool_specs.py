@@ -13,7 +13,7 @@ MOST_RESULTS = 20
 
 
 class ToolSpec(NamedTuple):
-    """`parameters` is a JSON schema."""
+    """One tool's definition. `parameters` is a JSON schema."""
 
     name: str
     description: str
@@ -110,7 +110,7 @@ def parsed(arguments: object) -> dict[str, Any]:
 
 
 def checked(spec: ToolSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """Raises InvalidEntry with every fault at once, so that one retry is enough. A null counts as absent."""
+    """The arguments, checked against `spec`. A null counts as absent, and one InvalidEntry names every fault."""
     properties, required = spec.parameters["properties"], spec.parameters["required"]
     given = {key: value for key, value in arguments.items() if value is not None}
     faults = [f"{key} is missing" for key in required if key not in given]
@@ -128,7 +128,7 @@ def checked(spec: ToolSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _value(value: Any, schema: Mapping[str, Any]) -> Any:
-    """Takes a number or list sent as text, and caps a large number: the meaning is plain, and a retry costs a turn."""
+    """One checked argument. To save the model a retry, it takes a number or list as text, and caps a large number."""
     if schema["type"] == "integer":
         whole = isinstance(value, float) and value.is_integer()
         if whole or (isinstance(value, str) and value.isdecimal() and len(value) < 10):

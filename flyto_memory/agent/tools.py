@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from flyto_memory.agent.provider import ProviderRunner
 from flyto_memory.agent.render import as_line, as_shown
 from flyto_memory.agent.tool_actions import OnWrite, ToolActions
-from flyto_memory.agent.tool_specs import SPECS, ToolSpec, checked, offered, parsed
+from flyto_memory.agent.tool_specs import SPECS, checked, offered, parsed
 from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
@@ -21,28 +22,28 @@ class ToolResult(NamedTuple):
 
 
 class Tools:
-    """The same schemas whatever the store holds, so that they never break a prompt cache."""
+    """The memory tools for a model. Their schemas do not depend on the store, so they never break a prompt cache."""
 
     def __init__(self, store: Store, *, read_only: bool = False, on_write: OnWrite | None = None) -> None:
         self._mask = inner(store).mask
         self._actions = ToolActions(store, on_write)
         self._specs = {spec.name: spec for spec in offered(read_only)}
-        self._external: dict[str, Callable[[str, dict[str, Any]], str]] = {}
+        self._external: dict[str, ProviderRunner] = {}
 
     def __contains__(self, name: object) -> bool:
         """Whether a call is ours to answer, for an agent that has other tools too."""
         return isinstance(name, str) and name in self._specs
 
     def anthropic(self) -> list[dict[str, Any]]:
-        """For the Messages API."""
+        """The tools' schemas for Anthropic's Messages API."""
         return [spec.schema("input_schema") for spec in self._specs.values()]
 
     def openai(self) -> list[dict[str, Any]]:
-        """For the Chat Completions API."""
+        """The tools' schemas for OpenAI's Chat Completions API."""
         return [{"type": "function", "function": spec.schema()} for spec in self._specs.values()]
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> ToolResult:
-        """Takes the arguments as a mapping or as JSON text. A bad call or a refusal is a result, not an exception."""
+        """Runs a tool. `arguments` is a mapping or JSON text. A bad call or a refusal is a result, not an exception."""
         try:
             return ToolResult(self._run(name, arguments))
         except (FlytoMemoryError, OSError) as error:
@@ -54,11 +55,11 @@ class Tools:
                 raise ReadOnly("the memory is read-only here; nothing was changed")
             raise NotFound(f"there is no tool {name!r}; choose from {', '.join(self._specs)}")
         if name in self._external:
-            return as_shown(self._external[name](name, parsed(arguments)), self._mask)
+            return as_shown(self._external[name].call_tool(name, parsed(arguments)), self._mask)
         text: str = getattr(self._actions, name)(**checked(self._specs[name], parsed(arguments)))
         return text
 
-    def _extend(self, specs: Iterable[ToolSpec], run: Callable[[str, dict[str, Any]], str]) -> None:
-        for spec in specs:
+    def _extend(self, provider: ProviderRunner) -> None:
+        for spec in provider.tool_specs():
             self._specs[spec.name] = spec
-            self._external[spec.name] = run
+            self._external[spec.name] = provider

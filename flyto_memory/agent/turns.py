@@ -45,7 +45,7 @@ class TurnMemory:
         self._mask = inner(store).mask
 
     def remember(self, turn: Turn) -> None:
-        """Secrets are masked, since a refusal would lose the turn. Recalled memory is not stored again."""
+        """Saves a turn without its recalled memory. Secrets are masked, since a refusal would lose the turn."""
         user, assistant = (self._mask(scrubbed(text)) for text in checked_turn(turn))
         # A backslash keeps a heading in the user's own text from reading as ours.
         quoted = re.sub(r"(?m)^(?=\\*## Assistant\r*$)", r"\\", user)

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.render import as_fenced, as_line, as_shown, with_warnings
+from flyto_memory.agent.render import as_fenced, as_line, as_shown
+from flyto_memory.agent.tool_actions import with_warnings
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, missing_extra
 from flyto_memory.core.names import MEMORY_MD
@@ -88,12 +89,12 @@ class MemoryTool(BetaAbstractMemoryTool):
                     raise InvalidEntry(f"insert_line must be a whole number from 0 to {len(lines)}")
                 at = sum(len(line) + 1 for line in lines[:after])
                 end = min(at, len(text.shown))
-                return text.spliced(end, end, "\n" * (at - end) + new).removesuffix("\n") + "\n"
+                return text.spliced(end, end, "\n" + new if at > end else new).removesuffix("\n") + "\n"
 
             return self._done(f"Edited {self._shown(path)}.", self._files.edit(path, change))
 
     def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
-        """Archives: a model never erases."""
+        """Archives the file or folder, since a model never erases a memory."""
         with self._errors():
             path = _path(command, "path")
             return self._done(f"Deleted {self._shown(path)}. The user can restore it.", self._files.archive(path))
@@ -104,7 +105,7 @@ class MemoryTool(BetaAbstractMemoryTool):
             return self._done(f"Renamed {self._shown(old)} to {self._shown(new)}.", self._files.move(old, new))
 
     def _listing(self, folder: str) -> str:
-        entries = inner(self._store).outlines(under=folder and folder + "/")
+        entries = inner(self._store).outlines(under=f"{folder}/" if folder else "")
         if folder and not entries:
             raise missing(folder)
         depth = folder.count("/") + bool(folder)
@@ -113,9 +114,9 @@ class MemoryTool(BetaAbstractMemoryTool):
             parts = shown_path(entry).split("/")
             sizes[folder] += length
             for count in range(depth + 1, min(depth + 2, len(parts)) + 1):
-                sizes["/".join(parts[:count]) + "/" * (count < len(parts))] += length
-        if not folder and (index := self._store.index_text()):
-            sizes[MEMORY_MD] = len(index)
+                sizes["/".join(parts[:count]) + ("/" if count < len(parts) else "")] += length
+        if not folder and (memory_md := self._store.index_text()):
+            sizes[MEMORY_MD] = len(memory_md)
         lines = "\n".join(f"{_size(length)}\t{self._shown(path)}" for path, length in sorted(sizes.items()))
         return f"The files and folders in {self._shown(folder)}, two levels deep:\n{_capped(lines, 'view a subfolder')}"
 
@@ -134,7 +135,7 @@ class MemoryTool(BetaAbstractMemoryTool):
 
 
 def _text(command: object, key: str) -> str:
-    """The SDK checks nothing: a missing field arrives as None."""
+    """A text field of a command. The SDK checks nothing, so a missing one arrives as None."""
     value = getattr(command, key, None)
     if not isinstance(value, str):
         raise InvalidEntry(f"{key} is required, and is a string")

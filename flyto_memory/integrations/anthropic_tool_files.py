@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.render import SOURCE, retrying
+from flyto_memory.agent.tool_actions import SOURCE, retrying
 from flyto_memory.core.changes import Add, Archive, Change, Receipt, Rename, Update
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict, UnsafePath
@@ -39,7 +39,7 @@ def shown_path(entry: Entry) -> str:
 
 
 class MemoryFiles:
-    """Every path here is below the root. Folders exist only through the files in them."""
+    """A store's memories as files, by paths below the root. Folders exist only through the files in them."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -113,7 +113,7 @@ class MemoryFiles:
                 raise InvalidEntry(f"{ROOT}/{folder} is a file, so nothing can go inside it")
 
     def _first_line(self, text: str) -> str:
-        """A description for the index. A line with a secret is passed over."""
+        """A description for MEMORY.md. A line with a secret is passed over."""
         masked = self._mask(text).split("\n", 20)[:20]
         lines = (line.strip().lstrip("#") for line in masked if line in text and any(map(str.isalnum, line)))
         return one_line(next(lines, ""), 150)

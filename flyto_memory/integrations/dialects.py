@@ -10,14 +10,16 @@ START, PROMPT, STOP, COMPACT, END = "start", "prompt", "stop", "compact", "end"
 
 
 class Dialect:
-    """Claude Code's shapes, which Codex and Gemini CLI adopted.
+    """How an agent talks to a hook. The default shapes are Claude Code's, which Codex and Gemini CLI adopted.
 
-    `cap` is the most context in one reply, in UTF-8 bytes, which are never fewer than the characters that an agent
-    counts. `forgets_block` is set for an agent that compacts the start's context away and sends no new start.
+    `events` maps the agent's name for each event to ours. `cap` is the most context in one reply, in UTF-8 bytes.
+    `forgets_block` is for an agent that drops the system block when it compacts, and sends no new start event.
     """
 
-    def __init__(self, events: str, *, root_variable: str = "", cap: int = 9000, forgets_block: bool = False) -> None:
-        self.events = dict(zip(events.split(), (START, PROMPT, STOP, COMPACT, END), strict=True))
+    def __init__(
+        self, events: Mapping[str, str], *, root_variable: str = "", cap: int = 9000, forgets_block: bool = False
+    ) -> None:
+        self.events = events
         self.cap = cap
         self.forgets_block = forgets_block
         self._root_variable = root_variable
@@ -38,16 +40,14 @@ class _Cursor(Dialect):
         return {**({"continue": True} if self.events[event_name] == PROMPT else {}), "additional_context": text}
 
 
-_CLAUDE_EVENTS = "SessionStart UserPromptSubmit Stop PreCompact SessionEnd"
+_CLAUDE = {"SessionStart": START, "UserPromptSubmit": PROMPT, "Stop": STOP, "PreCompact": COMPACT, "SessionEnd": END}
+_GEMINI = {"SessionStart": START, "BeforeAgent": PROMPT, "AfterAgent": STOP, "PreCompress": COMPACT, "SessionEnd": END}
+_CURSOR = {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "stop": STOP, "preCompact": COMPACT, "sessionEnd": END}
 
 DIALECTS = {
-    "claude-code": Dialect(_CLAUDE_EVENTS, root_variable="CLAUDE_PROJECT_DIR"),
+    "claude-code": Dialect(_CLAUDE, root_variable="CLAUDE_PROJECT_DIR"),
     # Codex takes about 2,500 tokens, and a token of code or of Chinese is about three bytes.
-    "codex": Dialect(_CLAUDE_EVENTS, cap=7500),
-    "gemini": Dialect(
-        "SessionStart BeforeAgent AfterAgent PreCompress SessionEnd",
-        root_variable="GEMINI_PROJECT_DIR",
-        forgets_block=True,
-    ),
-    "cursor": _Cursor("sessionStart beforeSubmitPrompt stop preCompact sessionEnd", root_variable="CURSOR_PROJECT_DIR"),
+    "codex": Dialect(_CLAUDE, cap=7500),
+    "gemini": Dialect(_GEMINI, root_variable="GEMINI_PROJECT_DIR", forgets_block=True),
+    "cursor": _Cursor(_CURSOR, root_variable="CURSOR_PROJECT_DIR"),
 }

@@ -25,7 +25,7 @@ __all__ = ["register"]
 
 
 class HermesProvider:
-    """Uses FLYTO_MEMORY_DIR, or else the project that Hermes was started in."""
+    """The memory for Hermes: FLYTO_MEMORY_DIR, or else that of the project that Hermes was started in."""
 
     name = NAME
     _workspace: Workspace | None = None
@@ -50,12 +50,12 @@ class HermesProvider:
         return self._conversation.system_block() if self._conversation else ""
 
     def prefetch(self, query: str, **details: Any) -> str:
-        """Hermes adds the outer tags itself, and drops a block that already has them."""
+        """The context without its outer tags: Hermes adds them itself, and drops a block that already has them."""
         context = self._conversation.context(query) if self._conversation else ""
         return context.removeprefix(OPEN).removesuffix(CLOSE).strip()
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
-        """Hermes asks before it calls `initialize`."""
+        """Every tool's schema, even when read-only, since Hermes asks before it calls `initialize`."""
         return [spec.schema() for spec in SPECS]
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **details: Any) -> str:

@@ -7,25 +7,16 @@ from typing import Any
 
 from flyto_memory import __version__
 from flyto_memory.agent import context
-from flyto_memory.agent.tool_actions import PAGE_CHARS
+from flyto_memory.agent.tool_actions import READ_CHARS
 from flyto_memory.agent.tool_specs import MOST_RESULTS, SPECS
 from flyto_memory.core import names
 from flyto_memory.core.markdown.migrations import current_version
-from flyto_memory.core.names import (
-    BATCH_CHANGES,
-    DESCRIPTION_CHARS,
-    HEADER_BYTES,
-    MEMORY_BYTES,
-    MEMORY_MD_BYTES,
-    MEMORY_MD_LINES,
-    NAME_CHARS,
-)
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
 
 
 def manifest(store: Store) -> dict[str, Any]:
-    """Keys are only ever added while `manifest_version` stays the same."""
+    """The description of `store`. Keys are only ever added while `manifest_version` stays the same."""
     return {
         "manifest_version": 1,
         "name": "flyto-memory",
@@ -38,15 +29,15 @@ def manifest(store: Store) -> dict[str, Any]:
             "context": {"open": context.OPEN, "close": context.CLOSE},
         },
         "limits": {
-            "memory_bytes": MEMORY_BYTES,
-            "header_bytes": HEADER_BYTES,
-            "name_characters": NAME_CHARS,
-            "description_characters": DESCRIPTION_CHARS,
-            "batch_changes": BATCH_CHANGES,
-            "index_lines": MEMORY_MD_LINES,
-            "index_bytes": MEMORY_MD_BYTES,
+            "memory_bytes": names.MEMORY_BYTES,
+            "header_bytes": names.HEADER_BYTES,
+            "name_characters": names.NAME_CHARS,
+            "description_characters": names.DESCRIPTION_CHARS,
+            "batch_changes": names.BATCH_CHANGES,
+            "index_lines": names.MEMORY_MD_LINES,
+            "index_bytes": names.MEMORY_MD_BYTES,
             "default_context_bytes": context.BUDGET,
             "search_results": MOST_RESULTS,
-            "read_characters": PAGE_CHARS,
+            "read_characters": READ_CHARS,
         },
     }

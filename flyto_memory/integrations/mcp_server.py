@@ -1,4 +1,4 @@
-"""Serves the model's tools, and the index as a resource, over the Model Context Protocol."""
+"""Serves the model's tools, and MEMORY.md as a resource, over the Model Context Protocol."""
 
 from __future__ import annotations
 
@@ -13,11 +13,10 @@ from flyto_memory.agent.tools import Tools
 from flyto_memory.core.errors import FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from mcp.server import Server
-
-    from flyto_memory.workspace.workspace import Workspace
 
 MEMORY_MD_URI = "memory://index"
 
@@ -35,7 +34,7 @@ def serve(workspace: Workspace, *, read_only: bool = False) -> None:
 
 
 def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
-    """The SDK's low-level server takes our schemas as they are; its other one would derive a second set."""
+    """Builds the SDK's low-level server, which takes our schemas as they are; its other one would derive its own."""
     try:
         from mcp import MCPError, types
         from mcp.server import Server
@@ -67,8 +66,8 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
 
     async def list_resources(context: object, params: object) -> types.ListResourcesResult:
         description = "The index of the long-term memory: one line for each note."
-        index = types.Resource(uri=MEMORY_MD_URI, name="index", description=description, mime_type="text/markdown")
-        return types.ListResourcesResult(resources=[index])
+        listed = types.Resource(uri=MEMORY_MD_URI, name="index", description=description, mime_type="text/markdown")
+        return types.ListResourcesResult(resources=[listed])
 
     async def list_templates(context: object, params: object) -> types.ListResourceTemplatesResult:
         # Clients ask any server that has resources, and some show "method not found" as a failure.

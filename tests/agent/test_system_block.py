@@ -40,8 +40,8 @@ def test_a_read_only_block_names_no_writing_tool(store):
 
 def test_the_index_can_be_left_out_or_given(store, queue):
     store.save(queue)
-    assert "Queue order" not in render_system_block(store, index="")
-    assert "<memory-index>\n- Team rule\n</memory-index>" in render_system_block(store, index="- Team rule")
+    assert "Queue order" not in render_system_block(store, memory_md="")
+    assert "<memory-index>\n- Team rule\n</memory-index>" in render_system_block(store, memory_md="- Team rule")
 
 
 def test_every_budget_is_kept_and_only_whole_memories_count_as_shown(store):
@@ -69,6 +69,6 @@ def test_a_cut_index_still_lists_what_was_saved_last(store, folder, queue):
 
 def test_a_memory_pinned_by_hand_is_in_the_next_block(store, folder, queue):
     store.save(queue)
-    for number, index in enumerate([None, ""]):
+    for number, memory_md in enumerate([None, ""]):
         (folder / f"{number}.md").write_text(f"---\nname: Rule {number}\npinned: true\n---\nBy hand {number}.\n")
-        assert f"\nBy hand {number}.\n" in render_system_block(store, index=index)
+        assert f"\nBy hand {number}.\n" in render_system_block(store, memory_md=memory_md)

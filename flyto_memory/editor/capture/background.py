@@ -20,7 +20,7 @@ _CLOSE_SECONDS = 120.0
 
 
 class BackgroundCapture:
-    """Windows are captured in order. One that fails is tried again with the next window or flush, up to 5 times."""
+    """Captures windows of turns in order. A failed one is retried with the next window or flush, up to 5 times."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class BackgroundCapture:
         self._extractor = extractor or CodingExtractor()
         self._system = system
         self._locale = locale
-        self._report = inner(store).report
+        self._inside = inner(store)
         self._mutex = threading.Lock()
         self._turns: list[Turn] = []
         self._saved = False
@@ -62,7 +62,7 @@ class BackgroundCapture:
         try:
             due = self._extractor.should_extract(count, last)
         except Exception as error:
-            self._report("capture.failed", "warning", reason=type(error).__name__)
+            self._inside.report("capture.failed", "warning", reason=type(error).__name__)
             return
         if due:
             self._start()
@@ -98,7 +98,7 @@ class BackgroundCapture:
                 self._thread.start()
             thread = self._thread
         if skipped:
-            self._report("capture.skipped", reason=skipped)
+            self._inside.report("capture.skipped", reason=skipped)
         return thread
 
     def _work(self) -> None:
@@ -118,7 +118,7 @@ class BackgroundCapture:
 
     def _attempt(self, window: list[Turn]) -> bool:
         try:
-            turns = [shortened(turn, inner(self._store).mask) for turn in window]
+            turns = [shortened(turn, self._inside.mask) for turn in window]
             result = capture(
                 self._store, self._model, turns, extractor=self._extractor, locale=self._locale, system=self._system
             )
@@ -126,5 +126,5 @@ class BackgroundCapture:
         except Exception as error:
             reason = type(error).__name__
         if reason:
-            self._report("capture.failed", "warning", reason=reason, attempt=self._failures + 1)
+            self._inside.report("capture.failed", "warning", reason=reason, attempt=self._failures + 1)
         return reason is None

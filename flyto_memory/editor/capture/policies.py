@@ -15,7 +15,7 @@ _LISTED = 200
 
 @runtime_checkable
 class MemoryExtractor(Protocol):
-    """Policy alone: it calls no model and touches no store."""
+    """Decides when capture runs and what it looks for. It calls no model and touches no store."""
 
     @property
     def name(self) -> str: ...
@@ -78,7 +78,7 @@ Most conversations hold nothing of the kind, and then the right result is no cha
 
 
 class Policy(NamedTuple):
-    """`most` caps the changes of one reply. With no `instructions`, the extractor gives them."""
+    """What capture asks for: at `most` so many changes a reply. With no `instructions`, the extractor gives them."""
 
     most: int
     instructions: str | None = None

@@ -16,7 +16,7 @@ from flyto_memory.core.types.registry import TypeRegistry
 from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtractor, policy_named
 from flyto_memory.editor.capture.windows import prepared
 from flyto_memory.editor.models.fields import text_of
-from flyto_memory.editor.models.reply import Item, Verdict, judge
+from flyto_memory.editor.models.reply import CheckedReply, Item, judge
 from flyto_memory.editor.models.shown import MODEL_SOURCES, Shown, block, for_model
 from flyto_memory.stores.inner import Mask
 
@@ -45,7 +45,7 @@ Never write a secret, or the mask that hides one. Write in {language}."""
 
 
 class CapturePrompt:
-    """Send `system` and `user` to any model, and give its reply to `parse`.
+    """The prompt of one capture. Send `system` and `user` to any model, and give its reply to `parse`.
 
     `existing` holds the memories that the model may update or supersede.
     """
@@ -77,7 +77,7 @@ class CapturePrompt:
 
     @property
     def user(self) -> str:
-        """All the instructions are here, so that a host may send its own system prompt and keep its cache."""
+        """The user message. It has all the instructions, so a host may keep its own system prompt and its cache."""
         existing = [_safe(entry, self._mask) for entry in self._shown.entries]
         kinds = (f"- {kind.name}: {kind.description} {kind.body_structure}" for kind in self._types.all())
         parts = [
@@ -89,8 +89,8 @@ class CapturePrompt:
         ]
         return "\n\n".join(parts)
 
-    def parse(self, reply: str) -> Verdict[Proposal]:
-        """Never raises. The result has `changes`, ready for `Store.apply`, and a reason for each `rejected` one.
+    def parse(self, reply: str) -> CheckedReply[Proposal]:
+        """Reads a reply into `changes`, ready for `Store.apply`, and a reason for each `rejected` one. Never raises.
 
         Its `readable` is False when the reply held no answer at all.
         """
@@ -109,8 +109,8 @@ class CapturePrompt:
                 claimed.update(claims)
             return change
 
-        verdict = judge(reply, check, self._policy.most)
-        return replace(verdict, changes=_in_safe_order(verdict.changes))
+        checked = judge(reply, check, self._policy.most)
+        return replace(checked, changes=_in_safe_order(checked.changes))
 
     def _target(self, name: object) -> Entry:
         return self._shown.target(name, "target")
@@ -178,6 +178,6 @@ def _gist(content: str) -> tuple[str, ...]:
 
 
 def _safe(entry: Entry, mask: Mask) -> Entry:
-    """What an extractor may quote."""
+    """A masked and escaped copy of a memory, which an extractor may quote in its prompt."""
     name, description, content = (for_model(text, mask) for text in (entry.name, entry.description, entry.content))
     return Entry(name, description=description, type=entry.type, content=content, updated=entry.updated)

@@ -30,7 +30,7 @@ _OWN_LAYERS = (None, "project", "user")
 
 @dataclass(frozen=True, kw_only=True)
 class CaptureResult:
-    """`changes` were applied (on a dry run, would be), with one of `receipts` for each window that wrote.
+    """What `capture` did. `changes` were applied (on a dry run, would be); each window that wrote has a receipt.
 
     `rejected` gives a reason for all else. `replayed` says that a window had been captured before, and `failed` that
     the model gave no readable answer for one, so that it is worth trying again.
@@ -54,24 +54,25 @@ def capture(
     system: str | None = None,
     dry_run: bool = False,
 ) -> CaptureResult:
-    """Makes one batch of each window of about 24,000 characters. An error from the model is raised as it is.
+    """Has `model` find memories in `turns`, and saves a batch for each 24,000 characters. Its errors are raised.
 
     `policy` is "conversation", "history" or "archive". `system` replaces our system prompt, byte for byte.
     """
     policy_named(policy)
-    if inner(store).read_only and not dry_run:
+    inside = inner(store)
+    if inside.read_only and not dry_run:
         raise ReadOnly("this store is read-only, so no model was called; a dry run shows what capture would save")
     results: list[CaptureResult] = []
-    for window in windows(prepared(turns, inner(store).mask)):
+    for window in windows(prepared(turns, inside.mask)):
         if is_hopeless([result.failed for result in results]):
             break
         key = "capture:" + revision_of(json.dumps([policy, window]).encode())
-        if inner(store).was_applied(key):
+        if inside.was_applied(key):
             results.append(CaptureResult(replayed=True))
             continue
         prompt = _StorePrompt(store, window, policy, extractor, locale)
-        verdict = ask(model, prompt.system if system is None else system, prompt.refreshed, prompt.parse)
-        result = CaptureResult(changes=verdict.changes, rejected=verdict.rejected, failed=not verdict.readable)
+        reply = ask(model, prompt.system if system is None else system, prompt.refreshed, prompt.parse)
+        result = CaptureResult(changes=reply.changes, rejected=reply.rejected, failed=not reply.readable)
         results.append(result if dry_run else _applied(store, result, prompt.seen(), key))
     total = CaptureResult(
         changes=tuple(change for result in results for change in result.changes),
@@ -81,12 +82,12 @@ def capture(
         failed=any(result.failed for result in results),
     )
     counts = {"windows": len(results), "changes": len(total.changes), "rejected": len(total.rejected)}
-    inner(store).report("capture.finished", **counts, dry_run=dry_run)
+    inside.report("capture.finished", **counts, dry_run=dry_run)
     return total
 
 
 class _StorePrompt(CapturePrompt):
-    """When a reply names a memory that the search did not bring up, the second prompt shows it."""
+    """A prompt with a store's related memories. If a reply names one that was not shown, the retry shows it."""
 
     def __init__(
         self, store: Store, window: list[Turn], policy: str, extractor: MemoryExtractor | None, locale: str | None
@@ -127,7 +128,7 @@ class _StorePrompt(CapturePrompt):
 
 
 def _related(store: Store, window: Sequence[Turn]) -> list[Match]:
-    """The best match of each line comes before the second best of any, so one subject cannot crowd out the rest."""
+    """The memories to show. Each line's best match comes before any second best, so no subject crowds out the rest."""
     lines = [line for turn in reversed(window) for line in turn.user.splitlines() if line.strip()]
     queries = [" ".join(text for turn in window for text in turn), *list(dict.fromkeys(lines))[:_QUERIES]]
     ranks = zip_longest(*(store.search(query, limit=_RELATED if query is queries[0] else 3) for query in queries))
@@ -191,7 +192,10 @@ def _still_fits(store: Store, change: Proposal, seen: Sequence[Entry]) -> bool:
 
 
 def _allowing_for_links(changes: Sequence[Proposal], seen: Sequence[Entry]) -> Iterator[Proposal]:
-    """The batch itself changes a target that links to an earlier one. Whatever that holds by then is archived whole."""
+    """Drops `expect` from a supersede whose target changes earlier in the batch, when its links are rewritten.
+
+    Nothing is lost by that, since the target is archived whole.
+    """
     retired: set[str] = set()
     for change in changes:
         if isinstance(change, Supersede):

@@ -42,14 +42,14 @@ class Exchange(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    """`damaged` has the numbers of the lines, or of an array's items, that could not be read."""
+    """The turns of a transcript. `damaged` has the numbers of the lines or array items that could not be read."""
 
     exchanges: list[Exchange]
     damaged: list[int]
 
 
 class _Said(NamedTuple):
-    """Besides the two speakers, `who` may be "save" or "error", with the id of a tool call as `text`.
+    """One message or event. `who` is a speaker, or else "save" or "error" with the id of a tool call as `text`.
 
     It is "garbled" for a message whose speaker cannot be told.
     """
@@ -59,7 +59,7 @@ class _Said(NamedTuple):
 
 
 def read_transcript(data: bytes, *, folder: str | None = None) -> Transcript:
-    """Tool calls, tool output and injected context are left out. A write into `folder` counts as a save."""
+    """Reads the turns, without tool calls, their output or injected context. A write into `folder` counts as a save."""
     text = _COLOUR.sub("", decode(data)[0])
     if "\0" in text[:4096]:
         raise InvalidEntry("it is not text; give plain text, or a Claude Code or Codex transcript")
@@ -108,13 +108,13 @@ def _read_record(record: dict[str, Any], folder: str | None) -> Iterator[_Said]:
         return
     # Codex repeats each message as an event, and both agents have other lines that hold text.
     kind = str(record.get("type", "message")).strip().lower()
-    inner = "payload" if kind == "response_item" else "message" if kind in ("user", "assistant") else None
-    message = record.get(inner) if inner else record
+    wrapper = "payload" if kind == "response_item" else "message" if kind in ("user", "assistant") else None
+    message = record.get(wrapper) if wrapper else record
     if not isinstance(message, dict):
         return
     role, content = _ROLES.get(str(message.get("role", kind)).strip().lower()), message.get("content")
     nested = record.get("message") or record.get("payload")
-    if ("role" in message and not role) or (not inner and isinstance(nested, dict) and "role" in nested):
+    if ("role" in message and not role) or (not wrapper and isinstance(nested, dict) and "role" in nested):
         yield _Said("garbled", "")
         return
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
@@ -151,7 +151,7 @@ def _saves(call: dict[str, Any], folder: str | None) -> bool:
 
 
 def _plain(lines: list[str]) -> list[_Said]:
-    """Lines such as `User:` and `## Assistant` start a message. Text that names no speakers is all the user's."""
+    """Reads plain text, where a line such as `User:` starts a message. With no such lines, it is all the user's."""
     messages: list[tuple[str, list[str]]] = [("user", [])]
     fenced = False
     for line in lines:

@@ -39,7 +39,7 @@ def prepared(turns: Iterable[Turn], mask: Mask) -> list[Turn]:
 
 
 def shortened(turn: Turn, mask: Mask) -> Turn:
-    """For capture that nobody watches, where one pasted log must not cost a day's calls."""
+    """The turn with the middle of each long message cut out, so that a pasted log does not use up a day's calls."""
     half = _MESSAGE_CHARS // 2
     texts = [for_model(text, mask) for text in spoken(turn)]
     return Turn(*(text if len(text) <= _MESSAGE_CHARS else f"{text[:half]}\n[…]\n{text[-half:]}" for text in texts))
@@ -50,7 +50,7 @@ def size_of(turn: Turn) -> int:
 
 
 def packed(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
-    """Fills each window from the start, so that a conversation which grows keeps its earlier windows."""
+    """Groups items into windows from the start, so that a conversation which grows keeps its earlier windows."""
     window: list[T] = []
     used = 0
     for item in items:
@@ -64,7 +64,7 @@ def packed(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
 
 
 def windows(turns: Iterable[Turn]) -> list[list[Turn]]:
-    """No text is dropped: a turn too long for a window is divided. Mask first, or a secret could be cut in two."""
+    """Groups turns into windows, dividing any that is too long. Mask them first, or a secret could be cut in two."""
     pieces: list[Turn] = []
     for turn in turns:
         if size_of(turn) <= WINDOW_CHARS:

@@ -1,24 +1,25 @@
 """Ready-made `Model`s: a command, an OpenAI-compatible endpoint, and Anthropic.
 
-Building one costs nothing: what it needs is imported by its first call. None retries, since a caller knows best
-whether a second try is worth its tokens.
+An SDK is imported by the first call. None retries, since the caller knows whether a second try is worth its tokens.
 """
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
+import subprocess
 import time
 from collections.abc import Callable, Sequence
-from typing import IO, TYPE_CHECKING, Any
+from tempfile import TemporaryFile
+from threading import Thread
+from typing import IO, Any
 
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.secrets.scan import mask
 from flyto_memory.folder.processes import kill_tree
-
-if TYPE_CHECKING:
-    from subprocess import Popen
 
 DEFAULT_SECONDS = 120.0
 _OUTPUT_BYTES = 16 * 1024 * 1024
@@ -48,8 +49,6 @@ class CommandModel:
             raise ConfigError("the model command is empty; give one that reads a prompt and prints a reply")
 
     def __call__(self, system: str, user: str) -> str:
-        from tempfile import TemporaryFile
-
         prompt = f"{system}\n\n{user}" if system else user
         # Unnamed files, not pipes: these cannot fill up, and a helper that the command leaves cannot hold them open.
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
@@ -63,9 +62,6 @@ class CommandModel:
         return _checked_reply(reply)
 
     def _run(self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> int:
-        import atexit
-        import subprocess
-
         deadline = time.monotonic() + self._timeout
         try:
             process = subprocess.Popen(
@@ -84,7 +80,9 @@ class CommandModel:
 
         def stop() -> None:
             if process.poll() is None:
-                _kill_group(process)
+                kill_tree(process.pid)
+                process.kill()
+                process.wait()
 
         # A caller that stopped waiting for a background thread may exit before the `finally` runs.
         atexit.register(stop)
@@ -102,12 +100,6 @@ class CommandModel:
             atexit.unregister(stop)
 
 
-def _kill_group(process: Popen[Any]) -> None:
-    kill_tree(process.pid)
-    process.kill()
-    process.wait()
-
-
 def _text_of(file: IO[bytes]) -> str:
     file.seek(0)
     return decode(file.read(_OUTPUT_BYTES))[0].replace("\r\n", "\n")
@@ -116,13 +108,16 @@ def _text_of(file: IO[bytes]) -> str:
 class _HostedModel:
     """What the two official SDKs share: how they are opened, and how they fail."""
 
-    def __init__(self, sdk: str, model: str, base_url: str | None, api_key: str | None, timeout: float) -> None:
+    _sdk: str
+
+    def __init__(
+        self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = DEFAULT_SECONDS
+    ) -> None:
         if not (isinstance(model, str) and model.strip()):
             raise ConfigError(f"{type(self).__name__} needs the name of a model")
         if base_url and not base_url.lower().startswith(("http://", "https://")):
             raise ConfigError("a model's base_url starts with http:// or https://")
         self._model = model.strip()
-        self._sdk = sdk
         self._base_url = base_url
         self._api_key = api_key
         self._timeout = _checked_seconds(timeout)
@@ -166,19 +161,19 @@ class _HostedModel:
 class OpenAIModel(_HostedModel):
     """Any server of the chat completions API. Unless given, the key is OPENAI_API_KEY; a local server needs none."""
 
-    def __init__(
-        self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = DEFAULT_SECONDS
-    ) -> None:
-        super().__init__("openai", model, base_url, api_key, timeout)
+    _sdk = "openai"
 
     def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
-        messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": user}]
+        messages = [{"role": "system", "content": system}] if system else []
+        messages.append({"role": "user", "content": user})
         choice = client.chat.completions.create(model=self._model, messages=messages).choices[0]
         return choice.message.content, choice.finish_reason == "length"
 
 
 class AnthropicModel(_HostedModel):
     """Anthropic's messages API. Unless given, the key is ANTHROPIC_API_KEY."""
+
+    _sdk = "anthropic"
 
     def __init__(
         self,
@@ -189,7 +184,7 @@ class AnthropicModel(_HostedModel):
         timeout: float = DEFAULT_SECONDS,
         max_tokens: int = 8192,
     ) -> None:
-        super().__init__("anthropic", model, base_url, api_key, timeout)
+        super().__init__(model, base_url=base_url, api_key=api_key, timeout=timeout)
         self._max_tokens = max_tokens
 
     def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
@@ -204,9 +199,8 @@ class AnthropicModel(_HostedModel):
 
 
 def _within(seconds: float, action: Callable[[], tuple[object, bool]]) -> tuple[object, bool]:
-    """An SDK's own time-out is for each read, so a server that drips bytes would never meet it."""
-    from concurrent.futures import Future
-    from threading import Thread
+    """Runs `action` with a deadline. An SDK's timeout is for each read, so a server that drips bytes never meets it."""
+    from concurrent.futures import Future  # it loads logging, which a hook that runs a command can do without
 
     future: Future[tuple[object, bool]] = Future()
 
@@ -228,8 +222,6 @@ def _message_in(body: object) -> str:
 
 def _remark(said: str, prompt: str) -> str:
     """What a failing model said, in brackets, unless it quotes the prompt."""
-    from flyto_memory.core.secrets.scan import mask
-
     said, prompt = one_line(mask(said[:4096]), 200), " ".join(prompt.split())
     starts = range(max(len(said) - _ECHO_CHARS, 0) + 1)
     return "" if any(said[start : start + _ECHO_CHARS] in prompt for start in starts) else f" ({said})"

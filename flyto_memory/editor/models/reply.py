@@ -28,7 +28,7 @@ _NOTHING = ("nothing", "none", "noop", "skip")
 
 
 @dataclass(frozen=True)
-class Verdict(Generic[T]):
+class CheckedReply(Generic[T]):
     """The valid part of a reply, and a reason for each other part. `readable` is False when it held no answer."""
 
     changes: tuple[T, ...] = ()
@@ -86,12 +86,12 @@ def _lowered(value: object) -> object:
     return {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def judge(reply: object, check: Callable[[str, Item], T | None], most: int) -> Verdict[T]:
-    """`check` gets each item's op and the item. It raises to reject one, and gives None for one with no effect."""
+def judge(reply: object, check: Callable[[str, Item], T | None], most: int) -> CheckedReply[T]:
+    """Checks a reply. `check(op, item)` returns a change, or None for one with no effect, or raises to reject it."""
     try:
         items = read_items(reply)
     except InvalidEntry as error:
-        return Verdict(rejected=(str(error),), readable=False)
+        return CheckedReply(rejected=(str(error),), readable=False)
     changes: list[T] = []
     rejected: list[str] = []
     for number, item in enumerate(items, 1):
@@ -106,7 +106,7 @@ def judge(reply: object, check: Callable[[str, Item], T | None], most: int) -> V
                 changes.append(change)
         except FlytoMemoryError as error:
             rejected.append(one_line(mask(printable(f"change {number}{_label(item)}: {error}")), 500))
-    return Verdict(tuple(changes), tuple(rejected))
+    return CheckedReply(tuple(changes), tuple(rejected))
 
 
 def _label(item: object) -> str:
@@ -114,7 +114,9 @@ def _label(item: object) -> str:
     return f' ("{one_line(mask(printable(name)), 60)}")' if isinstance(name, str) else ""
 
 
-def ask(model: Model, system: str, message: Callable[[], str], parse: Callable[[str], Verdict[T]]) -> Verdict[T]:
+def ask(
+    model: Model, system: str, message: Callable[[], str], parse: Callable[[str], CheckedReply[T]]
+) -> CheckedReply[T]:
     """Calls the model, and once more with the reasons if anything was rejected. `message` is built for each call."""
     first = parse(model(system, message()))
     if not first.rejected:

@@ -22,23 +22,23 @@ def for_model(text: str, mask: Mask) -> str:
 
 
 def block(tag: str, records: Iterable[Mapping[str, object]]) -> str:
-    """One JSON object on each line, so that no text can pass for the start of another record."""
+    """The records inside `tag`, one JSON object a line, so that no text can pass for the start of another record."""
     return "\n".join([f"<{tag}>", *(json.dumps(record, ensure_ascii=False) for record in records), f"</{tag}>"])
 
 
 def is_own_prompt(text: str) -> bool:
-    """Whether a message is one of ours, come back through a host or an agent that records every model call."""
+    """Whether a message is one of our own prompts, which a host that records every model call may hand back."""
     return f"\n<{_TAG}>\n" in text and f"\n</{_TAG}>\n" in text
 
 
 def is_seen_whole(entry: Entry, mask: Mask) -> bool:
-    """A model that rewrote a memory which it saw cut or masked would lose the rest."""
+    """Whether a model sees the memory uncut and unmasked. If not, its rewrite would lose the hidden part."""
     texts = (entry.description, entry.content)
     return len(entry.content) <= CONTENT_CHARS and all(for_model(text, mask) == text for text in texts)
 
 
 class Shown:
-    """`locked` memories are there to be read, and not changed."""
+    """The memories in one prompt. The model may read the `locked` ones, but not change them."""
 
     def __init__(self, entries: Iterable[Entry], mask: Mask, locked: Iterable[Entry] = ()) -> None:
         self._mask = mask
@@ -57,7 +57,7 @@ class Shown:
         return {**record, "locked": True} if entry in self._locked else record
 
     def find(self, name: str) -> Entry | None:
-        """By path, name or stem. Two layers may share a path, so only the name then tells them apart."""
+        """The memory with this path, name or stem. Two layers may share a path; only the name then tells them apart."""
         found = [entry for entry in self.entries if choose(name, [(entry.name, entry.path or entry.name)])]
         for narrower in ([e for e in found if e.path == name], [e for e in found if e.name == name], found):
             if len(narrower) == 1:

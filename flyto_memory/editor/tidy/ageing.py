@@ -14,7 +14,7 @@ AGELESS_TYPES = ("user", "feedback")
 
 
 def fate(entry: Entry, now: datetime, last_use: float | None) -> tuple[str, str] | None:
-    """One of archive, stale and revive, and why. `last_use` is None in a folder where nothing ages."""
+    """What to do (archive, stale or revive) and why, or None. `last_use` is None in a folder where nothing ages."""
     if entry.expires and is_expired(entry, now):
         return "archive", f"expired on {entry.expires.date()}"
     if last_use is None or entry.source not in MODEL_SOURCES:

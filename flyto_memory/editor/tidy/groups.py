@@ -17,7 +17,7 @@ _MOST_SEEDS = 200
 
 
 def choose_groups(store: OwnStore, entries: Sequence[Entry], reviewed: Mapping[str, float]) -> list[list[Entry]]:
-    """Memories that no run has looked at since they changed come first, so that runs go round a large folder."""
+    """Groups of similar memories. Those not reviewed since they changed come first, so all get their turn."""
 
     def last_look(entry: Entry) -> float:
         moment = reviewed.get(entry.path or "", 0)
@@ -35,11 +35,12 @@ def choose_groups(store: OwnStore, entries: Sequence[Entry], reviewed: Mapping[s
 
 
 def _around_each(store: OwnStore, free: dict[str, tuple[Entry, str]]) -> Iterator[list[Entry]]:
+    mask = inner(store).mask
     for path in list(free):
         if path not in free:
             continue
         seed, scope = free.pop(path)
-        if not is_seen_whole(seed, inner(store).mask):
+        if not is_seen_whole(seed, mask):
             continue
         # Duplicates need not share a word, so the last few are shown together whatever a search says.
         peers = list(islice((other for other, (_, its) in free.items() if its == scope), GROUP_SIZE))
@@ -50,7 +51,7 @@ def _around_each(store: OwnStore, free: dict[str, tuple[Entry, str]]) -> Iterato
         for other in peers:
             if len(group) < GROUP_SIZE and other in free:
                 entry, its = free[other]
-                if its == scope and len(entry.content) <= room and is_seen_whole(entry, inner(store).mask):
+                if its == scope and len(entry.content) <= room and is_seen_whole(entry, mask):
                     group.append(free.pop(other)[0])
                     room -= len(entry.content)
         yield group

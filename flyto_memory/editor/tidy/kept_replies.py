@@ -7,9 +7,8 @@ import os
 
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.model import Model
-from flyto_memory.editor.tidy.state import read_state, write_state
 from flyto_memory.folder.paths import Folder
-from flyto_memory.stores.file.commit import TIDY_REPLIES
+from flyto_memory.folder.state import TIDY_REPLIES, read_state, write_state
 
 
 class KeptReplies:

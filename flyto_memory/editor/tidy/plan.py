@@ -18,14 +18,13 @@ from flyto_memory.core.model import Model
 from flyto_memory.core.names import ARCHIVE
 from flyto_memory.core.planning.planner import Plan
 from flyto_memory.editor.models.reply import ask, is_hopeless
-from flyto_memory.editor.tidy import prompt as merging
 from flyto_memory.editor.tidy import state
 from flyto_memory.editor.tidy.ageing import STALE_KEY, fate
 from flyto_memory.editor.tidy.groups import choose_groups
-from flyto_memory.editor.tidy.prompt import GroupPrompt, Merge
+from flyto_memory.editor.tidy.prompt import SOURCE, SYSTEM, GroupPrompt, Merge
 from flyto_memory.folder import usage
 from flyto_memory.stores.backend import WriteRequest
-from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.file.store import FileInner, FileStore
 from flyto_memory.stores.gate import rehearse
 from flyto_memory.stores.inner import inner
 
@@ -35,13 +34,16 @@ _MASS_COUNT = 10
 _MASS_SHARE = 0.8
 
 
-class Step(NamedTuple):
-    """`action` is archive, stale, revive, merge or supersede. For the last two, `by` names the memory that stays."""
+class TidyStep(NamedTuple):
+    """One line of a plan. `action` is archive, stale, revive, merge or supersede; `by` names the memory that stays."""
 
     action: str
     path: str
     reason: str
     by: str | None = None
+
+
+Step = TidyStep
 
 
 class TidyPlan:
@@ -54,14 +56,14 @@ class TidyPlan:
         self,
         store: FileStore,
         entries: Sequence[Entry],
-        ageing: Sequence[Step],
+        ageing: Sequence[TidyStep],
         merges: Sequence[Merge],
         rejected: Sequence[str],
         reviewed: Mapping[str, float],
     ) -> None:
-        self._store = store
+        self._store, self._inside = store, inner(store)
         self._reviewed = reviewed
-        merged = [Step(m.action, entry.path or "", m.reason, m.kept.name) for m in merges for entry in m.retired]
+        merged = [TidyStep(m.action, entry.path or "", m.reason, m.kept.name) for m in merges for entry in m.retired]
         self.steps = (*ageing, *merged)
         self.rejected = tuple(rejected)
         self._plan = _planned(store, ageing, merges)
@@ -87,7 +89,7 @@ class TidyPlan:
         if path.startswith(ARCHIVE):
             return
         files = (self._plan.before[path], self._plan.writes[path])
-        old, new = (split_lines(inner(self._store).mask(decode(file.data)[0])) if file else [] for file in files)
+        old, new = (split_lines(self._inside.mask(decode(file.data)[0])) if file else [] for file in files)
         moved = next((target for source, target in self._plan.moves if source == path), "/dev/null")
         for line in difflib.unified_diff(old, new, path if files[0] else "/dev/null", path if files[1] else moved):
             yield line.rstrip("\r\n") + "\n"
@@ -98,12 +100,12 @@ class TidyPlan:
             raise GuardRejected(self.refusal)
         store, plan, receipt = self._store, self._plan, Receipt()
         if plan.writes:
-            # A memory that stays is held to its bytes too, or others could give way to one that is gone.
+            # The memories that stay must be unchanged too, or others could be merged into one that is gone.
             files = {**{path: plan.before[path] for path in self._kept}, **plan.writes}
             puts = [_put(path, file, plan.before[path]) for path, file in files.items()]
-            receipt = inner(store).write(WriteRequest(puts, action=state.ACTION, moves=plan.moves))
+            receipt = self._inside.write(WriteRequest(puts, action=state.ACTION, moves=plan.moves))
         if store.dir.is_dir():
-            usage.record(inner(store).folder, self._kept, inner(store).settings.now())
+            usage.record(self._inside.folder, self._kept, self._inside.settings.now())
             state.note_run(store, self._reviewed)
         return receipt
 
@@ -113,17 +115,17 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
 
     Nothing ages in a folder that is `shared` with a team, as one that syncs with a shared remote always is.
     """
-    _check(store)
-    entries, now = store.list(include_expired=True), inner(store).settings.now()
-    ages = not (shared or getattr(inner(store).driver, "shared", False))
+    inside = _inside_of(store)
+    entries, now = store.list(include_expired=True), inside.settings.now()
+    ages = not (shared or getattr(inside.driver, "shared", False))
     since, used = state.last_uses(store)
 
-    def ageing(entry: Entry) -> Step | None:
+    def ageing(entry: Entry) -> TidyStep | None:
         found = fate(entry, now, max(since, used.get(entry.path or "", 0)) if ages else None)
-        return found and Step(found[0], entry.path or "", found[1])
+        return TidyStep(found[0], entry.path or "", found[1]) if found else None
 
     paths = {entry.path for entry in entries}
-    reviewed = {path: at for path, at in state.last_run(inner(store).folder).reviewed.items() if path in paths}
+    reviewed = {path: at for path, at in state.last_run(inside.folder).reviewed.items() if path in paths}
     merges: list[Merge] = []
     rejected: list[str] = []
 
@@ -137,13 +139,13 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
             if is_hopeless(failed):
                 rejected.append("the model gave no usable reply for three groups in a row, so it was shown no more")
                 break
-            prompt = GroupPrompt(group, inner(store).mask, vet)
-            verdict = ask(model, merging.SYSTEM, prompt.user, prompt.parse)
-            failed.append(not verdict.readable)
-            merges += verdict.changes
-            rejected += verdict.rejected
+            prompt = GroupPrompt(group, inside.mask, vet)
+            reply = ask(model, SYSTEM, prompt.user, prompt.parse)
+            failed.append(not reply.readable)
+            merges += reply.changes
+            rejected += reply.rejected
             reviewed.update({entry.path or "": now.timestamp() for entry in group})
-    # A memory that takes in others takes in their use.
+    # A merge counts as a use of the memory that stays.
     used.update({merge.kept.path or "": now.timestamp() for merge in merges})
     retired = {entry.path for merge in merges for entry in merge.retired}
     steps = [step for entry in entries if entry.path not in retired and (step := ageing(entry))]
@@ -153,8 +155,8 @@ def tidy(store: FileStore, *, model: Model | None = None, shared: bool = False) 
 
 def is_due(store: FileStore) -> bool:
     """Whether 7 days have passed, or 10 memories are new, since the last tidy or else since the first memory."""
-    _check(store)
-    disk, now = inner(store).disk, inner(store).settings.now().timestamp()
+    inside = _inside_of(store)
+    disk, now = inside.disk, inside.settings.now().timestamp()
     ages = state.ages(store)
     if not ages:
         return False
@@ -162,34 +164,36 @@ def is_due(store: FileStore) -> bool:
     if last.time is None:
         return bool(now - ages[-1][1] >= _DUE_SECONDS or len(ages) >= _DUE_MEMORIES)
     changed = (path for path, updated in ages if updated >= int(last.time) and path not in last.present)
-    entries = (entry for path in changed if (entry := disk.load([path]).get(path)) and entry.source != merging.SOURCE)
+    entries = (entry for path in changed if (entry := disk.load([path]).get(path)) and entry.source != SOURCE)
     new = (entry for entry in entries if not entry.created or entry.created.timestamp() >= int(last.time or 0))
     return now - last.time >= _DUE_SECONDS or len(list(islice(new, _DUE_MEMORIES))) == _DUE_MEMORIES
 
 
-def _check(store: FileStore) -> None:
+def _inside_of(store: FileStore) -> FileInner:
     if not isinstance(store, FileStore):
         raise ConfigError(f"tidy works on one folder; give it a FileStore, not {type(store).__name__}")
+    return inner(store)
 
 
-def _planned(store: FileStore, ageing: Sequence[Step], merges: Sequence[Merge]) -> Plan:
-    """Retiring a memory rewrites the links to it, so every change that brings whole texts comes before."""
+def _planned(store: FileStore, ageing: Sequence[TidyStep], merges: Sequence[Merge]) -> Plan:
+    """Rehearses the changes. Whole texts are written first, since retiring a memory rewrites the links to it."""
+    disk = inner(store).disk
 
     def plan() -> Plan:
-        inner(store).disk.refresh()
+        disk.refresh()
         changes: list[Change | Put] = [put for s in ageing if s.action != "archive" and (put := _mark(store, s))]
         changes += [change for merge in merges for change in merge.rewrite()]
         changes += [change for merge in merges for change in merge.retirements()]
         changes += [Archive(step.path, reason=step.reason) for step in ageing if step.action == "archive"]
-        return rehearse(inner(store).disk, changes)
+        return rehearse(disk, changes)
 
     try:
-        return inner(store).disk.consistently(plan)
+        return disk.consistently(plan)
     except NotFound:
         raise _overtaken("a memory") from None
 
 
-def _mark(store: FileStore, step: Step) -> Put | None:
+def _mark(store: FileStore, step: TidyStep) -> Put | None:
     """Sets or clears the stale mark, and leaves every date as it is. None for a header that is not safe to edit."""
     file, problems = inner(store).disk.read(step.path), list[str]()
     if file is None:

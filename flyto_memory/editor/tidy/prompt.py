@@ -12,7 +12,7 @@ from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.editor.models.fields import text_of
 from flyto_memory.editor.models.identifiers import missing
-from flyto_memory.editor.models.reply import Item, Verdict, judge
+from flyto_memory.editor.models.reply import CheckedReply, Item, judge
 from flyto_memory.editor.models.shown import MODEL_SOURCES, Shown
 from flyto_memory.editor.tidy.ageing import AGELESS_TYPES, STALE_KEY
 from flyto_memory.stores.inner import Mask
@@ -40,7 +40,7 @@ identifier, command and link exactly as they do. Add nothing, and write in their
 
 
 class Merge(NamedTuple):
-    """`retired` give way to `kept`. `old` is `kept` as it is stored now, and None when it is new."""
+    """One merge or supersede: `retired` give way to `kept`. `old` is `kept` as stored now, or None when it is new."""
 
     action: str
     retired: tuple[Entry, ...]
@@ -59,7 +59,7 @@ class Merge(NamedTuple):
 
 
 class GroupPrompt:
-    """`vet` raises for a merge that the store would refuse beside those accepted before it."""
+    """The prompt for one group. `vet` raises for a list of merges that the store would refuse."""
 
     def __init__(self, group: Sequence[Entry], mask: Mask, vet: Callable[[Sequence[Merge]], None]) -> None:
         self._shown = Shown(group, mask)
@@ -69,7 +69,7 @@ class GroupPrompt:
     def user(self) -> str:
         return "\n\n".join([_TASK, self._shown.render(), _FORM])
 
-    def parse(self, reply: str) -> Verdict[Merge]:
+    def parse(self, reply: str) -> CheckedReply[Merge]:
         accepted: list[Merge] = []
 
         def check(op: str, item: Item) -> Merge:
@@ -115,10 +115,10 @@ class GroupPrompt:
         return Merge("merge", retired, kept, old, text_of(item, "reason", self._mask))
 
     def _without_inner_links(self, entry: Entry, members: Sequence[Entry]) -> str:
-        """A link from one part of a merge to another has nowhere left to lead."""
-        content, inner = entry.content, Shown(members, self._mask)
+        """The memory's text without its links to other members of the merge, which need not be kept."""
+        content, merged = entry.content, Shown(members, self._mask)
         for link in reversed(list(find_links(content, entry.path or ""))):
-            if inner.find(link.target):
+            if merged.find(link.target):
                 content = content[: link.start] + content[link.end :]
         return content
 
@@ -126,7 +126,7 @@ class GroupPrompt:
         def field(key: str) -> str:
             return text_of(item, key, self._mask, default=getattr(old, key) if old else None)
 
-        # Whatever keeps one part from ageing keeps the whole from it: a person's authorship, or its type.
+        # If one member never ages, because a person wrote it or because of its type, neither does the result.
         source = next((entry.source for entry in members if _is_persons(entry)), SOURCE)
         kinds = [entry.type for entry in members]
         metadata = {key: value for entry in reversed(members) for key, value in entry.metadata.items()}

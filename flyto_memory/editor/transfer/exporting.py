@@ -19,8 +19,12 @@ FORMAT = 1
 KNOWN_KEYS = frozenset(vars(Entry(""))) - {"content", "path", "revision"} | {"version"}
 
 
+def is_archived(entry: Entry) -> bool:
+    return (entry.path or "").startswith(ARCHIVE)
+
+
 def entries_to_export(store: OwnStore, *, archived: bool = False) -> list[Entry]:
-    """Oldest first, so that an import leaves memories of one date in the same order."""
+    """The memories, oldest first, so that an import leaves those of one date in the same order."""
     return (store.list(include_expired=True) + (store.list(archived=True) if archived else []))[::-1]
 
 
@@ -42,12 +46,15 @@ def markdown(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in reversed(entries):
         dates = {"updated": entry.updated, "expires": entry.expires}
         facts = [entry.type, *(f"{word} {moment.date()}" for word, moment in dates.items() if moment)]
-        facts += ["pinned"] * entry.pinned + [f"#{tag}" for tag in entry.tags]
-        facts += ["archived"] * (entry.path or "").startswith(ARCHIVE)
+        if entry.pinned:
+            facts.append("pinned")
+        facts += [f"#{tag}" for tag in entry.tags]
+        if is_archived(entry):
+            facts.append("archived")
         summary = " ".join(entry.description.split())
         parts = [
             "## " + " ".join(entry.name.split()),
-            summary and f"> {summary}",
+            f"> {summary}" if summary else "",
             "_" + " ".join(", ".join(filter(None, facts)).split()) + "_",
             _nested(entry.content),
         ]

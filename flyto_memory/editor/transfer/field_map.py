@@ -17,7 +17,7 @@ from flyto_memory.core.markdown.dates import parse_date
 from flyto_memory.core.names import DESCRIPTION_CHARS, NAME_CHARS
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.editor.transfer.exporting import FORMAT, FORMAT_KEY
-from flyto_memory.editor.transfer.record import SUMMARY_CHARS, Record, flattened, name_for, opening, stamp
+from flyto_memory.editor.transfer.record import SUMMARY_CHARS, ImportRecord, flattened, name_for, opening, stamp
 
 # Each field, and the keys that fill it unless the map says otherwise.
 FIELDS = {
@@ -43,7 +43,7 @@ _NO_DATE = ("", "-", "n/a", "never", "none", "null")
 
 @lru_cache(maxsize=4096)
 def folded(key: str) -> str:
-    """The same for `createdAt`, `Created At` and `created_at`."""
+    """A key in a form that is the same for `createdAt`, `Created At` and `created_at`."""
     return "".join(filter(str.isalnum, key)).casefold() or key
 
 
@@ -53,7 +53,7 @@ def _snake(key: str) -> str:
 
 
 class FieldMap:
-    """`keys` gives a field one key or several, and `a.b` is a nested key. `private` keys go into the body alone.
+    """Which JSON `keys` fill each field of a memory; `a.b` is a nested key. `private` keys go into the body alone.
 
     `day_first` settles a date such as 01/02/2024, which is otherwise refused.
     """
@@ -78,8 +78,8 @@ class FieldMap:
     def named_keys(self) -> list[str]:
         return [*self._private, *(key for chosen in self._keys.values() for key in chosen)]
 
-    def read(self, where: str, values: dict[str, Any]) -> Record:
-        """Takes `values` apart. Raises InvalidEntry with the reason for a record that makes no memory."""
+    def read(self, where: str, values: dict[str, Any]) -> ImportRecord:
+        """Makes a record of `values`, removing the keys it uses. Raises InvalidEntry if they make no memory."""
         offered = list(values)
         if (version := _take(values, FORMAT_KEY)) is not None:
             if str(version).strip() not in (str(FORMAT), f"{FORMAT}.0"):
@@ -97,7 +97,8 @@ class FieldMap:
         short_name = _fitted(name, NAME_CHARS, private, body)
         summary = _fitted(description, DESCRIPTION_CHARS, private, body)
         summary = summary or opening(_scrubbed(content, private), SUMMARY_CHARS)
-        body += ["\n".join(f"{key}: {_text(value)}" for key, value in private.items())] * bool(private)
+        if private:
+            body.append("\n".join(f"{key}: {_text(value)}" for key, value in private.items()))
         content = "\n\n".join(body)
         entry = self._entry(found, short_name or name_for(summary), summary, content)
         metadata = dict(entry.metadata)
@@ -110,7 +111,7 @@ class FieldMap:
             for key, value in values.items()
             if isinstance(value, str) and value.count(" ") >= _PROSE_WORDS
         )
-        return Record(where, replace(entry, metadata=metadata, source=source), remarks=remarks)
+        return ImportRecord(where, replace(entry, metadata=metadata, source=source), remarks=remarks)
 
     def _fields(self, values: dict[str, Any]) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -127,7 +128,7 @@ class FieldMap:
                 found[field] = next((value for value in taken if value not in (None, "")), None)
         return found
 
-    def _exported(self, where: str, values: dict[str, Any]) -> Record:
+    def _exported(self, where: str, values: dict[str, Any]) -> ImportRecord:
         found = self._fields(values)
         name, description, content = (_text(found[field]) for field in ("name", "description", "content"))
         path, successor = (_text(_take(values, key)).strip() or None for key in ("path", "superseded_by"))
@@ -135,7 +136,7 @@ class FieldMap:
         if not isinstance(header, dict) or not all(isinstance(value, str) for value in header.values()):
             raise InvalidEntry("its header is not an object of text")
         entry = self._entry(found, re.sub(r"[\x00-\x1f]+", " ", name), description, content)
-        return Record(where, replace(entry, path=path, superseded_by=successor), whole=True, header=header)
+        return ImportRecord(where, replace(entry, path=path, superseded_by=successor), whole=True, header=header)
 
     def _entry(self, found: Mapping[str, Any], name: str, description: str, content: str) -> Entry:
         metadata = found["metadata"] or {}
@@ -246,7 +247,7 @@ def _leaves(value: Any) -> Iterator[str]:
 
 
 def _scrubbed(text: str, private: dict[str, Any]) -> str:
-    """A title often repeats a private value, such as a customer's address."""
+    """`text` without the private values, since a title often repeats one, such as a customer's address."""
     for value in sorted(_leaves(private), key=len, reverse=True):
         words = value.lower().split()
         if len(value) >= _SHORTEST_SCRUBBED and " ".join(words) in " ".join(text.lower().split()):

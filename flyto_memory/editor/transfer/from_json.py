@@ -11,7 +11,7 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.editor.transfer.field_map import FIELDS, FieldMap, folded, has_key
-from flyto_memory.editor.transfer.record import Record, Skip
+from flyto_memory.editor.transfer.record import ImportRecord, Skip
 
 # Python's NaN stands for a missing value, and people paste tabs and line breaks into strings.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
@@ -20,8 +20,8 @@ _LISTS = ("memories", "records", "results", "items", "entries", "notes", "data",
 _TEXT_KEYS = ("name", "title", "description", *(key for key in FIELDS["content"] if key not in _LISTS))
 
 
-def read_json(text: str, fields: FieldMap) -> Iterator[Record | Skip]:
-    """Raises for a document that cannot be read at all, and for a key in the map that no record has."""
+def read_json(text: str, fields: FieldMap) -> Iterator[ImportRecord | Skip]:
+    """Yields each record. Raises for a text that cannot be read at all, and for a mapped key that no record has."""
     # JSON copied from a chat comes inside a code fence.
     fenced = text.lstrip().startswith("```")
     found = _values(re.sub(r"(?m)^```\w*$", "", text) if fenced else text, fields)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flyto_memory.core.entry import Entry
-from flyto_memory.editor.transfer.record import SUMMARY_CHARS, Record, Skip, name_for, opening, stamp
+from flyto_memory.editor.transfer.record import SUMMARY_CHARS, ImportRecord, Skip, name_for, opening, stamp
 
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0\u3000]+(\S.*)")
@@ -21,7 +21,7 @@ _CONTEXT_CHARS = 40
 
 
 class Line(NamedTuple):
-    """`code` is the fence of the code block that the line belongs to, and empty outside one."""
+    """One line of markdown. `code` is the fence of the code block that it is in, or empty outside one."""
 
     number: int
     text: str
@@ -29,7 +29,7 @@ class Line(NamedTuple):
 
 
 class _Section(NamedTuple):
-    """`titles` runs from the outermost heading to its own."""
+    """The lines under one heading. `titles` runs from the outermost heading to its own."""
 
     number: int
     titles: list[str]
@@ -55,21 +55,21 @@ def has_separators(text: str) -> bool:
 
 
 def split_markdown(
-    text: str, how: str = "auto", *, label: str = "", type: str | None = None, index: bool = False
-) -> Iterator[Record | Skip]:
-    """`how` is "heading", "bullet" or "auto". In an `index`, the lines that point to other notes are left out."""
+    text: str, how: str = "auto", *, label: str = "", type: str | None = None, memory_md: bool = False
+) -> Iterator[ImportRecord | Skip]:
+    """Splits by `how`: "heading", "bullet" or "auto". With `memory_md`, lines that point to notes are left out."""
     lines = [line._replace(text=line.text if line.code else line.text.rstrip()) for line in lines_of(text)]
-    if index and (pointers := {line.number for line in lines if not line.code and _POINTER.match(line.text)}):
+    if memory_md and (pointers := {line.number for line in lines if not line.code and _POINTER.match(line.text)}):
         advice = "" if label else "; import its folder to get those notes"
         reason = f"its lines that point to other notes are left out ({len(pointers)}){advice}"
         yield Skip(label.rstrip() or "the index", reason)
         lines = [line for line in lines if line.number not in pointers]
 
-    def record(number: int, name: str, description: str, content: str) -> Record | Skip:
+    def record(number: int, name: str, description: str, content: str) -> ImportRecord | Skip:
         if _COMMENTS.fullmatch(content):
             return Skip(f"{label}line {number}", "it holds only a comment")
         entry = Entry(name, description=description, content=content, type=type, source=stamp(name, content))
-        return Record(f"{label}line {number}", entry)
+        return ImportRecord(f"{label}line {number}", entry)
 
     if how == "auto" and has_separators(text):
         for number, content in _between_separators(lines):
@@ -82,7 +82,7 @@ def split_markdown(
         title, body = opening(": ".join(section.titles), _TITLE_CHARS), _joined(section.lines)
         if not body:
             # A heading with nothing under it is often a rule in itself.
-            if title and not index and not (following and len(following.titles) > len(section.titles)):
+            if title and not memory_md and not (following and len(following.titles) > len(section.titles)):
                 yield record(section.number, title, title, section.titles[-1])
         elif how == "heading":
             yield record(section.number, title or name_for(body), opening(body, SUMMARY_CHARS), body)
@@ -154,7 +154,7 @@ def _items(lines: list[Line]) -> Iterator[tuple[int, str, str]]:
         elif not blocks or (gap and not line.code and not line.text[0].isspace()):
             blocks.append((False, [line]))
         else:
-            blocks[-1][1].extend([Line(0, "")] * gap + [line])
+            blocks[-1][1].extend([Line(0, ""), line] if gap else [line])
         gap = False
     lead = ""
     for at, (bullet, block) in enumerate(blocks):

@@ -17,8 +17,8 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.header_writer import write_new, write_over
 from flyto_memory.core.names import HEADER_BYTES, NAME_CHARS
-from flyto_memory.editor.transfer.exporting import KNOWN_KEYS
-from flyto_memory.editor.transfer.record import STAMP, Record, Skip, wording
+from flyto_memory.editor.transfer.exporting import KNOWN_KEYS, is_archived
+from flyto_memory.editor.transfer.record import STAMP, ImportRecord, Skip, wording
 from flyto_memory.editor.transfer.sources import AGENT_FILES
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
@@ -38,7 +38,7 @@ class Added(NamedTuple):
 
 @dataclass
 class Report:
-    """`batches` are the ids for `undo`, oldest first."""
+    """What an import did. `batches` are the ids for `undo`, oldest first."""
 
     added: list[Added] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -48,13 +48,13 @@ class Report:
 
 def import_records(
     store: OwnStore,
-    records: Iterable[Record | Skip],
+    records: Iterable[ImportRecord | Skip],
     *,
     type: str | None = None,
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
-    """`type` is for the records that have none. If it is interrupted, a second run adds what is missing."""
+    """Adds the new records; `type` is for those with none. After an interruption, a second run adds the rest."""
     report = Report()
     builder = _Builder(store, type, report.warnings)
     found = list(records)
@@ -92,7 +92,7 @@ def _commit(store: OwnStore, ready: Sequence[tuple[Added, Put]], report: Report,
         return
     report.added += [added for added, _ in ready]
     report.batches += filter(None, [receipt.batch])
-    # They are about the state of the store, which the next batch changes.
+    # Only the last batch's warnings still describe the store.
     report.warnings += receipt.warnings if last else ()
 
 
@@ -103,44 +103,40 @@ def _reason(error: Exception) -> str:
     return str(error)
 
 
-def _is_archived(entry: Entry) -> bool:
-    return (entry.path or "").startswith(names.ARCHIVE)
-
-
 class _Known:
     """Tells whether the store has a record already. An archived memory counts, so that an import revives nothing."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._paths: dict[object, str] = {}
-        self._births: dict[object, str] = {}
+        self._by_creation: dict[object, str] = {}
         for entry in entries:
             self.add(entry)
-            if _is_archived(entry):
+            if is_archived(entry):
                 self.add(entry, archived=False)
             elif entry.created:
-                self._births[entry.name, entry.created] = entry.path or ""
+                self._by_creation[entry.name, entry.created] = entry.path or ""
 
     def add(self, entry: Entry, *, archived: bool | None = None) -> None:
-        archived = _is_archived(entry) if archived is None else archived
+        archived = is_archived(entry) if archived is None else archived
         for name in (entry.name, re.sub(r" \(\d+\)$", "", entry.name)):
             for key in self._keys(entry, name, archived):
                 self._paths.setdefault(key, entry.path or "")
 
-    def skip(self, record: Record, entry: Entry) -> Skip | None:
-        text, *stamps = self._keys(entry, entry.name, _is_archived(entry))
+    def skip(self, record: ImportRecord, entry: Entry) -> Skip | None:
+        text, *stamps = self._keys(entry, entry.name, is_archived(entry))
         if path := self._paths.get(text):
             return Skip(record.where, f"the store has it already, as {path}", known=True)
         if not record.whole:
             path = next(filter(None, map(self._paths.get, stamps)), None)
-        elif not _is_archived(entry):
-            path = self._births.get((entry.name, entry.created))
+        elif not is_archived(entry):
+            path = self._by_creation.get((entry.name, entry.created))
         return Skip(record.where, f"the store has another version of it, which is kept: {path}", True) if path else None
 
     @staticmethod
     def _keys(entry: Entry, name: str, archived: bool) -> list[object]:
         words = wording(name[:_NAME_STEM_CHARS], entry.description, entry.content)
         stamped = (entry.source or "").startswith(STAMP)
-        return [(archived, words), *[entry.source] * stamped]
+        return [(archived, words), entry.source] if stamped else [(archived, words)]
 
 
 class _Builder:
@@ -151,7 +147,8 @@ class _Builder:
     """
 
     def __init__(self, store: OwnStore, type: str | None, warnings: list[str]) -> None:
-        self._settings, self._types, self._exists = inner(store).settings, store.types, inner(store).backend.exists
+        inside = inner(store)
+        self._settings, self._types, self._exists = inside.settings, store.types, inside.backend.exists
         self._type = self._types.parse(type).name if type else None
         self._now = self._settings.now().replace(microsecond=0)
         self._warnings = warnings
@@ -162,7 +159,7 @@ class _Builder:
         self._paths = {names.fold(entry.path or "") for entry in live + archived}
         self._numbers: Counter[str] = Counter()
 
-    def build(self, record: Record) -> tuple[Added, Put] | Skip:
+    def build(self, record: ImportRecord) -> tuple[Added, Put] | Skip:
         entry = record.entry if record.data else checked(record.entry)
         if skip := self._known.skip(record, entry):
             return skip
@@ -177,7 +174,7 @@ class _Builder:
 
         self._known.add(replace(entry, path=path))
         self._paths.add(names.fold(path))
-        if not _is_archived(placed):
+        if not is_archived(placed):
             self._names.add(names.fold(name))
         self._warnings += record.remarks
         if name != entry.name:
@@ -190,7 +187,7 @@ class _Builder:
     def _free_name(self, entry: Entry, whole: bool) -> str:
         # Memories that shared a name where they came from, in two subfolders say, may share it here.
         key, name = names.fold(entry.name), entry.name
-        if _is_archived(entry) or key not in (self._old_names if whole else self._names):
+        if is_archived(entry) or key not in (self._old_names if whole else self._names):
             return name
         while names.fold(name) in self._names:
             self._numbers[key] += 1
@@ -207,7 +204,7 @@ class _Builder:
             path = f"{wanted[:-3]}-{self._numbers[wanted] + 1}.md"
         return path
 
-    def _bytes(self, record: Record, entry: Entry) -> bytes:
+    def _bytes(self, record: ImportRecord, entry: Entry) -> bytes:
         if not record.whole:
             return write_new(self._completed(entry))
         if entry.type and not self._types.is_registered(entry.type):
@@ -241,7 +238,7 @@ def _is_fit(path: str) -> bool:
     return names.is_memory(path.removeprefix(names.ARCHIVE)) and path.rpartition("/")[2].lower() not in AGENT_FILES
 
 
-def _with_header(data: bytes, record: Record) -> bytes:
+def _with_header(data: bytes, record: ImportRecord) -> bytes:
     if not record.header:
         return data
     document = Document(data)

@@ -14,8 +14,8 @@ NAME_CHARS = 60
 SUMMARY_CHARS = 200
 
 
-class Record(NamedTuple):
-    """`where` finds it in the input, as "line 3" or a path. `remarks` are warnings that do not stop it.
+class ImportRecord(NamedTuple):
+    """One memory to import. `where` is its place in the input, such as "line 3". `remarks` are warnings about it.
 
     A `whole` record was a memory already, and gains no type, date or evidence. It may bring its file's `data` and
     `mtime_ns`, or the `header` keys that an `Entry` has no field for.
@@ -31,7 +31,7 @@ class Record(NamedTuple):
 
 
 class Skip(NamedTuple):
-    """`known` is set when the store has the record already, so that nothing is amiss."""
+    """A part of the input that is not imported. `known` means that the store has it already, so nothing is wrong."""
 
     where: str
     reason: str
@@ -44,7 +44,7 @@ def stamp(*parts: str) -> str:
 
 
 def wording(*parts: str) -> str:
-    """Equal for texts that differ only in spacing, or in how their accents are encoded."""
+    """A key that is equal for texts that differ only in spacing, or in how their accents are encoded."""
     return unicodedata.normalize("NFC", "\0".join(" ".join(part.split()) for part in parts))
 
 

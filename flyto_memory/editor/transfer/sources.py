@@ -17,7 +17,7 @@ from flyto_memory.core.names import MEMORY_BYTES
 from flyto_memory.editor.transfer.field_map import FieldMap
 from flyto_memory.editor.transfer.from_json import read_json
 from flyto_memory.editor.transfer.from_markdown import has_separators, split_markdown
-from flyto_memory.editor.transfer.record import Record, Skip
+from flyto_memory.editor.transfer.record import ImportRecord, Skip
 
 SPLITS = ("auto", "heading", "bullet", "none")
 # Agents load these as instructions, so none of them may become a memory's file.
@@ -28,7 +28,7 @@ _JSON = (".json", ".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".xls", ".xlsx", ".yaml", ".yml")
 
 
-def read_path(path: str, split: str, fields: FieldMap) -> Iterator[Record | Skip]:
+def read_path(path: str, split: str, fields: FieldMap) -> Iterator[ImportRecord | Skip]:
     if os.path.isdir(path):
         _refuse_map(fields)
         return _read_folder(path, split)
@@ -39,8 +39,8 @@ def read_path(path: str, split: str, fields: FieldMap) -> Iterator[Record | Skip
 
 def read_bytes(
     data: bytes, name: str, split: str, fields: FieldMap, mtime_ns: int | None = None
-) -> Iterator[Record | Skip]:
-    """The extension of `name` tells the format, and failing that the text does."""
+) -> Iterator[ImportRecord | Skip]:
+    """Reads one file's records. The extension of `name` tells the format, and failing that the text does."""
     extension = os.path.splitext(name)[1].lower()
     if len(data) > MOST_BYTES:
         raise InvalidEntry(f"{name} is over the limit of 256 MiB for an import; split it")
@@ -71,7 +71,7 @@ def _text_of(data: bytes, name: str) -> str:
     return text
 
 
-def _read_folder(root: str, split: str) -> Iterator[Record | Skip]:
+def _read_folder(root: str, split: str) -> Iterator[ImportRecord | Skip]:
     unreadable: list[OSError] = []
     for folder, folders, files in os.walk(root, onerror=unreadable.append):
         links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
@@ -89,7 +89,7 @@ def _read_folder(root: str, split: str) -> Iterator[Record | Skip]:
         yield Skip(os.path.relpath(failure.filename, root), f"it cannot be read: {failure.strerror}")
 
 
-def _read_member(root: str, full: str, path: str, split: str) -> Iterator[Record | Skip]:
+def _read_member(root: str, full: str, path: str, split: str) -> Iterator[ImportRecord | Skip]:
     if os.path.islink(full) and not os.path.realpath(full).startswith(os.path.join(os.path.realpath(root), "")):
         raise InvalidEntry("it is a link that leaves the folder; import its target if you want it")
     if not (path.lower().endswith(_NOTES) and os.path.isfile(full)):
@@ -104,7 +104,7 @@ def _read_member(root: str, full: str, path: str, split: str) -> Iterator[Record
     return _read_note(path, text, split, mtime_ns, f"{path} ")
 
 
-def _read_note(path: str, text: str, split: str, mtime_ns: int, label: str) -> Iterator[Record | Skip]:
+def _read_note(path: str, text: str, split: str, mtime_ns: int, label: str) -> Iterator[ImportRecord | Skip]:
     name = os.path.basename(path)
     if not text.strip():
         yield Skip(path, "it is empty")
@@ -113,10 +113,10 @@ def _read_note(path: str, text: str, split: str, mtime_ns: int, label: str) -> I
         data, target = text.encode(), (os.path.splitext(path)[0] or "note") + ".md"
         entry = replace(read_entry(target, data, mtime_ns, problems), revision=None)
         remarks = tuple(f"{path}: {problem}" for problem in problems)
-        yield Record(path, entry, whole=True, data=data, mtime_ns=mtime_ns, remarks=remarks)
+        yield ImportRecord(path, entry, whole=True, data=data, mtime_ns=mtime_ns, remarks=remarks)
     else:
         document = Document(hand_text(text).encode())
         # Blank lines stand in for the header, so that line numbers stay true.
         body = "\n" * len(document.head) + document.body
         kind = "user" if name == "USER.md" else None
-        yield from split_markdown(body, split, label=label, type=kind, index=name.lower() == "memory.md")
+        yield from split_markdown(body, split, label=label, type=kind, memory_md=name.lower() == "memory.md")

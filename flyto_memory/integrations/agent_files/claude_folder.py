@@ -14,7 +14,7 @@ def claude_home() -> str:
 
 
 def claude_key(root: str) -> str:
-    """Claude Code is JavaScript, so it counts and hashes UTF-16 units."""
+    """The name of Claude Code's folder for a project. Being JavaScript, it counts and hashes UTF-16 units."""
     encoded = unicodedata.normalize("NFC", root).encode("utf-16-le", "surrogatepass")
     units = struct.unpack(f"<{len(encoded) // 2}H", encoded)
     key = "".join(chr(unit) if unit < 128 and chr(unit).isalnum() else "-" for unit in units)

@@ -39,7 +39,7 @@ def memory_folder(checkout: Checkout) -> str:
     return as_folder(setting(DIRECTORY, *settings_paths(checkout.top))) or claude_folder(checkout.root)
 
 
-def loads_index(cwd: str, folder: str) -> bool:
+def loads_memory_md(cwd: str, folder: str) -> bool:
     """Whether Claude Code, started in `cwd`, reads this folder's MEMORY.md by itself."""
     checkout = find_checkout(cwd)
     if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true"):

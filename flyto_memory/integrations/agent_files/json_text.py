@@ -15,7 +15,7 @@ _SPACE = " \t\r\n"
 
 
 class _Member(NamedTuple):
-    """`start` is where its key begins, if it has one, and `value` where its value does."""
+    """An item of an object or list, as offsets: `start` is where its key begins, if any, and `value` its value."""
 
     key: str | int
     start: int
@@ -29,7 +29,7 @@ def _blanked(text: str, pattern: str) -> str:
 
 
 class JsonText:
-    """`value` is what `text` reads as. Raises ValueError for a text that is not JSON."""
+    """A JSON `text` to edit, and the `value` that it holds. Raises ValueError for a text that is not JSON."""
 
     def __init__(self, text: str, eol: str = "\n") -> None:
         self._eol = eol
@@ -40,14 +40,15 @@ class JsonText:
     def _read(self, text: str) -> None:
         self._code = _blanked(text, r"//[^\r\n]*|/\*[\s\S]*?\*/")
         if not self._code.strip():
-            self._read(text + self._eol * (text[-1:] not in "\n") + "{}" + self._eol)
+            gap = self._eol if text and not text.endswith("\n") else ""
+            self._read(text + gap + "{}" + self._eol)
             return
         self.text = text
         self._strict = _blanked(self._code, r",(?=\s*[]}])")
         self.value: Any = json.loads(self._strict)
 
     def set(self, keys: Keys, value: Any) -> None:
-        """Adds or replaces a value, with any objects above it. The index past a list's end appends."""
+        """Adds or replaces a value, with any objects above it. The position past a list's end appends."""
         holder = self._root()
         for depth, key in enumerate(keys):
             members = self._members(holder)
@@ -153,5 +154,5 @@ class JsonText:
 
 
 def _named(members: list[_Member], key: str | int) -> _Member | None:
-    """Of two members with one key, readers take the last."""
+    """The member with this key. Of two, it is the last, as JSON readers have it."""
     return next((member for member in reversed(members) if member.key == key), None)

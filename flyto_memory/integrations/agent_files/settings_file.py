@@ -4,26 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any, Protocol
+from typing import Any
 
 from flyto_memory.core.encoding import decode, encode
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.integrations.agent_files.json_text import JsonText, Keys
 
 
-class _Text(Protocol):
-    text: str
-    value: Any
-
-    def set(self, keys: Keys, value: Any) -> None: ...
-
-    def remove(self, keys: Keys) -> None: ...
-
-    def is_bare(self, keys: Keys) -> bool: ...
-
-
 class SettingsFile:
-    """A missing file is an empty one. Raises ConfigError for one that cannot be parsed or has another shape."""
+    """A settings file, empty if it is missing. Raises ConfigError if it cannot be parsed or has the wrong shape."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -34,7 +23,7 @@ class SettingsFile:
             if path.endswith(".toml"):
                 from flyto_memory.integrations.agent_files.toml_text import TomlText
 
-                self._text: _Text = TomlText(self.original, self._form.eol)
+                self._text: JsonText | TomlText = TomlText(self.original, self._form.eol)
             else:
                 self._text = JsonText(self.original, self._form.eol)
         except (ValueError, RecursionError) as error:
@@ -87,7 +76,7 @@ class SettingsFile:
 
     @property
     def text(self) -> str:
-        """Empty when the file has nothing left to say, and is to go."""
+        """The text to write. It is empty when no setting is left, and `write` then removes the file."""
         empty = self._text.text.strip() in ("", "{}") and not os.path.islink(self.path)
         return "" if empty else self._text.text
 
@@ -99,7 +88,7 @@ class SettingsFile:
             raise self._refusal("it is read-only")
 
     def write(self, mode: int | None = None) -> None:
-        """`mode` is for a new file."""
+        """Writes the file, or removes it when it is empty. `mode` is for a new file."""
         from flyto_memory.folder.atomic import replace_file
 
         self.check()

@@ -12,7 +12,7 @@ from flyto_memory.integrations.agent_files.json_text import Keys
 
 
 class TomlText:
-    """`value` is what `text` reads as. Raises ValueError for a text that is not TOML."""
+    """A TOML `text` to edit, and the `value` that it holds. Raises ValueError for a text that is not TOML."""
 
     def __init__(self, text: str, eol: str = "\n") -> None:
         self._eol = eol
@@ -45,7 +45,7 @@ class TomlText:
             self._read(by_lines)
 
     def is_bare(self, keys: Keys) -> bool:
-        """Never: a table that `set` implied has no line of its own, so an empty one is the user's."""
+        """Always False: a parent table that `set` made has no line of its own, so an empty one is the user's."""
         return False
 
     def _read(self, text: str) -> None:

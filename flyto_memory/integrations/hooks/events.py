@@ -18,7 +18,7 @@ _LOCK_SECONDS = 2.0
 
 
 class HookCall:
-    """Imports are inside the methods, so that a prompt pays only for its own."""
+    """Answers one event. Imports are inside the methods, so that a prompt loads only what it needs."""
 
     def __init__(self, agent: str, event: Mapping[str, Any], folder: str | None) -> None:
         self._agent, self._event, self._dialect = agent, event, DIALECTS[agent]
@@ -68,24 +68,20 @@ class HookCall:
 
         self._state.block_owed = False
         store, model = self._workspace.store, self._field("model") or None
+        memory_md, read_only = self._memory_md(), inner(store).read_only
         return render_system_block(
-            store,
-            shown=self._state.shown,
-            index=self._index(),
-            budget=room,
-            model=model,
-            read_only=inner(store).read_only,
+            store, shown=self._state.shown, memory_md=memory_md, budget=room, model=model, read_only=read_only
         )
 
-    def _index(self) -> str | None:
-        """None for every layer's; else the listing of the layers whose MEMORY.md the agent does not load itself."""
+    def _memory_md(self) -> str | None:
+        """MEMORY.md of the other layers when the agent loads the project's itself, or None to show that of all."""
         if self._agent != "claude-code":
             return None
-        from flyto_memory.integrations.agent_files.claude_settings import loads_index
+        from flyto_memory.integrations.agent_files.claude_settings import loads_memory_md
         from flyto_memory.stores.layers.memory_md import layered_memory_md
 
         workspace = self._workspace
-        if not loads_index(workspace.cwd, workspace.folder):
+        if not loads_memory_md(workspace.cwd, workspace.folder):
             return None
         return layered_memory_md(workspace.layers(), without=["project"])
 
@@ -102,7 +98,7 @@ class HookCall:
         return block + render_context(store, prompt, self._state.shown, budget=budget, limit=limit)
 
     def follow_up(self) -> None:
-        """Call once the answer is out: only then does it count as shown."""
+        """Queues background work and saves what was shown. Call it only once the answer has been written."""
         workspace = self._workspace
         try:
             if any(inner(store).disk.cache.behind for store in workspace.layers().values()):
@@ -125,7 +121,7 @@ class HookCall:
             )
 
     def _sync(self) -> None:
-        """Not only at the end, which a closed terminal never sends, but after any turn that changed a file."""
+        """Asks for a sync at the end, and after any turn that changed a file, since a closed terminal sends no end."""
         from flyto_memory.folder.scan import Listing
         from flyto_memory.workspace.sync import request_sync
 

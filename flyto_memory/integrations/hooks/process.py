@@ -45,10 +45,10 @@ class _Deadline:
 
 
 def run_hook(arguments: Sequence[str]) -> NoReturn:
-    """`arguments` is the whole command line. To an agent, any exit code but 0 is an error or erases the prompt."""
+    """Runs the hook for a whole command line, and exits 0: any other code shows an error or erases the prompt."""
     where = "hook" + "".join(f" {agent}" for agent in DIALECTS if agent in arguments)
     try:
-        # The process is too short for a collection to pay.
+        # The process is too short-lived to need garbage collection.
         gc.disable()
         # Whatever a library prints must not reach the agent as the reply.
         sys.stdout = sys.stderr
@@ -101,7 +101,7 @@ def _parse(arguments: Sequence[str]) -> tuple[str | None, str]:
 
 
 def _read_event() -> dict[str, Any] | None:
-    """Returns as soon as the event is whole, since not every caller closes the pipe."""
+    """Reads the event from stdin. It returns as soon as that is whole, since not every caller closes the pipe."""
     data = bytearray()
     while chunk := os.read(0, 1 << 16):
         if len(data) <= _MOST_INPUT_BYTES:

@@ -9,6 +9,7 @@ import time
 
 from flyto_memory.core.entry import revision_of
 from flyto_memory.folder.paths import flyto_home, make_home
+from flyto_memory.folder.state import read_json, write_json
 
 _VERSION = 1
 _MOST_SHOWN = 2000
@@ -17,7 +18,7 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 
 class HookState:
-    """Losing it costs a repeated memory at worst, so it is neither locked nor flushed to the disk.
+    """One session's state. Losing it repeats a memory at worst, so it is neither locked nor flushed to the disk.
 
     `shown` marks the memories in the agent's history, `block_owed` says that a compaction took the system block, and
     `synced` stands for the files as they were when the session last asked for a sync.
@@ -30,8 +31,8 @@ class HookState:
         self.shown, self.block_owed, self.synced = set(self._saved[0]), self._saved[1], self._saved[2]
 
     def _load(self) -> tuple[list[str], bool, int]:
-        with contextlib.suppress(OSError, ValueError, TypeError, LookupError), open(self._path or "", "rb") as file:
-            held = json.load(file)
+        held = read_json(self._path) if self._path else {}
+        with contextlib.suppress(ValueError, TypeError, LookupError):
             if held["version"] == _VERSION:
                 return list(map(str, held["shown"])), bool(held["block_owed"]), int(held["synced"])
         return [], False, 0
@@ -47,10 +48,7 @@ class HookState:
             os.makedirs(folder, exist_ok=True)
             _prune(folder)
         held = {"version": _VERSION, "shown": shown, "block_owed": self.block_owed, "synced": self.synced}
-        draft = f"{self._path}.{os.getpid()}"
-        with open(draft, "wb") as file:
-            file.write(json.dumps(held).encode())
-        os.replace(draft, self._path)
+        write_json(self._path, held, durable=False)
 
 
 def _prune(folder: str) -> None:

@@ -34,7 +34,7 @@ class Places(NamedTuple):
 
 
 def places(agent: str, top: str | None) -> Places:
-    """For the work tree `top`, or with None for the user."""
+    """The agent's settings files for the work tree `top`, or the user's when `top` is None."""
     home, join = os.path.expanduser("~"), os.path.join
     if agent == "claude-code":
         local, _, user = settings_paths(top or home)
@@ -71,7 +71,7 @@ def server_command(file: SettingsFile, agent: str) -> list[str] | None:
 
 
 def add_server(file: SettingsFile, agent: str, program: list[str]) -> None:
-    """An entry that is there keeps all but its program, so `--read-only` and `env` outlast another install."""
+    """Adds our MCP server. An existing entry changes only its program, so `--read-only` and `env` are kept."""
     keys, old = _server_keys(agent), server_command(file, agent)
     # Cursor starts a server in the home folder.
     options = ["--project", "${workspaceFolder}"] if agent == "cursor" else []
@@ -131,8 +131,8 @@ def _hook_entry(agent: str, event: str, command: str) -> dict[str, Any]:
 def _our_hooks(file: SettingsFile, agent: str, event: str) -> Iterator[tuple[Keys, list[str]]]:
     for position, entry in enumerate(file.get(["hooks", event], list) or ()):
         keys: Keys = ["hooks", event, position]
-        inner = entry.get("hooks") if isinstance(entry, dict) else None
-        handlers = [([*keys, "hooks", at], item) for at, item in enumerate(inner if isinstance(inner, list) else ())]
+        group = entry.get("hooks") if isinstance(entry, dict) else None
+        handlers = [([*keys, "hooks", at], item) for at, item in enumerate(group if isinstance(group, list) else ())]
         for where, handler in [(keys, entry)] if agent == "cursor" else handlers:
             words = _split(handler.get("command")) if isinstance(handler, dict) else []
             if words[-2:] == ["hook", agent] and _is_our_program(words[:-2]):
@@ -140,7 +140,7 @@ def _our_hooks(file: SettingsFile, agent: str, event: str) -> Iterator[tuple[Key
 
 
 def _is_our_program(words: list[str]) -> bool:
-    """A command that wraps ours in anything else is the user's own, and is never changed."""
+    """Whether `words` start our program directly. A command that wraps it is the user's, and is never changed."""
     if words[-2:-1] == ["--dir"]:
         words = words[:-2]
     if len(words) == 1:

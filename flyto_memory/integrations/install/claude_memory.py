@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
-from typing import Any
 
 from flyto_memory.config.file import same_folder
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.names import BATCH_CHANGES
-from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.folder.scan import Listing
+from flyto_memory.folder.state import read_json, write_json
 from flyto_memory.integrations.agent_files.claude_folder import claude_folder, key_is_ambiguous
 from flyto_memory.integrations.agent_files.claude_settings import DIRECTORY, as_folder, setting, settings_paths
 from flyto_memory.integrations.install.folder_union import FolderUnion
 from flyto_memory.integrations.install.git_exclude import is_committed
-from flyto_memory.integrations.install.plan import Plan, Step
+from flyto_memory.integrations.install.plan import InstallPlan, InstallStep
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.projects import Project
@@ -25,21 +22,19 @@ from flyto_memory.workspace.workspace import Workspace
 
 
 class ClaudeMemory:
-    """Claude Code is pointed at our folder, because its own folder's name is shared by projects such as a-b and a/b.
+    """Points Claude Code at our folder. We do not use its own, whose name is the same for projects a-b and a/b.
 
     A record in the home keeps `previous`, the user's own value of the setting; `folder`, our value while it is set;
     and `known`, the revisions last copied between the two folders in `pair`.
     """
 
-    def __init__(self, plan: Plan, workspace: Workspace, project: Project) -> None:
+    def __init__(self, plan: InstallPlan, workspace: Workspace, project: Project) -> None:
         self._plan, self._workspace, self._project = plan, workspace, project
         self._ours = workspace.folder
         local, self._shared, self._user = settings_paths(project.checkout.top)
         self._local = plan.file(local)
         self._path = flyto_home("installs", f"claude-{revision_of(os.fsencode(local))[:16]}.json")
-        self._record: dict[str, Any] = {}
-        with contextlib.suppress(OSError, ValueError, TypeError), open(self._path, "rb") as file:
-            self._record = dict(json.load(file))
+        self._record = read_json(self._path)
         value = self._local.get([DIRECTORY])
         self._current = as_folder(value)
         # With no record, as in a checkout that has moved, our own folder's path can only have come from us.
@@ -50,10 +45,10 @@ class ClaudeMemory:
         self._theirs = as_folder(named) or claude_folder(project.checkout.root)
 
     def join(self) -> None:
-        if self._is_the_repository_s_choice():
+        if self._is_set_by_repository():
             return
         if same_folder(self._theirs, self._ours) and not self._joined:
-            self._plan.last.append(Step("", lambda: self._save(None, {})))
+            self._plan.last.append(InstallStep("", lambda: self._save(None, {})))
             return
         revisions = self._copy_in(self._theirs, self._known(), revive=not self._joined)
         if self._joined and self._current:
@@ -61,8 +56,8 @@ class ClaudeMemory:
         if self._theirs == claude_folder(root := self._project.checkout.root) and revisions and key_is_ambiguous(root):
             self._plan.warnings.append(f"{self._theirs} may hold another project's memories too; look through them")
         self._local.set([DIRECTORY], self._ours)
-        self._plan.first.append(Step("", lambda: self._save(self._ours, revisions)))
-        self._plan.first.append(Step("", self._make_folder))
+        self._plan.first.append(InstallStep("", lambda: self._save(self._ours, revisions)))
+        self._plan.first.append(InstallStep("", self._make_folder))
 
     def part(self) -> None:
         if not (self._joined and self._current):
@@ -79,10 +74,10 @@ class ClaudeMemory:
             self._local.remove([DIRECTORY])
         else:
             self._local.set([DIRECTORY], self._previous)
-        self._plan.last.append(Step("", lambda: self._save(None, revisions)))
+        self._plan.last.append(InstallStep("", lambda: self._save(None, revisions)))
 
-    def _is_the_repository_s_choice(self) -> bool:
-        """A checked-out repository must not choose which of the user's folders is copied, or be given a path."""
+    def _is_set_by_repository(self) -> bool:
+        """Whether committed settings decide the folder. They must not pick what we copy, or hold local paths."""
         named = as_folder(setting(DIRECTORY, self._shared)) if self._current is None else None
         if is_committed(self._local.path):
             folder = self._current or named or self._theirs
@@ -116,7 +111,7 @@ class ClaudeMemory:
 
         if union.changes:
             what = {0: "notes", 1: "1 memory"}.get(union.count, f"{union.count:,} memories")
-            self._plan.first.append(Step(f"copy {what} from {source} to {target}", run))
+            self._plan.first.append(InstallStep(f"copy {what} from {source} to {target}", run))
         self._plan.warnings += [f"not copied from {source}: {reason}" for reason in union.skipped]
         self._plan.warnings += [
             f"{path} clashes with a memory in {target}; both are kept, this one as {kept}"
@@ -138,4 +133,4 @@ class ClaudeMemory:
         }
         if record != self._record:
             make_home()
-            replace_file(self._path, json.dumps(record).encode())
+            write_json(self._path, record)

@@ -22,7 +22,7 @@ _NAME_ROOM = 170
 
 
 class FolderUnion:
-    """Only reads. `changes` is the batch for the target, and `revisions` is the `known` of the next union.
+    """Plans the copy, writing nothing. `changes` is the target's batch, and `revisions` the next union's `known`.
 
     `known` has the revision at which each path was last copied between the two folders, either way: it tells an edit
     on one side from a clash. With `revive`, a file that was copied before and is gone from the target is copied again.
@@ -50,7 +50,7 @@ class FolderUnion:
             if old and revision_of(old.data) == known.get(path):
                 self._put(path, file)
             elif path == MEMORY_MD:
-                self._join_pages(file, old)
+                self._join_memory_md(file, old)
             elif not (is_memory(path) and file.data in self._held):
                 self._add(path, file)
 
@@ -87,14 +87,14 @@ class FolderUnion:
         return f"{name[:_NAME_ROOM]} (from {self._label}{f', {number}' if number > 1 else ''})"
 
     def _renamed(self, path: str, file: File, number: int) -> File:
-        """Two memories of one name could not be looked up by it."""
+        """The file with its memory renamed, since two memories of one name could not be looked up by it."""
         with contextlib.suppress(FlytoMemoryError):
             entry = read_entry(path, file.data)
             renamed = replace(entry, name=self._new_name(entry.name, number), updated=None)
             return file._replace(data=write_over(path, file.data, renamed))
         return file
 
-    def _join_pages(self, file: File, old: File | None) -> None:
+    def _join_memory_md(self, file: File, old: File | None) -> None:
         """The target's hand-written text, then each line of the source's that it lacks."""
         theirs, form = decode(file.data)
         theirs = rewrite_links(theirs, MEMORY_MD, lambda link: None if link.wiki else self.clashes.get(link.target))
@@ -110,8 +110,8 @@ class FolderUnion:
             if line.strip() not in present or not any(map(str.isalnum, line))
         ]
         if any(line.strip() not in present for line in lines if line.strip()):
-            text += form.eol * (not text.endswith("\n")) + "".join(lines)
-            self._put(MEMORY_MD, File(encode(text, form)))
+            gap = "" if text.endswith("\n") else form.eol
+            self._put(MEMORY_MD, File(encode(text + gap + "".join(lines), form)))
 
 
 def _files(root: str, skipped: list[str]) -> dict[str, File]:

@@ -2,34 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-import subprocess
 
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.checkout import find_checkout
-from flyto_memory.integrations.install.plan import Step
+from flyto_memory.folder.git import ask_git
+from flyto_memory.integrations.install.plan import InstallStep
 
 
 def _git(path: str, *arguments: str) -> bool:
-    """Whether git, run in the checkout around `path`, says yes of it."""
+    """Whether this git command succeeds for `path`, in the checkout around it."""
     path = os.path.realpath(path)
     checkout = find_checkout(os.path.dirname(path))
-    if checkout.git is None:
-        return False
-    redirecting = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-    environment = {name: value for name, value in os.environ.items() if name not in redirecting}
-    command = ["git", "-c", "core.fsmonitor=false", "-C", checkout.top, *arguments, "--", path]
-    try:
-        return not subprocess.run(command, capture_output=True, env=environment, timeout=30).returncode
-    except (OSError, subprocess.TimeoutExpired):
-        return False
+    return checkout.git is not None and ask_git(checkout.top, *arguments, "--", path) is not None
 
 
 def is_committed(path: str) -> bool:
     return _git(path, "ls-files", "--error-unmatch")
 
 
-def hiding(path: str) -> list[Step]:
+def hiding(path: str) -> list[InstallStep]:
     """The step that makes git ignore `path` in this clone alone, if it needs one."""
     real = os.path.realpath(path)
     checkout = find_checkout(os.path.dirname(real))
@@ -37,12 +30,10 @@ def hiding(path: str) -> list[Step]:
         return []
     exclude = os.path.join(checkout.git, "info", "exclude")
     line = os.fsencode("/" + os.path.relpath(real, checkout.top).replace(os.sep, "/"))
-    try:
-        with open(exclude, "rb") as file:
-            data = file.read()
-    except FileNotFoundError:
-        data = b""
+    data = b""
+    with contextlib.suppress(FileNotFoundError), open(exclude, "rb") as file:
+        data = file.read()
     if line in data.splitlines():
         return []
-    data += b"\n" * (data[-1:] not in b"\n") + line + b"\n"
-    return [Step(f"hide {path} from git, in {exclude}", lambda: replace_file(exclude, data))]
+    data += (b"\n" if data and not data.endswith(b"\n") else b"") + line + b"\n"
+    return [InstallStep(f"hide {path} from git, in {exclude}", lambda: replace_file(exclude, data))]

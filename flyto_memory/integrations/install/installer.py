@@ -15,7 +15,7 @@ from flyto_memory.integrations.install import agents
 from flyto_memory.integrations.install.agents import NAME, places
 from flyto_memory.integrations.install.claude_memory import ClaudeMemory
 from flyto_memory.integrations.install.git_exclude import hiding, is_committed
-from flyto_memory.integrations.install.plan import Plan, Step
+from flyto_memory.integrations.install.plan import InstallPlan, InstallStep
 from flyto_memory.stores.projects import Project, find_project
 from flyto_memory.workspace.workspace import Workspace
 
@@ -28,16 +28,18 @@ _TO_FINISH = {
 }
 
 
-def plan_install(agent: str, workspace: Workspace, *, user: bool) -> Plan:
-    """Raises ConfigError, having written nothing, when a settings file cannot be understood."""
-    plan, project = Plan(private=user), None if user else _project(workspace)
+def plan_install(agent: str, workspace: Workspace, *, user: bool) -> InstallPlan:
+    """Plans an install, writing nothing. Raises ConfigError when a settings file cannot be understood."""
+    plan, project = InstallPlan(private=user), None if user else _project(workspace)
     server, hooks = places(agent, project and project.checkout.top)
     named = workspace.project is None
     if named:
         Folder(workspace.folder)
     if project and named and not same_folder(project.folder, workspace.folder):
         # A committed file cannot name the folder, so the project's own record does.
-        plan.first.append(Step(f"link this project to {workspace.folder}", lambda: project.link(workspace.folder)))
+        plan.first.append(
+            InstallStep(f"link this project to {workspace.folder}", lambda: project.link(workspace.folder))
+        )
         if os.path.isdir(project.folder):
             plan.warnings.append(f"the project's earlier memories stay in {project.folder}")
     options = ["--dir", workspace.folder] if user and named else []
@@ -65,8 +67,8 @@ def plan_install(agent: str, workspace: Workspace, *, user: bool) -> Plan:
     return plan
 
 
-def plan_uninstall(agent: str, workspace: Workspace, *, user: bool) -> Plan:
-    plan, project = Plan(private=user), None if user else _project(workspace)
+def plan_uninstall(agent: str, workspace: Workspace, *, user: bool) -> InstallPlan:
+    plan, project = InstallPlan(private=user), None if user else _project(workspace)
     server, hooks = places(agent, project and project.checkout.top)
     agents.remove_server(plan.file(server), agent)
     if hooks:
@@ -84,7 +86,7 @@ def _project(workspace: Workspace) -> Project:
 
 
 def _this_program() -> list[str]:
-    """By its full path: an agent that the desktop starts has neither the shell's PATH nor its virtual environment."""
+    """The command that runs us, by full path: an agent started from the desktop lacks the shell's PATH."""
     folders = [os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts")]
     script = shutil.which(NAME, path=os.pathsep.join(folders))
     # -P keeps the project off the import path: a checked-out repository must not supply our code.
