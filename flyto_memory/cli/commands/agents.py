@@ -13,7 +13,7 @@ from flyto_memory.cli.session import Session
 from flyto_memory.integrations.hooks.process import run_hook
 from flyto_memory.integrations.install.agents import AGENTS
 from flyto_memory.integrations.install.installer import plan_install, plan_uninstall
-from flyto_memory.integrations.install.plan import Plan
+from flyto_memory.integrations.install.plan import InstallPlan
 from flyto_memory.integrations.manifest import manifest
 from flyto_memory.integrations.mcp_server import serve
 from flyto_memory.workspace.workspace import Workspace
@@ -56,7 +56,7 @@ def uninstall_command(session: Session, agent: str, user: bool, dry_run: bool) -
         say(f"Uninstalled from {agent}; the memories stay in {session.workspace.folder}")
 
 
-def _carry_out(plan: Plan, dry_run: bool) -> bool:
+def _carry_out(plan: InstallPlan, dry_run: bool) -> bool:
     """Runs or previews each step of the plan. Returns whether there was anything to do."""
     steps = plan.steps()
     for step in steps:

@@ -1,6 +1,7 @@
 """Ready-made `Model`s: a command, an OpenAI-compatible endpoint, and Anthropic.
 
-An SDK is imported by the first call. None retries, since the caller knows whether a second try is worth its tokens.
+Building one is quick, since the slow imports wait for its first call. None retries: the caller knows best whether a
+second try is worth its tokens.
 """
 
 from __future__ import annotations
@@ -8,10 +9,8 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
-import subprocess
 import time
 from collections.abc import Callable, Sequence
-from tempfile import TemporaryFile
 from threading import Thread
 from typing import IO, Any
 
@@ -49,6 +48,8 @@ class CommandModel:
             raise ConfigError("the model command is empty; give one that reads a prompt and prints a reply")
 
     def __call__(self, system: str, user: str) -> str:
+        from tempfile import TemporaryFile
+
         prompt = f"{system}\n\n{user}" if system else user
         # Unnamed files, not pipes: these cannot fill up, and a helper that the command leaves cannot hold them open.
         with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
@@ -62,6 +63,8 @@ class CommandModel:
         return _checked_reply(reply)
 
     def _run(self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> int:
+        import subprocess
+
         deadline = time.monotonic() + self._timeout
         try:
             process = subprocess.Popen(
@@ -200,7 +203,7 @@ class AnthropicModel(_HostedModel):
 
 def _within(seconds: float, action: Callable[[], tuple[object, bool]]) -> tuple[object, bool]:
     """Runs `action` with a deadline. An SDK's timeout is for each read, so a server that drips bytes never meets it."""
-    from concurrent.futures import Future  # it loads logging, which a hook that runs a command can do without
+    from concurrent.futures import Future
 
     future: Future[tuple[object, bool]] = Future()
 

@@ -43,9 +43,6 @@ class TidyStep(NamedTuple):
     by: str | None = None
 
 
-Step = TidyStep
-
-
 class TidyPlan:
     """What `tidy` would do; only `tidy` makes one. Nothing changes before `apply`.
 

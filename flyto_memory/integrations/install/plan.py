@@ -47,6 +47,3 @@ class InstallPlan:
         lines = difflib.unified_diff(file.original.splitlines(), file.text.splitlines(), n=0, lineterm="")
         diff = mask("\n".join(line for line in list(lines)[2:] if not line.startswith("@@")))
         return InstallStep(f"{verb} {file.path}", lambda: file.write(self._mode), diff)
-
-
-Plan = InstallPlan
