@@ -143,7 +143,8 @@ def new_process(folder: Path, size: int, prompts: Sequence[str]) -> None:
 
 
 def wait_for_worker(folder: Path) -> None:
-    while not queue.is_idle(str(folder)):
+    jobs = Path(queue.queue_of(str(folder)))
+    while (jobs / queue.CLAIM).exists() or any(jobs.glob("*.json")):
         time.sleep(0.1)
 
 

@@ -3,89 +3,112 @@
 # Names load on first use: a prompt hook must not pay for what it does not call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from flyto_memory.agent.conversation import Conversation
-    from flyto_memory.agent.provider import MemoryProvider
-    from flyto_memory.agent.scrubber import StreamScrubber
-    from flyto_memory.agent.tools import ToolResult, Tools
-    from flyto_memory.agent.turns import TurnBuffer, TurnMemory
-    from flyto_memory.core.changes import Add, Archive, Change, Delete, Receipt, Rename, Restore, Supersede, Update
-    from flyto_memory.core.entry import Entry, Match
-    from flyto_memory.core.errors import (
-        AmbiguousName,
-        ConfigError,
-        FlytoMemoryError,
-        GuardRejected,
-        InvalidEntry,
-        LockTimeout,
-        NotFound,
-        ReadOnly,
-        RevisionConflict,
-        SecretDetected,
-        StorageError,
-        SyncConflict,
-        SyncError,
-        UnsafePath,
+    from flyto_memory.agent.conversation import Conversation as Conversation
+    from flyto_memory.agent.provider import MemoryProvider as MemoryProvider
+    from flyto_memory.agent.scrubber import StreamScrubber as StreamScrubber
+    from flyto_memory.agent.tools import ToolResult as ToolResult, Tools as Tools
+    from flyto_memory.agent.turns import TurnBuffer as TurnBuffer, TurnMemory as TurnMemory
+    from flyto_memory.core.changes import (
+        Add as Add,
+        Archive as Archive,
+        Change as Change,
+        Delete as Delete,
+        Receipt as Receipt,
+        Rename as Rename,
+        Restore as Restore,
+        Supersede as Supersede,
+        Update as Update,
     )
-    from flyto_memory.core.events import Event, Observer
-    from flyto_memory.core.guards import Guard
-    from flyto_memory.core.model import Model
-    from flyto_memory.core.store import Store
-    from flyto_memory.core.turn import Turn
-    from flyto_memory.core.types.registry import TypeInfo, TypeRegistry
-    from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtractor
-    from flyto_memory.editor.capture.prompt import CapturePrompt
-    from flyto_memory.editor.capture.run import CaptureResult, capture
-    from flyto_memory.editor.models.backends import AnthropicModel, CommandModel, OpenAIModel
-    from flyto_memory.editor.tidy.plan import TidyPlan, is_due, tidy
-    from flyto_memory.folder.history import Batch
-    from flyto_memory.recall.plugins.ai_selector import AIMemorySelector
-    from flyto_memory.recall.plugins.embedding_scorer import EmbeddingScorer
-    from flyto_memory.recall.plugins.external_scorer import ExternalScorer
+    from flyto_memory.core.entry import Entry as Entry, Match as Match
+    from flyto_memory.core.errors import (
+        AmbiguousName as AmbiguousName,
+        ConfigError as ConfigError,
+        FlytoMemoryError as FlytoMemoryError,
+        GuardRejected as GuardRejected,
+        InvalidEntry as InvalidEntry,
+        LockTimeout as LockTimeout,
+        NotFound as NotFound,
+        ReadOnly as ReadOnly,
+        RevisionConflict as RevisionConflict,
+        SecretDetected as SecretDetected,
+        StorageError as StorageError,
+        SyncConflict as SyncConflict,
+        SyncError as SyncError,
+        UnsafePath as UnsafePath,
+    )
+    from flyto_memory.core.events import Event as Event, Observer as Observer
+    from flyto_memory.core.guards import Guard as Guard
+    from flyto_memory.core.model import Model as Model, Turn as Turn
+    from flyto_memory.core.store import Store as Store
+    from flyto_memory.core.types.registry import TypeInfo as TypeInfo, TypeRegistry as TypeRegistry
+    from flyto_memory.editor.capture.policies import (
+        CodingExtractor as CodingExtractor,
+        MemoryExtractor as MemoryExtractor,
+    )
+    from flyto_memory.editor.capture.prompt import CapturePrompt as CapturePrompt
+    from flyto_memory.editor.capture.run import CaptureResult as CaptureResult, capture as capture
+    from flyto_memory.editor.models.backends import (
+        AnthropicModel as AnthropicModel,
+        CommandModel as CommandModel,
+        OpenAIModel as OpenAIModel,
+    )
+    from flyto_memory.editor.tidy.plan import TidyPlan as TidyPlan, is_due as is_due, tidy as tidy
+    from flyto_memory.folder.history import Batch as Batch
+    from flyto_memory.recall.plugins.ai_selector import AIMemorySelector as AIMemorySelector
+    from flyto_memory.recall.plugins.embedding_scorer import EmbeddingScorer as EmbeddingScorer
+    from flyto_memory.recall.plugins.external_scorer import ExternalScorer as ExternalScorer
     from flyto_memory.recall.plugins.scorers import (
-        BM25Scorer,
-        CompositeScorer,
-        FunctionScorer,
-        RelevanceScorer,
-        SubstringScorer,
-        TextScorer,
+        BM25Scorer as BM25Scorer,
+        CompositeScorer as CompositeScorer,
+        FunctionScorer as FunctionScorer,
+        RelevanceScorer as RelevanceScorer,
+        SubstringScorer as SubstringScorer,
+        TextScorer as TextScorer,
     )
     from flyto_memory.recall.plugins.selectors import (
-        MemorySelector,
-        RecentSelector,
-        RelevantSelector,
-        SelectorChain,
-        TagSelector,
+        MemorySelector as MemorySelector,
+        RecentSelector as RecentSelector,
+        RelevantSelector as RelevantSelector,
+        SelectorChain as SelectorChain,
+        TagSelector as TagSelector,
     )
-    from flyto_memory.runs.checkpoints import Checkpoint, CheckpointStore
-    from flyto_memory.runs.event_log import EventLog
-    from flyto_memory.stores.asynchronous import AsyncStore
-    from flyto_memory.stores.file.store import FileStore
-    from flyto_memory.stores.file.sync_driver import with_sync
-    from flyto_memory.stores.in_memory import InMemoryStore
-    from flyto_memory.stores.layers.store import LayeredStore
-    from flyto_memory.stores.namespaces.pool import Namespaces
-    from flyto_memory.stores.null import NullStore
+    from flyto_memory.runs.checkpoints import Checkpoint as Checkpoint, CheckpointStore as CheckpointStore
+    from flyto_memory.runs.event_log import EventLog as EventLog
+    from flyto_memory.stores.asynchronous import AsyncStore as AsyncStore
+    from flyto_memory.stores.file.store import FileStore as FileStore
+    from flyto_memory.stores.file.sync_driver import with_sync as with_sync
+    from flyto_memory.stores.in_memory import InMemoryStore as InMemoryStore, NullStore as NullStore
+    from flyto_memory.stores.layers.store import LayeredStore as LayeredStore
+    from flyto_memory.stores.namespaces.pool import Namespaces as Namespaces
     from flyto_memory.stores.options import (
-        Backupper,
-        Option,
-        with_backups,
-        with_clock,
-        with_freshness,
-        with_guard,
-        with_observer,
-        with_project,
-        with_read_only,
-        with_secret_guard,
-        with_strict_symlinks,
-        with_type_registry,
-        with_watcher,
+        Backupper as Backupper,
+        Option as Option,
+        with_backups as with_backups,
+        with_clock as with_clock,
+        with_freshness as with_freshness,
+        with_guard as with_guard,
+        with_observer as with_observer,
+        with_project as with_project,
+        with_read_only as with_read_only,
+        with_secret_guard as with_secret_guard,
+        with_strict_symlinks as with_strict_symlinks,
+        with_type_registry as with_type_registry,
+        with_watcher as with_watcher,
     )
-    from flyto_memory.stores.recall_options import with_scorer, with_selector
-    from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncFolder
-    from flyto_memory.sync.git.adapter import GitSyncAdapter
-    from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
-    from flyto_memory.sync.result import SyncResult
-    from flyto_memory.sync.s3.adapter import S3SyncAdapter
+    from flyto_memory.stores.recall_options import with_scorer as with_scorer, with_selector as with_selector
+    from flyto_memory.sync.adapter import (
+        NoopSyncAdapter as NoopSyncAdapter,
+        SyncAdapter as SyncAdapter,
+        SyncFolder as SyncFolder,
+        SyncResult as SyncResult,
+    )
+    from flyto_memory.sync.git.adapter import GitSyncAdapter as GitSyncAdapter
+    from flyto_memory.sync.policy import (
+        ConflictPolicy as ConflictPolicy,
+        PullPolicy as PullPolicy,
+        SyncConfig as SyncConfig,
+    )
+    from flyto_memory.sync.s3.adapter import S3SyncAdapter as S3SyncAdapter
 
 __version__ = "0.1.0"
 
@@ -103,9 +126,8 @@ _MODULES = {
     ),
     "core.events": "Event Observer",
     "core.guards": "Guard",
-    "core.model": "Model",
+    "core.model": "Model Turn",
     "core.store": "Store",
-    "core.turn": "Turn",
     "core.types.registry": "TypeInfo TypeRegistry",
     "editor.capture.prompt": "CapturePrompt",
     "editor.capture.run": "CaptureResult capture",
@@ -122,135 +144,30 @@ _MODULES = {
     "runs.event_log": "EventLog",
     "stores.asynchronous": "AsyncStore",
     "stores.file.store": "FileStore",
-    "stores.in_memory": "InMemoryStore",
+    "stores.in_memory": "InMemoryStore NullStore",
     "stores.layers.store": "LayeredStore",
     "stores.namespaces.pool": "Namespaces",
-    "stores.null": "NullStore",
     "stores.options": (
         "Backupper Option with_backups with_clock with_freshness with_guard with_observer "
         "with_project with_read_only with_secret_guard with_strict_symlinks with_type_registry with_watcher"
     ),
     "stores.recall_options": "with_scorer with_selector",
     "stores.file.sync_driver": "with_sync",
-    "sync.adapter": "NoopSyncAdapter SyncAdapter SyncFolder",
+    "sync.adapter": "NoopSyncAdapter SyncAdapter SyncFolder SyncResult",
     "sync.git.adapter": "GitSyncAdapter",
     "sync.policy": "ConflictPolicy PullPolicy SyncConfig",
-    "sync.result": "SyncResult",
     "sync.s3.adapter": "S3SyncAdapter",
 }
-
-__all__ = [
-    "AIMemorySelector",
-    "Add",
-    "AmbiguousName",
-    "AnthropicModel",
-    "Archive",
-    "AsyncStore",
-    "BM25Scorer",
-    "Backupper",
-    "Batch",
-    "CapturePrompt",
-    "CaptureResult",
-    "Change",
-    "Checkpoint",
-    "CheckpointStore",
-    "CodingExtractor",
-    "CommandModel",
-    "CompositeScorer",
-    "ConfigError",
-    "ConflictPolicy",
-    "Conversation",
-    "Delete",
-    "EmbeddingScorer",
-    "Entry",
-    "Event",
-    "EventLog",
-    "ExternalScorer",
-    "FileStore",
-    "FlytoMemoryError",
-    "FunctionScorer",
-    "GitSyncAdapter",
-    "Guard",
-    "GuardRejected",
-    "InMemoryStore",
-    "InvalidEntry",
-    "LayeredStore",
-    "LockTimeout",
-    "Match",
-    "MemoryExtractor",
-    "MemoryProvider",
-    "MemorySelector",
-    "Model",
-    "Namespaces",
-    "NoopSyncAdapter",
-    "NotFound",
-    "NullStore",
-    "Observer",
-    "OpenAIModel",
-    "Option",
-    "PullPolicy",
-    "ReadOnly",
-    "Receipt",
-    "RecentSelector",
-    "RelevanceScorer",
-    "RelevantSelector",
-    "Rename",
-    "Restore",
-    "RevisionConflict",
-    "S3SyncAdapter",
-    "SecretDetected",
-    "SelectorChain",
-    "StorageError",
-    "Store",
-    "StreamScrubber",
-    "SubstringScorer",
-    "Supersede",
-    "SyncAdapter",
-    "SyncConfig",
-    "SyncConflict",
-    "SyncError",
-    "SyncFolder",
-    "SyncResult",
-    "TagSelector",
-    "TextScorer",
-    "TidyPlan",
-    "ToolResult",
-    "Tools",
-    "Turn",
-    "TurnBuffer",
-    "TurnMemory",
-    "TypeInfo",
-    "TypeRegistry",
-    "UnsafePath",
-    "Update",
-    "capture",
-    "is_due",
-    "tidy",
-    "with_backups",
-    "with_clock",
-    "with_freshness",
-    "with_guard",
-    "with_observer",
-    "with_project",
-    "with_read_only",
-    "with_scorer",
-    "with_secret_guard",
-    "with_selector",
-    "with_strict_symlinks",
-    "with_sync",
-    "with_type_registry",
-    "with_watcher",
-]
-
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
 
     def __getattr__(name: str) -> object:
-        for module, names in _MODULES.items():
-            if name in names.split():
-                value = globals()[name] = getattr(__import__(f"{__name__}.{module}", fromlist=[name]), name)
-                return value
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(__import__(f"{__name__}.{_MODULE_OF[name]}", fromlist=[name]), name)
+        return value
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

@@ -19,9 +19,8 @@ from flyto_memory.agent.tools import Tools
 from flyto_memory.agent.turns import checked_turn
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
-from flyto_memory.core.model import Model
+from flyto_memory.core.model import Model, Turn
 from flyto_memory.core.store import Store
-from flyto_memory.core.turn import Turn
 from flyto_memory.editor.capture.background import BackgroundCapture
 from flyto_memory.editor.capture.policies import MemoryExtractor
 from flyto_memory.stores.inner import inner

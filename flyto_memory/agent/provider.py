@@ -14,7 +14,7 @@ from typing import Any, Protocol
 from flyto_memory.agent.tool_specs import SPECS, ToolSpec
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.events import Reporter
-from flyto_memory.core.turn import Turn
+from flyto_memory.core.model import Turn
 
 _BACKLOG = 1000
 _SETUP_SECONDS = 2.0

@@ -12,8 +12,8 @@ from flyto_memory.core.changes import Add
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.model import Turn
 from flyto_memory.core.store import Store
-from flyto_memory.core.turn import Turn
 from flyto_memory.stores.inner import inner
 
 _KEY, _FORMAT = "turn_format", 1

@@ -12,7 +12,7 @@ from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.store import Store
 from flyto_memory.stores.layers.store import LayeredStore
-from flyto_memory.sync.result import SyncResult
+from flyto_memory.sync.adapter import SyncResult
 
 
 class AsyncStore:

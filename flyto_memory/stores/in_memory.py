@@ -1,10 +1,11 @@
-"""`InMemoryStore`: a whole store that touches no disk."""
+"""The stores that touch no disk: `InMemoryStore` and `NullStore`."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 from flyto_memory.core.changes import Receipt
@@ -106,3 +107,15 @@ class InMemoryStore(BaseStore[OwnInner]):
 
     def __init__(self, *options: Option) -> None:
         super().__init__(OwnInner(MemoryBackend(build_settings(options))))
+
+
+class _Nowhere(MemoryBackend):
+    def commit(self, batch: PlannedBatch) -> Receipt:
+        return replace(batch.receipt, paths=())
+
+
+class NullStore(BaseStore[OwnInner]):
+    """Always empty. A batch is planned and guarded as in any empty store, and then dropped."""
+
+    def __init__(self, *options: Option) -> None:
+        super().__init__(OwnInner(_Nowhere(build_settings(options))))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.folder.checkout import Checkout, find_checkout
 from flyto_memory.folder.paths import flyto_home, make_home
+from flyto_memory.folder.state import read_json, write_json
 from flyto_memory.stores.options import Settings
 
 _RECORD = "project.json"
@@ -39,10 +39,8 @@ class Project(NamedTuple):
         if self.folder != _default_folder(self.key):
             values["folder"] = self.folder
         if _read(own) != values:
-            from flyto_memory.folder.atomic import replace_file
-
             make_home()
-            replace_file(flyto_home("projects", own, _RECORD), json.dumps(values, indent=2).encode())
+            write_json(flyto_home("projects", own, _RECORD), values)
 
     def link(self, folder: str | None) -> Project:
         """Ties the project to a folder, or with None to its default one again. No memory is moved."""
@@ -114,12 +112,5 @@ def _records() -> list[tuple[str, dict[str, str]]]:
 
 
 def _read(key: str) -> dict[str, str]:
-    try:
-        with open(flyto_home("projects", key, _RECORD), "rb") as file:
-            record = json.load(file)
-    except (OSError, ValueError):
-        return {}
-    sound = isinstance(record, dict) and all(
-        isinstance(record.get(name, ""), str) for name in ("root", "key", "folder")
-    )
-    return record if sound else {}
+    record = read_json(flyto_home("projects", key, _RECORD))
+    return record if all(isinstance(record.get(name, ""), str) for name in ("root", "key", "folder")) else {}

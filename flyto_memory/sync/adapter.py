@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from flyto_memory.sync.policy import ConflictPolicy
-from flyto_memory.sync.result import SyncResult
 
 
 class SyncFolder(Protocol):
@@ -51,3 +51,14 @@ class NoopSyncAdapter:
 
     def is_available(self) -> bool:
         return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class SyncResult:
+    """The paths that came in, went out, were held back, and conflicted. `reasons` says why each was held."""
+
+    pulled: tuple[str, ...] = ()
+    pushed: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    reasons: Mapping[str, str] = field(default_factory=dict, hash=False)

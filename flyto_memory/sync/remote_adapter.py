@@ -5,12 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from flyto_memory.core.errors import ConfigError
-from flyto_memory.sync.adapter import SyncFolder
+from flyto_memory.sync.adapter import SyncFolder, SyncResult
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.policy import ConflictPolicy, Terms, member, seconds
 from flyto_memory.sync.remote import Deadline, Remote, Target
-from flyto_memory.sync.result import SyncResult
 
 DEADLINE_SECONDS = 30.0
 AUTHOR = "Flyto Agent <agent@flyto.local>"

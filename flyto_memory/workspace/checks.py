@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from flyto_memory.config.file import Config
 from flyto_memory.core.changes import Put, Receipt
-from flyto_memory.core.entry import Entry
+from flyto_memory.core.entry import Entry, revision_of
 from flyto_memory.core.errors import ConfigError
+from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_writer import write_over
+from flyto_memory.core.markdown.migrations import STEPS, migrate
 from flyto_memory.editor.tidy.plan import is_due
 from flyto_memory.recall.freshness import evidence
 from flyto_memory.recall.freshness.citing import confirmed_refs
 from flyto_memory.recall.freshness.evidence import Drift
 from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file import health
 from flyto_memory.stores.file.health import Problem
 from flyto_memory.stores.file.store import FileStore
-from flyto_memory.stores.file.upgrade import upgrade
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import capture, layers, sync
 from flyto_memory.workspace.background.capture_state import calls_today
@@ -114,3 +116,17 @@ def confirm(store: FileStore, entry: Entry) -> tuple[Entry, Receipt, list[Drift]
 def _project_root(store: FileStore) -> str | None:
     root = inner(store).settings.project
     return root if root and os.path.isdir(root) else None
+
+
+def upgrade(store: OwnStore, steps: Mapping[int, Callable[[Document], None]] = STEPS, batch: int = 500) -> int:
+    """Migrates the files that need it, and counts them. Each is one write, so a run that was killed can resume."""
+    changes = []
+    for entry in [*store.list(include_expired=True), *store.list(archived=True)] if steps else ():
+        if entry.path and (file := inner(store).backend.read(entry.path)):
+            document = Document(file.data)
+            if migrate(document, steps):
+                data, expect = document.to_bytes(), revision_of(file.data)
+                changes.append(Put(entry.path, data, expect=expect, mtime_ns=file.mtime_ns, guarded=False))
+    for start in range(0, len(changes), batch):
+        inner(store).write(WriteRequest(changes[start : start + batch], action="migrate"))
+    return len(changes)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from flyto_memory.core.changes import Put, Receipt
-from flyto_memory.core.entry import Entry
+from flyto_memory.core.entry import Entry, format_date
 from flyto_memory.core.errors import InvalidEntry, NotFound
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import read_values
 from flyto_memory.core.markdown.header_writer import open_for_edit
 from flyto_memory.core.names import same_name
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
-from flyto_memory.stores.file.hand_edit import restamped
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED, shared_error
@@ -65,7 +68,7 @@ def save_edit(store: FileStore, entry: Entry, old: bytes, new: bytes) -> Receipt
         raise InvalidEntry("the file was left empty, so nothing changed; use archive or delete to remove it")
     if new == old:
         return None
-    data = restamped(entry.path or "", old, new, inner(store).settings.now())
+    data = _restamped(entry.path or "", old, new, inner(store).settings.now())
     return inner(store).write(WriteRequest([Put(entry.path or "", data, expect=entry.revision)], action="edit"))
 
 
@@ -74,3 +77,13 @@ def leftovers(workspace: Workspace, entry: Entry | None, layer: str | None) -> t
     synced = any(inner(store).driver for store in workspace.layers(layer).values())
     archived = inner(workspace.layered).listed(archived=True)
     return synced, [(at, other) for at, other in archived if entry and other.name == entry.name]
+
+
+def _restamped(path: str, old: bytes, new: bytes, now: datetime) -> bytes:
+    """`new` with `updated` set to now, unless the person changed that date or the header has none."""
+    document = Document(new)
+    before, after = (read_values(each, path, [])["updated"] for each in (Document(old), document))
+    if after is not None and after == before:
+        document.set("updated", format_date(now.replace(microsecond=0)))
+        return document.to_bytes()
+    return new

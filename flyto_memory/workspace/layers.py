@@ -13,7 +13,7 @@ from flyto_memory.folder.paths import Folder, flyto_home, make_home
 from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.projects import Project
-from flyto_memory.sync.result import SyncResult
+from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.workspace.workspace import Workspace
 
 

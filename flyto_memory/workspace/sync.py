@@ -13,8 +13,8 @@ from flyto_memory.workspace.background import failures
 
 if TYPE_CHECKING:
     from flyto_memory.stores.file.store import FileStore
+    from flyto_memory.sync.adapter import SyncResult
     from flyto_memory.sync.policy import Consent
-    from flyto_memory.sync.result import SyncResult
     from flyto_memory.workspace.background.sync_driver import BackgroundDriver
     from flyto_memory.workspace.workspace import Workspace
 

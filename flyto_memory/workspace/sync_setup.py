@@ -12,11 +12,11 @@ from flyto_memory.core.errors import ConfigError, SyncError
 from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED
+from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH, checked_url, remote_url
 from flyto_memory.sync.git.takeover import clone_source, take_over_clone
 from flyto_memory.sync.policy import Consent, Terms
 from flyto_memory.sync.remote import without_credentials
-from flyto_memory.sync.result import SyncResult
 from flyto_memory.workspace.background.sync_driver import BackgroundDriver
 from flyto_memory.workspace.remotes import is_s3
 from flyto_memory.workspace.sync import store_of

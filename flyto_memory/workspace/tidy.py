@@ -5,8 +5,8 @@ from __future__ import annotations
 from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
-from flyto_memory.editor.tidy.kept_replies import KeptReplies, forget_replies
 from flyto_memory.editor.tidy.plan import tidy
+from flyto_memory.editor.tidy.state import KeptReplies, forget_replies
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED
 from flyto_memory.workspace.models import build_model

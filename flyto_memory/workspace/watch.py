@@ -12,7 +12,7 @@ from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.watcher import Watcher
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
-from flyto_memory.sync.result import SyncResult
+from flyto_memory.sync.adapter import SyncResult
 
 # An editor saves in several steps, so a sync waits for a quiet moment, but not for ever.
 _QUIET_SECONDS, _LONGEST_WAIT = 0.3, 3.0

@@ -1,8 +1,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, seed, settings
-from hypothesis import strategies as st
+from hypothesis import given, seed, settings, strategies as st
 
 from flyto_memory import StreamScrubber
 from flyto_memory.agent.context import CLOSE, OPEN, PREAMBLE

@@ -4,8 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from flyto_memory import Conversation, Entry, FileStore, InMemoryStore, with_freshness, with_secret_guard
 from flyto_memory.agent.masked_text import MaskedText

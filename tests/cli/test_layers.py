@@ -10,8 +10,7 @@ from click.testing import CliRunner
 
 from flyto_memory import Entry, FileStore
 from flyto_memory.cli.main import cli
-from flyto_memory.workspace.background import queue as jobs
-from flyto_memory.workspace.background import worker
+from flyto_memory.workspace.background import queue as jobs, worker
 from flyto_memory.workspace.workspace import Workspace
 from tests.faults import stored
 

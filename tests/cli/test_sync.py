@@ -12,6 +12,7 @@ from flyto_memory.cli.main import cli
 from flyto_memory.workspace import sync
 from flyto_memory.workspace.background import queue
 from flyto_memory.workspace.workspace import Workspace
+from tests.background import is_idle
 from tests.sync.machines import SECRET, bare, clone_with, git, note, refuse_pushes
 
 
@@ -136,7 +137,7 @@ def test_a_clone_is_taken_over_with_its_history_and_its_unsent_work(remote, tmp_
 def test_a_save_is_pushed_in_the_background(folder, remote):
     flyto("--dir", folder, "sync", "init", remote)
     flyto("--dir", folder, "save", "Plan", "-d", "The plan", "text")
-    eventually(lambda: queue.is_idle(folder))
+    eventually(lambda: is_idle(folder))
     assert "plan.md" in on_remote(remote)
 
 

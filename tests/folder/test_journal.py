@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from flyto_memory import Add, Archive, Delete, Entry, FileStore, Rename, StorageError, Update
-from flyto_memory.stores.file.upgrade import upgrade
+from flyto_memory.workspace.checks import upgrade
 from tests.faults import Crash, at_step, crash, disk_full, killed_at, needs_fork, stored
 
 BATCH = [

@@ -5,13 +5,13 @@ import json
 import os
 import subprocess
 import sysconfig
-import time
 import tomllib
 
 from mcp import Client, StdioServerParameters
 
-from flyto_memory.workspace.background import failures, queue
+from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.workspace import Workspace
+from tests.background import wait_until_idle
 
 FACT = "Refunds drain first, because the bank's window closes at noon."
 QUESTION = "Why does the job queue drain refunds before invoices?"
@@ -47,10 +47,7 @@ class Machine:
 
     def settle(self, monkeypatch):
         monkeypatch.setenv("FLYTO_HOME", self.env["FLYTO_HOME"])
-        give_up = time.monotonic() + 120
-        while not queue.is_idle(Workspace(cwd=str(self.project)).folder):
-            assert time.monotonic() < give_up
-            time.sleep(0.05)
+        wait_until_idle(Workspace(cwd=str(self.project)).folder)
         assert failures.recent() == []
 
 

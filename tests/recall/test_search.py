@@ -2,8 +2,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from flyto_memory import Add, Entry, FileStore, InMemoryStore, InvalidEntry
 

@@ -12,7 +12,7 @@ from flyto_memory.cli.parameters import model_option
 from flyto_memory.cli.session import Session
 from flyto_memory.core.changes import Add, Supersede
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry
-from flyto_memory.core.turn import Turn
+from flyto_memory.core.model import Turn
 from flyto_memory.editor.capture.policies import POLICIES
 from flyto_memory.editor.capture.prompt import Proposal, written_by
 from flyto_memory.editor.capture.run import CaptureResult, capture

@@ -15,7 +15,7 @@ from flyto_memory.cli.commands.sync_conflicts import conflicts_command, resolve_
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_layers import say_result
+from flyto_memory.cli.sync_report import say_result
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.takeover import ASIDE

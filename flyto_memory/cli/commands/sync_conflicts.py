@@ -10,7 +10,7 @@ import click
 from flyto_memory.cli.output import complain, line, say, say_json
 from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_layers import say_result
+from flyto_memory.cli.sync_report import say_result
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import SyncConflict, SyncError
 from flyto_memory.core.names import MEMORY_BYTES

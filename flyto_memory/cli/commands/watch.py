@@ -11,7 +11,7 @@ from flyto_memory.cli.advice import advice_for
 from flyto_memory.cli.output import complain
 from flyto_memory.cli.parameters import layer_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_layers import say_result
+from flyto_memory.cli.sync_report import say_result
 from flyto_memory.workspace.watch import POLL_SECONDS, Started, follow
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import threading
 from collections import deque
 
-from flyto_memory.core.model import Model
+from flyto_memory.core.model import Model, Turn
 from flyto_memory.core.store import Store
-from flyto_memory.core.turn import Turn
 from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtractor
 from flyto_memory.editor.capture.run import capture
 from flyto_memory.editor.capture.windows import shortened

@@ -9,9 +9,9 @@ from flyto_memory.core.changes import Add, Supersede, Update
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.model import Turn
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.secrets.scan import mask as mask_secrets
-from flyto_memory.core.turn import Turn
 from flyto_memory.core.types.registry import TypeRegistry
 from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtractor, policy_named
 from flyto_memory.editor.capture.windows import prepared

@@ -11,10 +11,9 @@ from flyto_memory.core.changes import Add, Receipt, Supersede, Update
 from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.errors import AmbiguousName, GuardRejected, InvalidEntry, NotFound, ReadOnly, RevisionConflict
 from flyto_memory.core.markdown.links import find_links
-from flyto_memory.core.model import Model
+from flyto_memory.core.model import Model, Turn
 from flyto_memory.core.names import fold, lookup_keys
 from flyto_memory.core.store import Store
-from flyto_memory.core.turn import Turn
 from flyto_memory.editor.capture.policies import MemoryExtractor, policy_named
 from flyto_memory.editor.capture.prompt import CapturePrompt, Proposal, written_by
 from flyto_memory.editor.capture.windows import WINDOW_CHARS, prepared, windows

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import InvalidEntry
-from flyto_memory.core.turn import Turn
+from flyto_memory.core.model import Turn
 from flyto_memory.editor.capture.windows import spoken
 
 _SPEAKERS = {

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from flyto_memory.core.errors import InvalidEntry
-from flyto_memory.core.turn import Turn
+from flyto_memory.core.model import Turn
 from flyto_memory.editor.models.shown import for_model, is_own_prompt
 from flyto_memory.stores.inner import Mask
 

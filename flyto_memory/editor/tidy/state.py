@@ -1,15 +1,19 @@
-"""What this machine knows about a folder's tidying: when it last ran, what it reviewed, and what is in use."""
+"""What this machine knows about a folder's tidying: its last run, what is in use, and the last preview's replies."""
 
 from __future__ import annotations
 
+import contextlib
+import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from flyto_memory.core.entry import revision_of
+from flyto_memory.core.model import Model
 from flyto_memory.core.names import is_memory
 from flyto_memory.folder import usage
 from flyto_memory.folder.history import History
 from flyto_memory.folder.paths import Folder
-from flyto_memory.folder.state import TIDY, read_state, write_state
+from flyto_memory.folder.state import TIDY, TIDY_REPLIES, read_state, write_state
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 
@@ -62,3 +66,28 @@ def last_uses(store: FileStore) -> tuple[float, dict[str, float]]:
                 if is_memory(path):
                     used[path] = max(used.get(path, 0), record.time.timestamp())
     return since, used
+
+
+class KeptReplies:
+    """A `Model` that keeps its replies. With `reuse`, `tidy --apply` gets the preview's, and so the same plan."""
+
+    def __init__(self, folder: Folder, model: Model, identity: str, *, reuse: bool) -> None:
+        self._folder = folder
+        self._model = model
+        self._identity = identity
+        self._replies = read_state(folder, TIDY_REPLIES) if reuse else {}
+
+    def __call__(self, system: str, user: str) -> str:
+        key = revision_of(ascii([self._identity, system, user]).encode())
+        if not isinstance(self._replies.get(key), str):
+            self._replies[key] = self._model(system, user)
+        return str(self._replies[key])
+
+    def keep(self) -> None:
+        if self._replies:
+            write_state(self._folder, TIDY_REPLIES, self._replies)
+
+
+def forget_replies(folder: Folder) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(folder.join(folder.resolve(TIDY_REPLIES)))

@@ -17,16 +17,12 @@ from flyto_memory.core.names import MEMORY_MD, is_memory
 from flyto_memory.folder import journal
 from flyto_memory.folder.history import History, Record, Version
 from flyto_memory.folder.receipts import Receipts, without
-from flyto_memory.stores.file.index_file import SCRUB
+from flyto_memory.folder.state import REMOVED_BY_ERASE, SCRUB, SYNC_NOTES
 from flyto_memory.stores.gate import SYNC, PlannedBatch
 
 if TYPE_CHECKING:
     from flyto_memory.stores.file.disk import Disk
 
-# Once a sync has made this folder, each batch that removes files leaves a note in it: {"removed", "erased"}.
-# A sync's own batch leaves {"skipped"} for a file that it did not replace after all.
-SYNC_NOTES = ".flyto/removals/"
-TIDY_REPLIES = ".flyto/tidy-replies"  # a cache that holds memory text
 _PRUNE_EVERY = 32
 _PRUNE_AFTER_BYTES = 256 * 1024
 
@@ -44,12 +40,13 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
         if erased:
             state.update(history.erase(record, erased, _erased_names(batch)))
             state.update(receipts.erase(erased))
-            state.update({TIDY_REPLIES: None, SCRUB: File(b"")})
+            state.update({**dict.fromkeys(REMOVED_BY_ERASE), SCRUB: File(b"")})
         else:
             state[record.path] = record.to_file()
     if request.key:
         state.update(receipts.put(request.key, request.digest, without(receipt, erased)))
     removed = [path for path, file in plan.writes.items() if file is None]
+    # A sync makes the folder of notes, so a folder that has never synced gets none.
     if (removed or erased) and request.action != SYNC and os.path.isdir(folder.join(SYNC_NOTES)):
         note = {"removed": removed, "erased": sorted(erased)}
         state[f"{SYNC_NOTES}{receipt.batch:08d}-{os.urandom(4).hex()}"] = File(json.dumps(note).encode())

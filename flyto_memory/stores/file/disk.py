@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, TypeVar
 from flyto_memory.core.entry import Entry, File
 from flyto_memory.core.errors import FlytoMemoryError, ReadOnly, StorageError
 from flyto_memory.core.events import Reporter
-from flyto_memory.folder import generation
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.scan import Listing
+from flyto_memory.folder.state import LOCK, generation
 from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.stores.file.index_file import IndexFile
 from flyto_memory.stores.options import Settings
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from flyto_memory.stores.gate import PlannedBatch
 
 T = TypeVar("T")
-_LOCK = ".flyto/lock"
 
 
 class Disk:
@@ -67,15 +66,15 @@ class Disk:
             return action()
         self._reading.add(thread)
         try:
-            before = generation.current(self.folder)
+            before = generation(self.folder)
             if before is not None:
                 try:
                     result = action()
                 except FlytoMemoryError:
-                    if generation.current(self.folder) == before:
+                    if generation(self.folder) == before:
                         raise
                 else:
-                    if generation.current(self.folder) == before:
+                    if generation(self.folder) == before:
                         return result
             try:
                 with self.locked():
@@ -94,7 +93,7 @@ class Disk:
         root = self.folder.root
         try:
             self.folder.make_state()
-            path = self.folder.join(self.folder.resolve(_LOCK))
+            path = self.folder.join(self.folder.resolve(LOCK))
             nested = lock.is_held(path)
             with lock.exclusive(path, self.settings.lock_seconds):
                 if not nested:

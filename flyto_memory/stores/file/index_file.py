@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.paths import Folder
+from flyto_memory.folder.state import INDEX, SCRUB
 from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.stores.file.index_refresh import Catalog
 
@@ -19,9 +20,7 @@ if TYPE_CHECKING:
     from flyto_memory.folder.watcher import Watcher
 
 T = TypeVar("T")
-_INDEX = ".flyto/index.sqlite"
-_FILES = (_INDEX + "-wal", _INDEX + "-shm", _INDEX)
-SCRUB = ".flyto/scrub"  # left by a batch that erased a memory, until the index has forgotten it too
+_FILES = (INDEX + "-wal", INDEX + "-shm", INDEX)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 _UNWRITABLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
 # Damage that SQLite does not notice shows as a row that makes no sense.
@@ -98,7 +97,7 @@ class IndexFile:
     def _identify(self) -> tuple[int, int]:
         """Changes when the folder appears, the file is replaced, or the process forks."""
         try:
-            return os.getpid(), os.stat(self._folder.join(_INDEX)).st_ino
+            return os.getpid(), os.stat(self._folder.join(INDEX)).st_ino
         except OSError:
             return os.getpid(), -os.path.isdir(self._folder.root)
 

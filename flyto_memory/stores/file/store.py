@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING, Protocol, Self
 
 from flyto_memory.core.errors import NotFound
-from flyto_memory.folder import generation
+from flyto_memory.folder.state import generation
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import BaseStore
 from flyto_memory.stores.file.disk import Disk
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from flyto_memory.core.changes import Receipt
     from flyto_memory.folder.history import Batch
-    from flyto_memory.sync.result import SyncResult
+    from flyto_memory.sync.adapter import SyncResult
 
 
 class SyncDriver(Protocol):
@@ -31,8 +31,6 @@ class SyncDriver(Protocol):
 
     def run(self, *, pull: bool, push: bool) -> SyncResult: ...
 
-    def close(self) -> None: ...
-
 
 class FileInner(OwnInner):
     """The inside of a `FileStore`. `driver` is None for a folder with no remote."""
@@ -40,7 +38,7 @@ class FileInner(OwnInner):
     def __init__(self, disk: Disk) -> None:
         super().__init__(disk)
         self.disk, self.folder = disk, disk.folder
-        if generation.current(self.folder) is None:
+        if generation(self.folder) is None:
             disk.refresh()
         self.driver = self.settings.sync(disk) if self.settings.sync else None
 
@@ -52,7 +50,7 @@ class FileInner(OwnInner):
         return self.driver.after_write(receipt) if self.driver else receipt
 
     def sync(self, *, pull: bool, push: bool) -> SyncResult:
-        from flyto_memory.sync.result import SyncResult
+        from flyto_memory.sync.adapter import SyncResult
 
         return self.driver.run(pull=pull, push=push) if self.driver else SyncResult()
 
@@ -126,8 +124,3 @@ class FileStore(BaseStore[FileInner]):
 
     def sync(self) -> SyncResult:
         return self._inner.sync(pull=True, push=True)
-
-    def close(self) -> None:
-        if self._inner.driver:
-            self._inner.driver.close()
-        super().close()

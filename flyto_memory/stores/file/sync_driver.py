@@ -13,13 +13,12 @@ from flyto_memory.core.secrets.scan import mask
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.sync_folder import StoreFolder
 from flyto_memory.stores.options import Option
-from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter
+from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncResult
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.policy import PullPolicy, SyncConfig, Terms
 from flyto_memory.sync.privacy import PRIVATE
 from flyto_memory.sync.remote import without_credentials
 from flyto_memory.sync.remote_adapter import RemoteAdapter
-from flyto_memory.sync.result import SyncResult
 
 # A pull that failed is not tried again at once, or each read of an offline store would wait for the deadline.
 _RETRY_SECONDS = 60.0
@@ -142,9 +141,6 @@ class Driver:
         went = adapter.push(self.folder, policy) if push else SyncResult()
         paths = {key: tuple(dict.fromkeys([*getattr(came, key), *getattr(went, key)])) for key in _PATH_FIELDS}
         return SyncResult(**paths, reasons={**came.reasons, **went.reasons})
-
-    def close(self) -> None:
-        """Nothing stays open between syncs."""
 
 
 def _reason(error: Exception) -> str:

@@ -8,14 +8,13 @@ that whoever finds the note after a crash takes that part back.
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from flyto_memory.core.changes import Change, Delete, Put, Receipt
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, NotFound, RevisionConflict
-from flyto_memory.folder.atomic import replace_file
+from flyto_memory.folder.state import SPANNING, parse_json, write_json
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file.store import FileStore
@@ -23,7 +22,7 @@ from flyto_memory.stores.file.undo import reversal
 from flyto_memory.stores.gate import action_of, apply_batch, check_replay, digest_of
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.routes import Route, Routes
-from flyto_memory.stores.layers.stack import SPANNING, Stack
+from flyto_memory.stores.layers.stack import Stack
 from flyto_memory.stores.layers.together import Together
 
 
@@ -80,7 +79,7 @@ def _span(
     if not (isinstance(project, FileStore) and isinstance(user, FileStore)):
         # A commit in memory cannot fail, so it goes last and nothing is ever taken back.
         return step.write(dict(sorted(requests.items(), key=lambda item: not hasattr(stack.layer(item[0]), "dir"))))
-    replace_file(inner(project).folder.join(SPANNING), json.dumps({"version": 1, "tie": tie, "key": key}).encode())
+    write_json(inner(project).folder.join(SPANNING), {"tie": tie, "key": key})
     try:
         return step.write(requests)
     finally:
@@ -108,12 +107,12 @@ def _settle(project: OwnStore, user: OwnStore) -> None:
         return
     if (note := inner(project).disk.read(SPANNING)) is None:
         return
+    values = parse_json(note.data)
     try:
-        values = json.loads(note.data)
         first, last = inner(user).disk.replay(values["tie"]), inner(project).disk.replay(values["key"])
         if first and first[1].batch and not (last and values["tie"] in last[0]):
             apply_batch(inner(user).disk, reversal(inner(user).disk, first[1].batch)[1])
-    except (ValueError, LookupError, TypeError, AttributeError, NotFound, RevisionConflict):
+    except (LookupError, TypeError, AttributeError, NotFound, RevisionConflict):
         # It has been taken back already, or changed since, and then the later change stands.
         inner(project).disk.report("journal.dropped", reason="its first part is no longer as it was written")
     os.unlink(inner(project).disk.folder.join(SPANNING))

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 LAYERS = ("project", "user", "team", "org")
 SHARED = ("team", "org")
-SPANNING = ".flyto/spanning"  # in the project's folder, while a batch is half in the user's
 S_co = TypeVar("S_co", bound=OwnStore, covariant=True)
 
 

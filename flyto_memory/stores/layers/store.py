@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError
+from flyto_memory.folder.state import SPANNING
 from flyto_memory.recall.engine import Layer
 from flyto_memory.recall.source import header_filter, hidden_names
 from flyto_memory.stores.backend import Backend, WriteRequest
 from flyto_memory.stores.base import BaseStore, OwnStore, parse
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import HasInner, OwnInner, inner
-from flyto_memory.stores.layers.stack import LAYERS, SPANNING, Stack, find, origin
+from flyto_memory.stores.layers.stack import LAYERS, Stack, find, origin
 
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt

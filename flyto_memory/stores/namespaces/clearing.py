@@ -5,18 +5,13 @@ from __future__ import annotations
 from flyto_memory.core.changes import Put
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES
-from flyto_memory.folder import journal
-from flyto_memory.folder.history import HISTORY, list_state
+from flyto_memory.folder import journal, state
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.together import Together
-
-# These also hold the text and names of memories whose files had already gone, which no erasure would name.
-_STATE_FOLDERS = (HISTORY, ".flyto/keys/")
-_USAGE = ".flyto/usage"
 
 
 def stored_paths(folder: Folder) -> list[str]:
@@ -39,7 +34,6 @@ def clear_store(store: FileStore) -> int:
         written_by_hand = [MEMORY_MD] if memory_md and hand_bytes(memory_md.data) else []
         puts = [Put(path, None, erase=True) for path in paths + written_by_hand]
         step.write({"project": WriteRequest(puts, action="clear")})
-        state = [under + name for under in _STATE_FOLDERS for name in list_state(folder, under)]
-        journal.commit(folder, dict.fromkeys([*state, _USAGE]), {})
+        journal.commit(folder, dict.fromkeys(state.removed_by_clear(folder)), {})
         inside.disk.cache.scrub()
     return sum(not path.startswith(TYPES) for path in paths)

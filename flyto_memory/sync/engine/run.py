@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from flyto_memory.core.errors import FlytoMemoryError, LockTimeout, SyncConflict, SyncError
 from flyto_memory.folder.lock import exclusive
 from flyto_memory.folder.paths import make_folders, make_home
+from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import Damaged, Objects, Tree
 from flyto_memory.sync.engine.arrival import bring_in, recover
@@ -20,7 +21,6 @@ from flyto_memory.sync.engine.state import State, StateFiles
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.policy import ConflictPolicy, Terms
 from flyto_memory.sync.remote import Deadline, Remote, Target
-from flyto_memory.sync.result import SyncResult
 
 _LONGEST_PAUSE, _IDLE_PAUSE = 1.0, 0.1
 # A race is lost to a push that moved the tip. Rejections that leave it where it was have another cause.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from flyto_memory.core.entry import File
@@ -15,10 +15,9 @@ from flyto_memory.sync.commits.lineage import past_versions
 from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
 from flyto_memory.sync.engine.replica import Replica, some
 from flyto_memory.sync.engine.survey import Survey, hold_back, read_folder
-from flyto_memory.sync.engine.withdrawal import waiting_private, withdraw
 from flyto_memory.sync.local import Notes
 from flyto_memory.sync.merge.files import has_markers
-from flyto_memory.sync.privacy import public_text
+from flyto_memory.sync.privacy import PRIVATE, public_text
 
 _MANY = 5
 
@@ -154,3 +153,30 @@ def _close_conflicts(replica: Replica, tree: Tree, survey: Survey, erased: Colle
         mended = conflict.kept == "both" and file and base and not has_markers(file.data)
         if conflict.path in erased or (mended and base and has_markers(replica.objects.read(base))):
             records.close_conflict(tree, conflict)
+
+
+def waiting_private(replica: Replica, held: Mapping[str, str]) -> list[str]:
+    """The private files of which the next push would send an earlier version."""
+    state = replica.state
+    paths = [path for path in state.unpushed if held.get(path) == PRIVATE] if state.tip else []
+    head = replica.objects.tree(state.head) if paths else {}
+    return [path for path in paths if path in head]
+
+
+def withdraw(replica: Replica, paths: Collection[str]) -> None:
+    """Replaces the waiting commits with one, in which these files are as the remote has them."""
+    state, objects = replica.state, replica.objects
+    tree, sent = objects.tree(state.head), objects.tree(state.tip)
+    for path in paths:
+        # A file that never saw the head's version gets no base, so that releasing it can revert nobody's edit.
+        place(state.bases, path, sent.get(path) if state.bases.get(path) == tree.get(path) else None)
+        place(tree, path, sent.get(path))
+    published = set(records.conflict_ids(sent))
+    for conflict in records.conflicts(objects, tree):
+        if conflict.path in paths and conflict.id not in published:
+            records.close_conflict(tree, conflict)
+    needed = set(tree.values())
+    state.unsent = [name for name in (*state.unsent, *objects.created) if name in needed]
+    objects.created.clear()
+    replica.move(replica.commit(tree, [state.tip], "Save"), state.tip)
+    state.applied = None

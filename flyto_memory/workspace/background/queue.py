@@ -59,14 +59,6 @@ def claim(queue: str) -> bool:
     return True
 
 
-def is_idle(folder: str) -> bool:
-    """Whether no job is queued or running."""
-    try:
-        return not any(name == CLAIM or name.endswith(".json") for name in os.listdir(queue_of(folder)))
-    except FileNotFoundError:
-        return True
-
-
 def _spawn(queue: str) -> None:
     # -P keeps the current directory off the import path: a checked-out repository must not supply our code.
     command = [sys.executable, "-P", "-m", "flyto_memory.workspace.background.worker", queue]

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt
     from flyto_memory.stores.file.disk import Disk
     from flyto_memory.stores.file.sync_driver import Driver
+    from flyto_memory.sync.adapter import SyncResult
     from flyto_memory.sync.policy import Terms
-    from flyto_memory.sync.result import SyncResult
 
 _TTL_SECONDS = 300
 
@@ -88,6 +88,3 @@ class BackgroundDriver:
     def run(self, *, pull: bool, push: bool, terms: Terms | None = None) -> SyncResult:
         self.touch()
         return self._online.run(pull=pull, push=push, terms=terms)
-
-    def close(self) -> None:
-        """Nothing stays open between syncs."""

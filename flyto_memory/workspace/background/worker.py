@@ -14,8 +14,7 @@ from flyto_memory.core.errors import LockTimeout
 from flyto_memory.folder.lock import exclusive
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import sync
-from flyto_memory.workspace.background import capture_job, failures
-from flyto_memory.workspace.background import queue as jobs
+from flyto_memory.workspace.background import capture_job, failures, queue as jobs
 from flyto_memory.workspace.workspace import Workspace
 
 

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 
 import frontmatter
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from flyto_memory import Entry, InvalidEntry
 from flyto_memory.core.guards import checked

@@ -2,8 +2,7 @@ import html
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from flyto_memory import Add, Archive, Entry, Rename, Restore, Supersede
 from flyto_memory.core.memory_md.block import compose, hand_bytes

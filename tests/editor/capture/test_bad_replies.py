@@ -1,8 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from flyto_memory import CapturePrompt, Entry, InMemoryStore, Turn, capture
 from flyto_memory.core.secrets.scan import find_secrets

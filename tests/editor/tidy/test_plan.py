@@ -17,7 +17,7 @@ from flyto_memory import (
     tidy,
     with_clock,
 )
-from flyto_memory.editor.models.identifiers import identifiers, missing
+from flyto_memory.editor.tidy.prompt import identifiers, missing
 from flyto_memory.testing import ScriptedModel
 from tests.editor.support import TOKEN, Clock, records, reply, snapshot
 

@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from flyto_memory.integrations.hooks.events import HookCall
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.workspace.background import failures, queue
 from flyto_memory.workspace.workspace import Workspace
+from tests.background import wait_until_idle
 
 QUESTION = "In which order does the job queue drain refunds and invoices?"
 FACT = "Refunds drain first, then invoices, then reminders."
@@ -61,13 +61,6 @@ def hook(*arguments, data=PROMPT, command=COMMAND, **options):
     done = subprocess.run([*command, *arguments], input=data, capture_output=True, timeout=120, **options)
     assert done.returncode == 0 and b"Traceback" not in done.stderr
     return done.stdout
-
-
-def wait_until_idle(folder):
-    give_up = time.monotonic() + 120
-    while not queue.is_idle(folder):
-        assert time.monotonic() < give_up
-        time.sleep(0.05)
 
 
 @each_agent

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.sync.merge.files import has_markers, merge_file

@@ -1,14 +1,14 @@
 import contextlib
-import time
 
 import pytest
 
 from flyto_memory.config.edit import update_config
-from flyto_memory.workspace.background import failures, queue
+from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.background.capture_job import run_job
 from flyto_memory.workspace.capture import request_capture
 from flyto_memory.workspace.checks import status_facts
 from flyto_memory.workspace.workspace import Workspace
+from tests.background import is_idle, wait_until_idle
 from tests.editor.support import Command, add, claude_line, claude_turns, json_lines, records, reply
 
 
@@ -86,9 +86,7 @@ def test_cap_counts_second_tries_and_the_window_waits_for_tomorrow(model, hook, 
 def test_request_is_run_by_the_detached_worker(model, store, folder, tmp_path):
     (transcript := tmp_path / "t.jsonl").write_text(claude_turns(1, 1))
     request_capture(Workspace(str(folder)), agent="claude-code", session="s", transcript=str(transcript), final=True)
-    deadline = time.monotonic() + 120
-    while not queue.is_idle(str(folder)) and time.monotonic() < deadline:
-        time.sleep(0.05)
+    wait_until_idle(str(folder))
     assert [entry.name for entry in store.list()] == ["Commit style"]
 
 
@@ -100,5 +98,5 @@ def test_nothing_is_queued_unless_the_user_wants_it(model, folder, table, values
     update_config(table, values)
     workspace = Workspace(str(folder))
     request_capture(workspace, agent="codex", session="s", transcript="t.jsonl", final=True)
-    assert queue.is_idle(str(folder))
+    assert is_idle(str(folder))
     assert status_facts(workspace)["capture"] is None

@@ -1,16 +1,9 @@
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from flyto_memory.workspace.background import failures, queue
-
-
-def wait_until_idle(folder):
-    deadline = time.monotonic() + 120
-    while not queue.is_idle(folder):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+from tests.background import wait_until_idle
 
 
 def test_many_requests_start_one_worker(folder, monkeypatch):

@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 
 from flyto_memory.cli.output import complain, line, say
+from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.engine.replica import some
 from flyto_memory.sync.privacy import PRIVATE
-from flyto_memory.sync.result import SyncResult
 
 _MOST_SHOWN = 10
 
