@@ -121,11 +121,11 @@ def _hook_entry(agent: str, event: str, command: str) -> dict[str, Any]:
     seconds = 3 if agent == "codex" and DIALECTS[agent].events[event] == END else 30
     if agent == "cursor":
         return {"command": command, "timeout": seconds}
-    if agent != "gemini":
-        return {"hooks": [{"type": "command", "command": command, "timeout": seconds}]}
-    hooks = {"hooks": [{"name": NAME, "type": "command", "command": command, "timeout": seconds * 1000}]}
-    # Gemini CLI sends an automatic PreCompress before every request, whether or not it then compresses.
-    return {"matcher": "manual", **hooks} if event == "PreCompress" else hooks
+    handler = {"type": "command", "command": command, "timeout": seconds}
+    if agent == "gemini":
+        handler = {"name": NAME, **handler, "timeout": seconds * 1000}
+    matcher = DIALECTS[agent].matchers.get(event)
+    return {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
 
 
 def _our_hooks(file: SettingsFile, agent: str, event: str) -> Iterator[tuple[Keys, list[str]]]:
