@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
-import subprocess
 import sys
 
 
@@ -13,6 +12,8 @@ def kill_tree(pid: int) -> None:
     """Kills a child that was started with `start_new_session`, and its own children, as a shell may have."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
+            import subprocess
+
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
         else:
             os.killpg(pid, signal.SIGKILL)
