@@ -9,8 +9,10 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Any, NamedTuple, NoReturn
 
 from flyto_memory.core.errors import InvalidEntry
+from flyto_memory.core.triggers import TRIGGERS, UNSAID
 
 _DATES = ("expires", "created", "updated")
+_LISTS = ("tags", "refs", *TRIGGERS)
 
 
 class _FrozenDict(dict[str, Any]):
@@ -31,6 +33,9 @@ class Entry:
 
     A `type` of None saves a new memory as "project" and leaves an existing one's type alone. A datetime with no time
     zone is taken as UTC. The store fills in `path` and `revision`; an entry with a `path` updates that file.
+
+    Four lists say when it matters: `recall_when` has phrases that the user would type, `paths` globs, `commands` the
+    starts of commands, and `errors` text from error messages. An update that leaves one out keeps the stored list.
     """
 
     name: str
@@ -49,15 +54,20 @@ class Entry:
     updated: datetime | None = None
     path: str | None = None
     revision: str | None = None
+    recall_when: Sequence[str] = UNSAID
+    paths: Sequence[str] = UNSAID
+    commands: Sequence[str] = UNSAID
+    errors: Sequence[str] = UNSAID
 
     def __post_init__(self) -> None:
         values = self.__dict__
         try:
-            for key in ("tags", "refs"):
-                values[key] = (values[key],) if isinstance(values[key], str) else tuple(values[key])
+            for key in _LISTS:
+                if not isinstance(items := values[key], tuple):
+                    values[key] = (items,) if isinstance(items, str) else tuple(items)
             values["metadata"] = _FrozenDict(self.metadata)
         except (TypeError, ValueError):
-            raise InvalidEntry("tags and refs must be lists of text, and metadata must be a mapping") from None
+            raise InvalidEntry(f"{', '.join(_LISTS)} must be lists of text, and metadata must be a mapping") from None
         for key in _DATES:
             moment = values[key]
             if moment is None:
@@ -92,7 +102,7 @@ def is_expired(entry: Entry, now: datetime) -> bool:
 
 def entry_to_json(entry: Entry) -> dict[str, Any]:
     """Every field as a JSON value, with dates in ISO 8601."""
-    values = {**vars(entry), "tags": list(entry.tags), "refs": list(entry.refs), "metadata": dict(entry.metadata)}
+    values = {**vars(entry), **{key: list(getattr(entry, key)) for key in _LISTS}, "metadata": dict(entry.metadata)}
     for key in _DATES:
         if (moment := getattr(entry, key)) is not None:
             values[key] = format_date(moment)

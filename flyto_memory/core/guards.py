@@ -12,6 +12,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import GuardRejected, InvalidEntry, SecretDetected
 from flyto_memory.core.names import DESCRIPTION_CHARS, MEMORY_BYTES, NAME_CHARS
 from flyto_memory.core.secrets.scan import MASK_PREFIX, find_secrets
+from flyto_memory.core.triggers import TRIGGERS, checked_trigger
 
 Guard = Callable[[Entry, Entry | None], None]
 """Gets the entry about to be written and the one that it replaces. Raises `GuardRejected` to refuse the batch."""
@@ -29,6 +30,10 @@ def checked(entry: Entry) -> Entry:
             check_text(key, value)
     for item in (*entry.tags, *entry.refs):
         check_text("each tag and ref", item)
+    for key in TRIGGERS:
+        for item in getattr(entry, key):
+            check_text(f"each item of {key}", item)
+    triggers: dict[str, Any] = {key: checked_trigger(key, getattr(entry, key)) for key in TRIGGERS}
     if len(entry.description) > DESCRIPTION_CHARS:
         raise InvalidEntry("the description is over the limit of 2,000 characters; move the rest into the body")
     if len(entry.content) > MEMORY_BYTES:
@@ -45,6 +50,7 @@ def checked(entry: Entry) -> Entry:
         source=entry.source or None,
         pinned=bool(entry.pinned),
         metadata=_json_value(entry.metadata, 0),
+        **triggers,
     )
 
 
@@ -129,6 +135,7 @@ def fields_of(entry: Entry | None) -> dict[str, str]:
         "superseded_by": entry.superseded_by or "",
         "metadata": "\n".join(_flatten("", entry.metadata)),
         "path": entry.path or "",
+        **{key: "\n".join(getattr(entry, key)) for key in TRIGGERS},
     }
 
 

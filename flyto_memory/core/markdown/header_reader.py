@@ -13,6 +13,7 @@ from flyto_memory.core.markdown.dates import parse_date
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.migrations import current_version, migrate, version_of
 from flyto_memory.core.markdown.scalars import read_list, read_text, read_value, read_word
+from flyto_memory.core.markdown.trigger_keys import always_applies, read_triggers
 from flyto_memory.core.names import DESCRIPTION_CHARS, HEADER_BYTES, MEMORY_BYTES, NAME_CHARS, stem_of
 
 _DERIVED_CHARS = 200
@@ -69,13 +70,14 @@ def read_values(document: Document, path: str, problems: list[str]) -> dict[str,
         "content": content,
         "tags": read("tags", read_list, ()),
         "source": read("source", _read_optional, None),
-        "pinned": read("pinned", _read_flag, False),
+        "pinned": read("pinned", _read_flag, always_applies(document)),
         "expires": read("expires", _read_date, None),
         "metadata": metadata,
         "refs": read("refs", read_list, ()),
         "superseded_by": read("superseded_by", _read_optional, None),
         "created": read("created", _read_date, None),
         "updated": max(filter(None, dates), default=None),
+        **read_triggers(document, metadata, problems),
     }
 
 

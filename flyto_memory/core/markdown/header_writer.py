@@ -12,6 +12,8 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_metadata, read_values
 from flyto_memory.core.markdown.migrations import current_version, migrate, version_of
 from flyto_memory.core.markdown.scalars import read_text, write_value
+from flyto_memory.core.markdown.trigger_keys import always_applies, listed
+from flyto_memory.core.triggers import TRIGGERS
 
 _OPTIONAL = ("created", "updated", "tags", "source", "pinned", "expires", "refs", "superseded_by", "metadata")
 
@@ -21,7 +23,7 @@ def write_new(entry: Entry) -> bytes:
     if entry.type:
         lines.append(f"type: {write_value(entry.type)}")
     lines.append(f"version: {current_version()}")
-    for key in _OPTIONAL:
+    for key in (*TRIGGERS, *_OPTIONAL):
         if text := _spell(getattr(entry, key)):
             lines.append(f"{key}:{text}" if key == "metadata" else f"{key}: {text}")
     lines.append("---")
@@ -75,6 +77,14 @@ def _edit(document: Document, path: str, entry: Entry) -> None:
         value = getattr(entry, key)
         if value != old[key] and not (key == "updated" and value is None):
             document.set(key, _spell(value))
+    if old["pinned"] and not entry.pinned and always_applies(document):
+        document.set("pinned", "false")
+    for key in TRIGGERS:
+        if getattr(entry, key) != old[key] and listed(document, key) is not None:
+            document.set(key, _spell(getattr(entry, key)))
+            if not getattr(entry, key) and read_values(document, path, [])[key]:
+                # The list came from another tool's key, which is not ours to change.
+                document.set(key, "[]")
     if not entry.description and old["description"]:
         document.set("description", '""')
         if "version" not in document.fields:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flyto_memory.core import names
 from flyto_memory.core.changes import Add, Archive, Change, Delete, Put, Rename, Restore, Supersede, Update
@@ -23,6 +23,7 @@ from flyto_memory.core.planning import lookup
 from flyto_memory.core.planning.draft import Draft, View
 from flyto_memory.core.planning.relink import drop_memory_md_lines, relink, return_memory_md_lines
 from flyto_memory.core.secrets.scan import mask
+from flyto_memory.core.triggers import TRIGGERS, Unsaid
 from flyto_memory.core.types.registry import TypeRegistry
 
 _ARCHIVE_KEYS = ("superseded_by", "archive_reason", "index_lines")
@@ -122,6 +123,7 @@ class Plan:
             entry.path and entry.revision not in (None, old.revision)
         )
         updated = entry.updated if chosen else self._rules.now
+        entry = _with_triggers_of(old, entry)
         if entry.path is None:
             entry = _filled_from(old, entry, self._rules.now)
         entry = replace(entry, type=entry.type or old.type, created=entry.created or old.created, path=path)
@@ -135,6 +137,9 @@ class Plan:
         if chosen or replace(entry, updated=old.updated, revision=old.revision) != old:
             data = write_over(path, file.data, replace(entry, updated=updated))
             self._write(path, File(data, None, file.mode), old, given, fields_of(old))
+            for key in TRIGGERS:
+                if getattr(old, key) == getattr(self._draft.entry(path), key) != getattr(entry, key):
+                    self.warnings.append(f"{path} uses the key {key} for something else, so that list was not saved")
         return path
 
     def _write(self, path: str, file: File, old: Entry | None, given: dict[str, str], held: dict[str, str]) -> None:
@@ -274,6 +279,16 @@ def _reason(change: Archive | Supersede) -> str | None:
         return None
     check_text("the reason", change.reason)
     return mask(change.reason)[:_REASON_CHARS]
+
+
+def _with_triggers_of(old: Entry, entry: Entry) -> Entry:
+    """Keeps each list that the update does not mention. Only an entry with a `path` can empty one."""
+    kept: dict[str, Any] = {
+        key: getattr(old, key)
+        for key in TRIGGERS
+        if not (items := getattr(entry, key)) and (entry.path is None or isinstance(items, Unsaid))
+    }
+    return replace(entry, **kept)
 
 
 def _filled_from(old: Entry, entry: Entry, now: datetime) -> Entry:

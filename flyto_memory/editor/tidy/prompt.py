@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flyto_memory.core.changes import Add, Change, Supersede
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.links import find_links
+from flyto_memory.core.triggers import TRIGGERS, within_limits
 from flyto_memory.editor.models.fields import text_of
 from flyto_memory.editor.models.reply import CheckedReply, Item, judge
 from flyto_memory.editor.models.shown import MODEL_SOURCES, Shown
@@ -132,6 +133,9 @@ class GroupPrompt:
         metadata = {key: value for entry in reversed(members) for key, value in entry.metadata.items()}
         if not (old and STALE_KEY in old.metadata):
             metadata.pop(STALE_KEY, None)
+        triggers: dict[str, Any] = {
+            key: within_limits(item for entry in members for item in getattr(entry, key)) for key in TRIGGERS
+        }
         kept = replace(
             old or Entry(field("name")),
             description=field("description"),
@@ -140,6 +144,7 @@ class GroupPrompt:
             tags=tuple(dict.fromkeys(tag for entry in members for tag in entry.tags)),
             refs=tuple(dict.fromkeys(ref for entry in members for ref in entry.refs)),
             metadata=metadata,
+            **triggers,
         )
         if kept == old and source == SOURCE:
             return kept

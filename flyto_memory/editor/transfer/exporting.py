@@ -8,15 +8,17 @@ from collections.abc import Iterator, Sequence
 from flyto_memory.core.entry import Entry, entry_to_json
 from flyto_memory.core.escaping import printable
 from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.trigger_keys import listed
 from flyto_memory.core.names import ARCHIVE
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.editor.transfer.from_markdown import HEADING, lines_of
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.inner import inner
 
 FORMAT_KEY = "flyto_memory"
 FORMAT = 1
-# The header keys that an entry's fields stand for.
-KNOWN_KEYS = frozenset(vars(Entry(""))) - {"content", "path", "revision"} | {"version"}
+# The header keys that an entry's fields stand for. A file may use a trigger's key for something else.
+KNOWN_KEYS = frozenset(vars(Entry(""))) - {"content", "path", "revision", *TRIGGERS} | {"version"}
 
 
 def is_archived(entry: Entry) -> bool:
@@ -33,8 +35,11 @@ def json_lines(store: OwnStore, entries: Sequence[Entry]) -> Iterator[str]:
         values = {FORMAT_KEY: FORMAT, **entry_to_json(entry)}
         del values["revision"]
         if file := inner(store).backend.read(entry.path or ""):
-            fields = Document(file.data).fields
-            if header := {field.key: field.raw for key, field in fields.items() if key not in KNOWN_KEYS}:
+            document = Document(file.data)
+            known = KNOWN_KEYS.union(
+                key for key in TRIGGERS if values[key] and listed(document, key) == getattr(entry, key)
+            )
+            if header := {field.key: field.raw for key, field in document.fields.items() if key not in known}:
                 values["header"] = header
         line = json.dumps(values, ensure_ascii=False)
         # Escapes keep it exact, on one line for every reader, and harmless on a terminal.
@@ -51,6 +56,7 @@ def markdown(entries: Sequence[Entry]) -> Iterator[str]:
         facts += [f"#{tag}" for tag in entry.tags]
         if is_archived(entry):
             facts.append("archived")
+        facts += [f"{key}: {'; '.join(items)}" for key in TRIGGERS if (items := getattr(entry, key))]
         summary = " ".join(entry.description.split())
         parts = [
             "## " + " ".join(entry.name.split()),

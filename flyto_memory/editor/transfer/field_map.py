@@ -16,6 +16,7 @@ from flyto_memory.core.escaping import one_line
 from flyto_memory.core.markdown.dates import parse_date
 from flyto_memory.core.names import DESCRIPTION_CHARS, NAME_CHARS
 from flyto_memory.core.secrets.scan import mask
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.editor.transfer.exporting import FORMAT, FORMAT_KEY
 from flyto_memory.editor.transfer.record import SUMMARY_CHARS, ImportRecord, flattened, name_for, opening, stamp
 
@@ -33,6 +34,11 @@ FIELDS = {
     "expires": ("expires", "expires_at"),
     "refs": ("refs",),
     "metadata": ("metadata",),
+    "recall_when": ("recall_when",),
+    # In another tool's record these words may mean anything, so they stay metadata unless the map names them.
+    "paths": (),
+    "commands": (),
+    "errors": (),
 }
 # MEMORY.md shows these, and so does every prompt.
 _SHOWN = ("name", "description", "type")
@@ -87,7 +93,7 @@ class FieldMap:
             if not self.named_keys:
                 return self._exported(where, values)
         private = {key: value for key in self._private if (value := _take(values, key)) not in (None, "")}
-        found = self._fields(values)
+        found = self._fields(values, ours=version is not None)
         name, description, content = (_text(found[field]).strip() for field in ("name", "description", "content"))
         if not (description or content or private or (name and not values)):
             keys = one_line(mask(", ".join(offered)), 200) or "none"
@@ -113,7 +119,7 @@ class FieldMap:
         )
         return ImportRecord(where, replace(entry, metadata=metadata, source=source), remarks=remarks)
 
-    def _fields(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _fields(self, values: dict[str, Any], *, ours: bool) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for field, chosen in self._keys.items():
             parts = {key: value for key in chosen if (value := peek(values, key)) not in (None, "")}
@@ -124,12 +130,12 @@ class FieldMap:
         present = {folded(key) for key in values}
         for field, usual in FIELDS.items():
             if field not in found:
-                taken = (_take(values, key) for key in usual if folded(key) in present)
+                taken = (_take(values, key) for key in usual or [field] * ours if folded(key) in present)
                 found[field] = next((value for value in taken if value not in (None, "")), None)
         return found
 
     def _exported(self, where: str, values: dict[str, Any]) -> ImportRecord:
-        found = self._fields(values)
+        found = self._fields(values, ours=True)
         name, description, content = (_text(found[field]) for field in ("name", "description", "content"))
         path, successor = (_text(_take(values, key)).strip() or None for key in ("path", "superseded_by"))
         header = _take(values, "header") or {}
@@ -140,6 +146,7 @@ class FieldMap:
 
     def _entry(self, found: Mapping[str, Any], name: str, description: str, content: str) -> Entry:
         metadata = found["metadata"] or {}
+        triggers: dict[str, Any] = {key: _lines(found[key]) for key in TRIGGERS}
         return Entry(
             name,
             description=description,
@@ -153,6 +160,7 @@ class FieldMap:
             created=self._date("created", found["created"]),
             updated=self._date("updated", found["updated"]),
             expires=self._date("expires", found["expires"]),
+            **triggers,
         )
 
     def _date(self, field: str, value: Any) -> datetime | None:
@@ -209,6 +217,8 @@ def _combined(field: str, parts: dict[str, Any], *, several: bool) -> Any:
         return parts
     if field in ("tags", "refs"):
         return [item for value in parts.values() for item in _items(value)]
+    if field in TRIGGERS:
+        return [item for value in parts.values() for item in _lines(value)]
     if field in ("name", "description", "content"):
         return ("\n\n" if field == "content" else " ").join(map(_text, parts.values()))
     return next(iter(parts.values()), None)
@@ -227,6 +237,11 @@ def _items(value: Any) -> list[str]:
         # Issue trackers give each label as an object.
         return [_text(item.get("name", item) if isinstance(item, dict) else item) for item in value if item is not None]
     return [item.strip() for item in re.split(r"[,;，\n]", _text(value)) if item.strip()]
+
+
+def _lines(value: Any) -> list[str]:
+    """A list whose items may hold commas, as a glob or an error message does."""
+    return _text(value).splitlines()
 
 
 def _flag(value: Any) -> bool:

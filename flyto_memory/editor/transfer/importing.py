@@ -17,6 +17,7 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.header_writer import write_new, write_over
 from flyto_memory.core.names import HEADER_BYTES, NAME_CHARS
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.editor.transfer.exporting import KNOWN_KEYS, is_archived
 from flyto_memory.editor.transfer.record import STAMP, ImportRecord, Skip, wording
 from flyto_memory.editor.transfer.sources import AGENT_FILES
@@ -242,6 +243,9 @@ def _with_header(data: bytes, record: ImportRecord) -> bytes:
     if not record.header:
         return data
     document = Document(data)
+    # The header has the key itself where the list alone would lose some of it.
+    for key in {key.strip("\"'").lower() for key in record.header}.intersection(TRIGGERS):
+        document.set(key, None)
     content, before = document.content, set(document.fields)
     for key, raw in record.header.items():
         document.splice(document.tail, document.tail, f"{key}:{raw}".encode(errors="replace").decode().split("\n"))

@@ -13,7 +13,7 @@ import Stemmer
 from flyto_memory.recall.text.english import STOP_WORDS, VARIANTS
 
 # Raise it with any change to the terms that a text gives; every index is then rebuilt.
-VERSION = 2
+VERSION = 3
 # What a term may hold besides letters and digits. The index must not split on these.
 JOINERS = "._/-+#"
 
