@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -99,7 +99,7 @@ def _json_value(value: Any, depth: int) -> Any:
 
 def guard_secrets(new: Mapping[str, str], old: Mapping[str, str], allow: Collection[str]) -> None:
     """Refuses a secret that the `new` fields add to the `old` ones, and a mask written over an old secret."""
-    before = "\n".join(old.values())
+    before = "\n\n".join(old.values())
     for field, text in new.items():
         if text == old.get(field):
             continue
@@ -107,17 +107,24 @@ def guard_secrets(new: Mapping[str, str], old: Mapping[str, str], allow: Collect
         known = {finding.id for finding in find_secrets(before)} if findings else ()
         for finding in findings:
             if finding.id not in known:
-                line = text.count("\n", 0, finding.start) + 1
-                raise SecretDetected(
-                    f"line {line} of the {field} holds a secret ({finding.rule}), so nothing was saved; say where the "
-                    f"secret is kept instead, or allow finding {finding.id} if it is harmless",
-                    rule=finding.rule,
-                    line=line,
-                    finding=finding.id,
-                )
-    masks = sum(text.count(MASK_PREFIX) for text in new.values())
-    if masks > before.count(MASK_PREFIX) and find_secrets(before):
+                raise refusal(field, finding.rule, text.count("\n", 0, finding.start) + 1, finding.id)
+    guard_masks(new.values(), before)
+
+
+def guard_masks(new: Iterable[str], before: str) -> None:
+    """Refuses text that has more masks than the text `before` it, if that one holds a secret."""
+    if sum(text.count(MASK_PREFIX) for text in new) > before.count(MASK_PREFIX) and find_secrets(before):
         raise GuardRejected("the text holds a mask where the file holds a secret; edit around the masked part")
+
+
+def refusal(what: str, rule: str, line: int, finding: str) -> SecretDetected:
+    return SecretDetected(
+        f"line {line} of the {what} holds a secret ({rule}), so nothing was saved; say where the "
+        f"secret is kept instead, or allow finding {finding} if it is harmless",
+        rule=rule,
+        line=line,
+        finding=finding,
+    )
 
 
 def fields_of(entry: Entry | None) -> dict[str, str]:
@@ -133,18 +140,19 @@ def fields_of(entry: Entry | None) -> dict[str, str]:
         "source": entry.source or "",
         "refs": "\n".join(entry.refs),
         "superseded_by": entry.superseded_by or "",
-        "metadata": "\n".join(_flatten("", entry.metadata)),
+        "metadata": "\n".join(flatten("", entry.metadata)),
         "path": entry.path or "",
         **{key: "\n".join(getattr(entry, key)) for key in TRIGGERS},
     }
 
 
-def _flatten(key: str, value: Any) -> Iterator[str]:
+def flatten(key: str, value: Any) -> Iterator[str]:
+    """A JSON value as `key: "text"` lines, so that the secret check sees each text beside its label."""
     if isinstance(value, Mapping):
         for inner, item in value.items():
-            yield from _flatten(f"{key} {inner}".lstrip(), item)
+            yield from flatten(f"{key} {inner}".lstrip(), item)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _flatten(key, item)
+            yield from flatten(key, item)
     else:
         yield f'{key}: "{value}"'

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from flyto_memory.core import names
 from flyto_memory.core.changes import Add, Archive, Change, Delete, Put, Rename, Restore, Supersede, Update
-from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry, File, is_expired
 from flyto_memory.core.errors import InvalidEntry, NotFound, UnsafePath
 from flyto_memory.core.guards import Guard, check_text, checked, checked_name, fields_of, guard_secrets
@@ -22,6 +21,7 @@ from flyto_memory.core.names import BATCH_CHANGES
 from flyto_memory.core.planning import lookup
 from flyto_memory.core.planning.draft import Draft, View
 from flyto_memory.core.planning.relink import drop_memory_md_lines, relink, return_memory_md_lines
+from flyto_memory.core.secrets.files import guard_file
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.triggers import TRIGGERS, Unsaid
 from flyto_memory.core.types.registry import TypeRegistry
@@ -266,8 +266,10 @@ class Plan:
             return
         file = File(change.data, change.mtime_ns, old.mode if old else change.mode)
         if change.guarded:
-            given, held = {f"file {path}": decode(file.data)[0]}, {"file": decode(old.data)[0]} if old else {}
-            self._write(path, file, self._draft.readable(path) if names.is_memory(path) else None, given, held)
+            if self._rules.allow is not None:
+                guard_file(f"file {mask(path)}", file.data, old.data if old else None, self._rules.allow)
+            before = self._draft.readable(path) if names.is_memory(path) else None
+            self._write(path, file, before, {} if old else {"path": path}, {})
         else:
             self._draft.write(path, file)
         self.replaced = self.replaced or old is not None

@@ -15,7 +15,7 @@ from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.markdown.yaml_values import first_bad_line
 from flyto_memory.core.memory_md.block import compose, fits, hand_bytes, hand_text
 from flyto_memory.core.names import MEMORY_MD, fold, lookup_keys
-from flyto_memory.core.secrets.scan import find_secrets
+from flyto_memory.core.secrets.files import secrets_in_file
 from flyto_memory.folder.scan import Listing
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.memory_md import generated_lines
@@ -41,7 +41,7 @@ def examine(disk: Disk) -> list[Problem]:
         try:
             if file := disk.read(path):
                 entries.append(read_entry(path, file.data, 0, faults))
-                problems += _secrets(disk, path, decode(file.data)[0])
+                problems += _secrets(disk, path, file.data)
                 problems += [] if faults else _misread_elsewhere(path, Document(file.data))
         except FlytoMemoryError as error:
             problems.append(Problem("unreadable", path, str(error), True))
@@ -67,11 +67,10 @@ def _misread_elsewhere(path: str, document: Document) -> Iterator[Problem]:
         yield Problem("header", path, f"line {min(line, document.tail)} is not valid YAML; {advice}")
 
 
-def _secrets(disk: Disk, path: str, text: str) -> Iterator[Problem]:
-    for finding in () if disk.settings.allow is None else find_secrets(text, disk.settings.allow):
-        line = text.count("\n", 0, finding.start) + 1
+def _secrets(disk: Disk, path: str, data: bytes) -> Iterator[Problem]:
+    for finding in () if disk.settings.allow is None else secrets_in_file(path, data, disk.settings.allow):
         advice = f"remove and revoke it, or run flyto-memory config add secrets.allow {finding.id}"
-        yield Problem("secret", path, f"line {line} holds a secret ({finding.rule}); {advice}", True)
+        yield Problem("secret", path, f"{finding.place} holds a secret ({finding.rule}); {advice}", True)
 
 
 def _dead_links(disk: Disk, path: str, text: str, known: set[str]) -> Iterator[Problem]:
@@ -92,7 +91,7 @@ def _memory_md(disk: Disk, known: set[str]) -> Iterator[Problem]:
     data = file.data if file else b""
     text = decode(data)[0]
     hand = hand_text(text)
-    yield from _secrets(disk, MEMORY_MD, text)
+    yield from _secrets(disk, MEMORY_MD, data)
     yield from _dead_links(disk, MEMORY_MD, hand, known)
     lines, left_out = generated_lines(disk, hand, {})
     if not fits(hand):
