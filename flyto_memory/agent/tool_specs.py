@@ -66,7 +66,10 @@ SPECS = (
             name=_text("A short, specific title."),
             description=_text("One line that says what it holds and when it matters."),
             content=_text("The fact, in markdown, with why it is so and how to apply it."),
-            type=_text("user, feedback, project (the default), reference, or a custom type."),
+            type=_text(
+                "user (who they are; private), feedback (how to work), project (the default), reference (where to "
+                "look), or a custom type."
+            ),
             tags={"type": "array", "items": {"type": "string"}, "description": "A few labels."},
         ),
         writes=True,

@@ -111,14 +111,18 @@ class TypeRegistry:
 
     def render(self, *, format: str | None = None, model: str | None = None) -> str:
         """The types for a prompt, as "xml", "markdown" or "json". By default an Anthropic `model` id gets XML."""
-        format = format or ("xml" if re.search("(?i)claude|anthropic", model or "") else "markdown")
-        if format == "json":
-            return json.dumps([asdict(info) for info in self.all()], ensure_ascii=False, indent=2)
-        if format == "xml":
-            return "\n".join(["<types>", *map(_as_xml, self.all()), "</types>"])
-        if format == "markdown":
-            return "\n\n".join(map(_as_markdown, self.all()))
-        raise ConfigError(f"{format!r} is not a format for types; choose from xml, markdown, json")
+        return render_types(self.all(), format=format, model=model)
+
+
+def render_types(types: Sequence[TypeInfo], *, format: str | None = None, model: str | None = None) -> str:
+    format = format or ("xml" if re.search("(?i)claude|anthropic", model or "") else "markdown")
+    if format == "json":
+        return json.dumps([asdict(info) for info in types], ensure_ascii=False, indent=2)
+    if format == "xml":
+        return "\n".join(["<types>", *map(_as_xml, types), "</types>"])
+    if format == "markdown":
+        return "\n\n".join(map(_as_markdown, types))
+    raise ConfigError(f"{format!r} is not a format for types; choose from xml, markdown, json")
 
 
 def _guidance(info: TypeInfo) -> list[tuple[str, str]]:
