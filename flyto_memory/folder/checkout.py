@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
+
+# A section's header, a key with its value, or a comment. A backslash carries a value on to the next line.
+_SETTING = r"""(?xs)
+    \[ ([\w-]+) (?: \.([^\]\s]+) | [ \t]+"((?:\\.|[^"\\\n])*)" )? \]
+  | ([\w-]+) [ \t]* = ((?: \\. | "(?:\\.|[^"\\\n])*" | [^\\"\#;\n] )*)
+  | [\#;] [^\n]*
+"""
+_ESCAPES = {"\n": "", "n": "\n", "t": "\t", "b": "\b"}
 
 
 class Checkout(NamedTuple):
@@ -16,14 +25,37 @@ class Checkout(NamedTuple):
     def remotes(self) -> dict[str, str]:
         """Each remote's URL, by name."""
         remotes: dict[str, str] = {}
-        name = None
-        for line in _read(os.path.join(self.git, "config")).splitlines() if self.git else ():
-            line = line.strip()
-            if line.startswith("["):
-                name = line.split('"')[1] if line.lower().startswith('[remote "') else None
-            elif name and line.partition("=")[0].strip().lower() == "url":
-                remotes.setdefault(name, line.partition("=")[2].strip().strip('"'))
+        for name, key, value in self.remote_settings():
+            if key == "url" and value:
+                remotes.setdefault(name, value)
         return remotes
+
+    def remote_settings(self) -> list[tuple[str, str, str]]:
+        """The name, key and value of each setting of a remote. Files that the config includes are not read."""
+        settings, name = [], None
+        text = _read(os.path.join(self.git, "config")) if self.git else ""
+        for section, dotted, quoted, key, value in re.findall(_SETTING, text) if "[remote" in text.lower() else ():
+            if section:
+                name = (dotted.lower() or _unquoted(quoted)) if section.lower() == "remote" else None
+            elif name and key:
+                settings.append((name, key.lower(), _unquoted(value.strip())))
+        return settings
+
+    def own_git(self) -> str:
+        """The git folder of this work tree alone, which holds its HEAD and its index."""
+        return _pointed_at(self.top) or os.path.join(self.top, ".git")
+
+
+def repository_of(url: str, root: str) -> str:
+    """A remote as host and path, with no credentials: the same for its HTTPS and its SSH address.
+
+    A remote on this machine gives its real path, which may be relative to `root`.
+    """
+    scheme, separator, rest = url.partition("://")
+    if scheme == "file" or not (separator or ":" in url[2:].partition("/")[0]):
+        return os.path.realpath(os.path.join(root, rest or url))
+    host, _, path = rest.partition("/") if separator else url.partition(":")
+    return f"{host.rpartition('@')[2].partition(':')[0].lower()}/{path.strip('/').removesuffix('.git')}"
 
 
 def find_checkout(start: str | os.PathLike[str]) -> Checkout:
@@ -33,8 +65,7 @@ def find_checkout(start: str | os.PathLike[str]) -> Checkout:
         git = os.path.join(top, ".git")
         if os.path.isfile(os.path.join(git, "HEAD")):
             return Checkout(top, top, git)
-        if (pointer := _read(git)).startswith("gitdir:"):
-            git = os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir:").strip()))
+        if git := _pointed_at(top):
             if not (common := _read(os.path.join(git, "commondir")).strip()):
                 return Checkout(top, top, git)
             git = os.path.realpath(os.path.join(git, common))
@@ -42,6 +73,20 @@ def find_checkout(start: str | os.PathLike[str]) -> Checkout:
         if os.path.dirname(top) == top:
             return Checkout(here, here, None)
         top = os.path.dirname(top)
+
+
+def _pointed_at(top: str) -> str:
+    """The folder that the `.git` file of a linked work tree or a submodule names; "" if there is no such file."""
+    pointer = _read(os.path.join(top, ".git"))
+    if not pointer.startswith("gitdir:"):
+        return ""
+    return os.path.realpath(os.path.join(top, pointer.removeprefix("gitdir:").strip()))
+
+
+def _unquoted(value: str) -> str:
+    if "\\" not in value:
+        return value.replace('"', "")
+    return re.sub(r'(?s)\\(.)|"', lambda found: _ESCAPES.get(found[1], found[1] or ""), value)
 
 
 def _read(path: str) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import subprocess
 
+from flyto_memory.folder.programs import find_program
+
 # Inside a git hook, these point at the repository that runs the hook.
 INHERITED = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"),
@@ -15,9 +17,11 @@ INHERITED = (
 
 def ask_git(where: str, *arguments: str, seconds: float = 30) -> str | None:
     """What git prints when run in the folder `where`. None when it fails, is missing or takes too long."""
+    if (git := find_program("git")) is None:
+        return None
     environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
     # A repository's own settings could name any program as its file monitor.
-    command = ["git", "-C", where, "-c", "core.fsmonitor=", *arguments]
+    command = [git, "-C", where, "-c", "core.fsmonitor=", *arguments]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=seconds, check=True

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError
-from flyto_memory.folder.checkout import Checkout, find_checkout
+from flyto_memory.folder.checkout import Checkout, find_checkout, repository_of
 from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.folder.state import read_json, write_json
 from flyto_memory.stores.options import Settings
@@ -63,7 +63,7 @@ def find_project(cwd: str | os.PathLike[str]) -> Project:
         raise ConfigError("the current directory was removed; change to one that exists") from None
     remotes = checkout.remotes()
     url = remotes.get("origin") or next(iter(remotes.values()), None)
-    remote = _identity(url, checkout.root) if url else None
+    remote = repository_of(url, checkout.root) if url else None
     key = _key(checkout.root)
     record = own = _read(key)
     if not own and remote and not os.path.isdir(_default_folder(key)):
@@ -76,12 +76,17 @@ def find_project(cwd: str | os.PathLike[str]) -> Project:
     return project
 
 
-def orphans() -> list[tuple[str, str]]:
-    """The (old root, memory folder) of each project whose directory is gone and whose folder nobody has joined."""
-    records = [
+def known_projects() -> list[tuple[str, str]]:
+    """The (root, memory folder) of each project that this machine has recorded."""
+    return [
         (record.get("root", ""), record.get("folder") or _default_folder(record.get("key", key)))
         for key, record in _records()
     ]
+
+
+def orphans() -> list[tuple[str, str]]:
+    """The (old root, memory folder) of each project whose directory is gone and whose folder nobody has joined."""
+    records = known_projects()
     joined = {folder for root, folder in records if os.path.isdir(root)}
     return [(root, folder) for root, folder in records if folder not in joined and os.path.isdir(folder)]
 
@@ -92,15 +97,6 @@ def _key(root: str) -> str:
 
 def _default_folder(key: str) -> str:
     return flyto_home("projects", key, "memory")
-
-
-def _identity(url: str, root: str) -> str:
-    """A remote as host and path, with no credentials: the same for its HTTPS and its SSH address."""
-    scheme, separator, rest = url.partition("://")
-    if scheme == "file" or not (separator or ":" in url[2:].partition("/")[0]):
-        return os.path.realpath(os.path.join(root, rest or url))
-    host, _, path = rest.partition("/") if separator else url.partition(":")
-    return f"{host.rpartition('@')[2].partition(':')[0].lower()}/{path.strip('/').removesuffix('.git')}"
 
 
 def _records() -> list[tuple[str, dict[str, str]]]:

@@ -13,8 +13,9 @@ from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED
 from flyto_memory.sync.adapter import SyncResult
-from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH, checked_url, remote_url
-from flyto_memory.sync.git.takeover import clone_source, take_over_clone
+from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
+from flyto_memory.sync.git.addresses import checked_url, clone_source, remote_addresses
+from flyto_memory.sync.git.takeover import take_over_clone
 from flyto_memory.sync.policy import Consent, Terms
 from flyto_memory.sync.remote import without_credentials
 from flyto_memory.workspace.background.sync_driver import BackgroundDriver
@@ -41,7 +42,7 @@ def set_up_layer(
     """
     folder, branch = inner(workspace.layer(layer)).folder.root, choices.get("branch")
     if embedded:
-        url, branch = remote_url(workspace.cwd, remote or "origin"), branch or EMBEDDED_BRANCH
+        url, branch = remote_addresses(workspace.cwd, remote or "origin").fetch, branch or EMBEDDED_BRANCH
         if confirm:
             readers = f"whoever can read {without_credentials(url)}"
             confirm(f"{readers} will be able to read the memories on its branch {branch}, except private ones")

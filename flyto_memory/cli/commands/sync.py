@@ -107,7 +107,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
 @_flag("--embedded", help="Use a branch of the project's own remote.")
 @_flag("--take-over", help="The folder is a git clone: carry on with its remote, branch and history.")
 @click.option("--remote", metavar="NAME", help="The git remote for --embedded or --take-over; by default origin.")
-@click.option("--token-env", metavar="NAME", help="The environment variable that holds a bearer token for HTTP.")
+@click.option("--token-env", metavar="NAME", help="The environment variable that holds a token for git over HTTP.")
 @click.option("--endpoint", metavar="URL", help="The server of an s3:// remote that is not on AWS.")
 @_adopt_option
 @_flag("-y", "--yes", help="Do not ask.")

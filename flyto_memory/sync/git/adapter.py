@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from typing import Self
 
 from flyto_memory.core.errors import ConfigError, SyncError
 from flyto_memory.folder.checkout import find_checkout
-from flyto_memory.folder.git import ask_git
+from flyto_memory.folder.programs import find_program
+from flyto_memory.sync.git.addresses import Addresses, addresses_for, checked_url, remote_addresses
 from flyto_memory.sync.git.failures import explain
 from flyto_memory.sync.git.process import GitProcess
 from flyto_memory.sync.git.remote import REMOTE, SETTINGS, GitRemote
+from flyto_memory.sync.git.token import Token
+from flyto_memory.sync.git.tracking import refuse_tracked
 from flyto_memory.sync.remote import Deadline, without_credentials
 from flyto_memory.sync.remote_adapter import AUTHOR, DEADLINE_SECONDS, RemoteAdapter
 
 EMBEDDED_BRANCH = "flyto/memory"
 _BAD_BRANCH = r"^$|^[-/]|^HEAD$|^@$|[/.]$|\.\.|//|@\{|(?:^|/)\.|\.lock(?:/|$)|[\x00-\x20\x7f~^:?*\[\\]"
-_LOGIN_SETTINGS = r"^(core\.sshcommand$|credential\.|http\.|url\.)"
+_LOGIN_SETTINGS = r"^(core\.(sshcommand|askpass)$|credential\.|http\.|url\.)"
 
 
 class GitSyncAdapter(RemoteAdapter):
-    """`url` is any git URL or a path, used with the user's own credentials, or over HTTP with a bearer `token`.
+    """`url` is any git URL or a path, used with the user's own credentials, or over HTTP with a `token`.
 
     A `shared` remote gets no memory of a private or local type. `deadline` is in seconds, for one whole sync.
     """
@@ -73,26 +75,25 @@ class GitSyncAdapter(RemoteAdapter):
         return adapter
 
     def is_available(self) -> bool:
-        return shutil.which(self._program) is not None
+        return find_program(self._program) is not None
 
     def _connect(self, directory: str, deadline: Deadline) -> GitRemote:
-        settings = [*self._project_settings(deadline), *SETTINGS, (f"remote.{REMOTE}.url", self._url)]
-        if self._token:
-            settings += [
-                # An empty value drops the headers and helpers set before it, which would send a second login.
-                (f"http.{self._url}.extraHeader", ""),
-                (f"http.{self._url}.extraHeader", f"Authorization: Bearer {self._token}"),
-                ("credential.helper", ""),
-                # After a redirect, git would send the header to the new host.
-                ("http.followRedirects", "false"),
-            ]
-        git = GitProcess(self._program, directory, deadline, self._name, settings)
-        return GitRemote(git, directory, self._branch, deadline, self._explain)
+        addresses = addresses_for(self._project, self._url) if self._project else Addresses(self._url, self._url)
+        settings = [*self._project_settings(deadline), *SETTINGS, (f"remote.{REMOTE}.url", addresses.fetch)]
+        name = self._name
+        if addresses.push != self._url:
+            settings.append((f"remote.{REMOTE}.pushurl", addresses.push))
+            name += f" [pushurl {without_credentials(addresses.push)}]"
+        token = Token(self._token, self._url, addresses, directory) if self._token else None
+        logins = (re.match(r"[^/]*://[^/:@]*:(.+)@", url) for url in addresses)
+        secrets = [*(token.secrets if token else ()), *(login[1] for login in logins if login)]
 
-    def _explain(self, output: str) -> SyncError:
-        login = re.match(r"[^/]*://[^/:@]*:(.+)@", self._url)
-        secrets = [self._token or "", login[1] if login else ""]
-        return explain(output, self._name, secrets=secrets, has_token=bool(self._token))
+        def explained(output: str) -> SyncError:
+            return explain(output, name, secrets=secrets, has_token=bool(token))
+
+        git = GitProcess(self._program, directory, deadline, self._name, settings, askpass=not token)
+        git.check_version(directory)
+        return GitRemote(git, directory, self._branch, deadline, explained, token)
 
     def _git_in(self, folder: str, deadline: Deadline) -> GitProcess:
         """Git for reading a checkout, without the file system monitor, which could be any program."""
@@ -113,37 +114,8 @@ class GitSyncAdapter(RemoteAdapter):
         ]
 
     def _check_folder(self, root: str, deadline: Deadline) -> None:
-        checkout = find_checkout(root)
-        if checkout.git and os.path.isdir(root):
-            tracked = self._git_in(root, deadline).run("ls-files", "--", ":(icase)*.md")
-            if tracked.out:
-                raise SyncError(
-                    f"the repository at {checkout.top} tracks {root}, so the memories already travel with it, and a "
-                    "second sync would undo its checkouts; use git there, or untrack the folder with git rm -r --cached"
-                )
-
-
-def checked_url(url: str | os.PathLike[str]) -> str:
-    """`url` if git can take it as one. A path is made absolute, since git runs in another folder."""
-    text = os.fspath(url).strip() if isinstance(url, str | os.PathLike) else ""
-    if not text or re.match(r"(?:\w+://)?(?:[^/@]*@)?-", text) or not text.isprintable():
-        raise ConfigError("that is not a git URL; give one such as git@host:you/memory.git, or a path")
-    is_path = not re.match(r"[^/\\]{2,}:", text)
-    return os.path.abspath(os.path.expanduser(text)) if is_path else text
+        refuse_tracked(root, lambda folder: self._git_in(folder, deadline))
 
 
 def remote_url(project: str | os.PathLike[str], remote: str) -> str:
-    checkout = find_checkout(project)
-    if checkout.git is None:
-        raise ConfigError(f"{checkout.top} is not in a git repository; run this in the project, or give a URL")
-    # Not `git remote get-url`, which applies `insteadOf` rules, and so could put a login into config.toml.
-    found = ask_git(checkout.git, "config", "--file=config", "--includes", "-z", "--get-regexp", r"^remote\..*\.url$")
-    # Git may be missing from PATH, since a sync can name its own.
-    remotes = checkout.remotes() if found is None else {}
-    for name, url in re.findall(r"remote\.([^\n\0]*)\.url\n([^\0]*)", found or ""):
-        remotes.setdefault(name, url)
-    if remote not in remotes:
-        others = f"choose from {', '.join(remotes)}" if remotes else "add one with git remote add, or give a URL"
-        raise ConfigError(f'{checkout.root} has no remote named "{remote}"; {others}')
-    url = remotes[remote]
-    return url if re.match(r"[^/\\]{2,}:|~", url) else os.path.normpath(os.path.join(checkout.root, url))
+    return remote_addresses(project, remote).fetch

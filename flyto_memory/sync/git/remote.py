@@ -9,10 +9,10 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 
 from flyto_memory.core.errors import SyncError
-from flyto_memory.folder.atomic import replace_file
 from flyto_memory.sync.commits.objects import Damaged
-from flyto_memory.sync.git.failures import lost_race
-from flyto_memory.sync.git.process import GitProcess
+from flyto_memory.sync.git.failures import lost_race, may_be_the_login, refused_login
+from flyto_memory.sync.git.process import GitProcess, Outcome, make_repository
+from flyto_memory.sync.git.token import Token
 from flyto_memory.sync.remote import Deadline
 
 REMOTE = "flyto"
@@ -27,7 +27,6 @@ SETTINGS = (
     ("push.negotiate", "false"),
     ("repack.writeBitmaps", "false"),
 )
-_SKELETON = {"config": b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n", "HEAD": b"ref: refs/heads/main\n"}
 _TIP = "refs/flyto/tip"
 _LARGEST_BLOB = 16 * 1024 * 1024
 # One folder in 256 stands for all: three files there mean several hundred loose objects.
@@ -39,7 +38,13 @@ class GitRemote:
     remote_reads = False
 
     def __init__(
-        self, git: GitProcess, directory: str, branch: str, deadline: Deadline, explain: Callable[[str], SyncError]
+        self,
+        git: GitProcess,
+        directory: str,
+        branch: str,
+        deadline: Deadline,
+        explain: Callable[[str], SyncError],
+        token: Token | None,
     ) -> None:
         self._git = git
         self._directory = directory
@@ -47,26 +52,40 @@ class GitRemote:
         self._branch = f"refs/heads/{branch}"
         self._deadline = deadline
         self._explain = explain
+        self._token = token
         self._stack = contextlib.ExitStack()
         self._reader: subprocess.Popen[bytes] | None = None
         self._answered = False
         self._tip = os.path.join(directory, *_TIP.split("/"))
         os.makedirs(os.path.dirname(self._tip), exist_ok=True)
-        for name, data in _SKELETON.items():
-            if not os.path.exists(os.path.join(directory, name)):
-                replace_file(os.path.join(directory, name), data)
+        make_repository(directory)
         # The sync's own lock is held, so any of git's was left by a process that died.
         for pattern in ("*.lock", "refs/*/*.lock"):
             for name in glob.glob(pattern, root_dir=directory):
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(os.path.join(directory, name))
 
+    def _call(self, *arguments: str, meanwhile: Callable[[], None] | None = None) -> Outcome:
+        """Runs a command that talks to the remote. A token that is turned away in one form is sent in the other."""
+        if self._token is None:
+            return self._git.run(self._repository, *arguments, meanwhile=meanwhile)
+        usual, other = self._token.forms()
+        first = self._git.run(self._repository, *arguments, meanwhile=meanwhile, settings=self._token.settings(usual))
+        if not (first.code and may_be_the_login(first.error + first.out)):
+            return first
+        second = self._git.run(self._repository, *arguments, settings=self._token.settings(other))
+        if not (second.code and may_be_the_login(second.error + second.out)):
+            self._token.remember(other)
+            return second
+        # The form that got past the login knows the real cause, such as a mistyped name.
+        return second if refused_login(first.error) else first
+
     def fetch(self) -> str | None:
         return self.fetch_from(REMOTE, self._branch)
 
     def fetch_from(self, source: str, ref: str) -> str | None:
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
-        done = self._git.run(self._repository, "fetch", *options, "--", source, f"+{ref}:{_TIP}")
+        done = self._call("fetch", *options, "--", source, f"+{ref}:{_TIP}")
         if done.code and "couldn't find remote ref" in done.error:
             self._answered = True
             return None
@@ -112,9 +131,7 @@ class GitRemote:
     def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
         """Pushes without force, so the remote takes only a descendant of its tip. Git finds the objects itself."""
         options = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        done = self._git.run(
-            self._repository, "push", *options, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile
-        )
+        done = self._call("push", *options, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile)
         if done.code and not lost_race(done.out + done.error):
             raise self._explain(done.error + done.out)
         return not done.code

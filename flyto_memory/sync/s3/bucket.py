@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import random
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
@@ -20,6 +22,8 @@ PARALLEL = 10
 _LARGEST = 64 * 1024 * 1024
 # 409 is a conditional write that met another in flight; NoSuchKey is an If-Match on a key that has gone.
 _LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
+# Cloudflare R2 takes one write a second for each key.
+_BUSY_SECONDS = 1.0
 _BAD_LOGIN = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken")
 
 
@@ -39,7 +43,7 @@ class Bucket:
     def get(self, key: str) -> tuple[bytes, str] | None:
         """The bytes and the ETag; None when there is no such key."""
         try:
-            reply = self._client().get_object(Bucket=self._bucket, Key=self._prefix + key)
+            reply = self._request("get_object", Key=self._prefix + key)
         except Exception as error:
             if _refusal(error)[0] == "NoSuchKey":
                 return None
@@ -53,9 +57,7 @@ class Bucket:
         """The new ETag; None when the condition, `IfMatch` or `IfNoneMatch`, did not hold."""
         digest = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
         try:
-            reply = self._client().put_object(
-                Bucket=self._bucket, Key=self._prefix + key, Body=data, ContentMD5=digest, **condition
-            )
+            reply = self._request("put_object", Key=self._prefix + key, Body=data, ContentMD5=digest, **condition)
         except Exception as error:
             code, status = _refusal(error)
             if condition and (code in _LOST_RACE or status in (409, 412)):
@@ -64,7 +66,18 @@ class Bucket:
         return str(reply["ETag"])
 
     def delete(self, key: str) -> None:
-        self._client().delete_object(Bucket=self._bucket, Key=self._prefix + key)
+        self._request("delete_object", Key=self._prefix + key)
+
+    def _request(self, method: str, **arguments: Any) -> Any:
+        """One request, repeated for as long as the server says to slow down and the deadline allows."""
+        while True:
+            try:
+                return getattr(self._client(), method)(Bucket=self._bucket, **arguments)
+            except Exception as error:
+                (code, status), pause = _refusal(error), _BUSY_SECONDS * random.uniform(1, 1.5)
+                if not (status == 429 or code == "SlowDown") or self._deadline.left < 2 * pause:
+                    raise
+            time.sleep(pause)
 
     def run(self, action: Callable[[], R]) -> R:
         return self.map(lambda _: action(), [None])[0]

@@ -18,6 +18,12 @@ _VERSION = 1
 _MANIFEST = "manifest.json"
 _BATCH = 100  # objects held in memory at once
 _WRONG_ETAG = '"' + "0" * 32 + '"'
+# A condition, its value (None for the true ETag), and the fault of a server that answers it wrongly.
+_PROBES = (
+    ("IfMatch", _WRONG_ETAG, "ignores If-Match"),
+    ("IfNoneMatch", "*", "ignores If-None-Match"),
+    ("IfMatch", None, "refuses a correct If-Match"),
+)
 
 
 class S3Remote:
@@ -68,22 +74,20 @@ class S3Remote:
         endpoint = self._bucket.run(self._bucket.endpoint)
         passed = os.path.join(self._directory, "s3-checked-" + hashlib.sha256(endpoint.encode()).hexdigest()[:16])
         if not os.path.exists(passed):
-            if fault := self._bucket.run(self._probe):
+            if fault := next(filter(None, self._bucket.map(self._probe, _PROBES)), None):
                 raise SyncError(
                     f"{self._bucket.name} {fault}, so it cannot keep writers from overwriting each other; "
                     "nothing was sent. Use a server that has conditional writes"
                 )
             replace_file(passed, b"")
 
-    def _probe(self) -> str | None:
-        bucket, key = self._bucket, f"probes/{os.urandom(8).hex()}"
+    def _probe(self, probe: tuple[str, str | None, str]) -> str | None:
+        """Tries one condition on a key of its own, since a server may take only one write a second for each."""
+        (condition, wrong, fault), bucket, key = probe, self._bucket, f"probes/{os.urandom(8).hex()}"
         etag = bucket.put(key, b"first") or ""
         try:
-            if bucket.put(key, b"stale", IfMatch=_WRONG_ETAG):
-                return "ignores If-Match"
-            if bucket.put(key, b"again", IfNoneMatch="*"):
-                return "ignores If-None-Match"
-            return None if bucket.put(key, b"second", IfMatch=etag) else "refuses a correct If-Match"
+            written = bucket.put(key, b"second", **{condition: wrong or etag})
+            return fault if bool(written) == bool(wrong) else None
         finally:
             # Nothing else needs the right to delete, so a role without it only leaves a few bytes behind.
             with contextlib.suppress(Exception):
