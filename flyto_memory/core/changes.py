@@ -9,6 +9,8 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from flyto_memory.core.entry import Entry
 
+ERASED = ""  # in a batch's list of moves, where an erased memory goes
+
 
 @dataclass(frozen=True)
 class Add:
@@ -85,6 +87,7 @@ class Put:
     """Not public: exact bytes for any stored file, or None to remove it. Undo, restore and sync are made of these.
 
     For MEMORY.md, `data` and `expect` are about the hand-written text alone. An `expect` of "" means no file.
+    Bytes that are `known` were in this folder before, so a secret in them is not new; the caller's guards still run.
     """
 
     path: str
@@ -94,6 +97,7 @@ class Put:
     mtime_ns: int | None = None
     mode: int | None = None
     guarded: bool = True
+    known: bool = False
     erase: bool = False
 
 

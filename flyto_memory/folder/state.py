@@ -11,8 +11,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from flyto_memory.core.errors import FlytoMemoryError
+from flyto_memory.core.entry import File
+from flyto_memory.core.errors import FlytoMemoryError, ReadOnly
 from flyto_memory.core.names import STATE
+from flyto_memory.folder.ownership import advice
 from flyto_memory.folder.paths import BINARY, Folder
 
 # These hold the text of memories.
@@ -34,13 +36,17 @@ SPANNING = STATE + "spanning"  # in the project's folder, while a batch is half 
 SYNC_MARKER = STATE + "sync-"  # starts the name of the file that ties a remote's sync state to this copy of the folder
 BARRIER = STATE + "barrier-"  # starts the name of a file that a watcher writes to learn that it has caught up
 
-# Erasing one memory removes these whole. It also rewrites HISTORY, KEYS and INDEX without that memory.
+# Each file above is in one of these groups, which is all that it takes for an erasure to reach it.
 REMOVED_BY_ERASE = (TIDY_REPLIES,)
+KEYED_BY_PATH = (TIDY,)  # JSON, which loses each key and each item of a list that is the memory's path
+REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX)  # each in its own way; see `folder/erasure.py`
+LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
 
 
 def removed_by_clear(folder: Folder) -> list[str]:
     """What else goes when a whole store is erased: these files also know memories that had gone before."""
-    return [*(under + name for under in (HISTORY, KEYS) for name in list_state(folder, under)), USAGE]
+    listed = [under + name for under in (HISTORY, KEYS) for name in list_state(folder, under)]
+    return [*listed, USAGE, *KEYED_BY_PATH]
 
 
 def list_state(folder: Folder, under: str) -> list[str]:
@@ -49,6 +55,19 @@ def list_state(folder: Folder, under: str) -> list[str]:
         return os.listdir(folder.join(folder.resolve(under[:-1])))
     except (FileNotFoundError, NotADirectoryError):
         return []
+    except PermissionError as error:
+        raise ReadOnly(f"{under} cannot be read: {error.strerror}; nothing was changed{advice(folder)}") from None
+
+
+def read_own(folder: Folder, path: str) -> File | None:
+    """A state file of any size; None when it is missing or is no plain file. Raises `ReadOnly` if it is locked away."""
+    try:
+        found = folder.open(path, 1 << 40)
+    except FlytoMemoryError as error:
+        if not os.path.isfile(folder.join(path)) or os.path.islink(folder.join(path)):
+            return None
+        raise ReadOnly(f"{error}; nothing was changed{advice(folder)}") from None
+    return found and File(found[0])
 
 
 def parse_json(data: bytes) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from flyto_memory.core.entry import File
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.paths import BINARY, Folder
-from flyto_memory.folder.state import USAGE
+from flyto_memory.folder.state import USAGE, read_own
 
 _HEAD = b'{"version": 1}'
 _COMPACT_BYTES = 1 << 20
@@ -30,10 +31,24 @@ def record(folder: Folder, paths: Iterable[str], now: datetime) -> None:
         if (size + written) // _COMPACT_BYTES > size // _COMPACT_BYTES:
             from flyto_memory.folder.atomic import replace_file
 
-            since, used = read(folder)
-            if since is not None:
-                lines = (_line(moment, [name]) for name, moment in used.items() if moment > since)
-                replace_file(path, b"".join([_HEAD, _line(since, ()), *lines]))
+            if data := _compact(folder, ()):
+                replace_file(path, data)
+
+
+def without(folder: Folder, paths: Collection[str]) -> dict[str, File | None]:
+    """The write that takes these paths out of the record."""
+    if read_own(folder, USAGE) is None:
+        return {}
+    data = _compact(folder, paths)
+    return {USAGE: File(data, None, 0o600) if data else None}
+
+
+def _compact(folder: Folder, dropped: Collection[str]) -> bytes:
+    since, used = read(folder)
+    if since is None:
+        return b""
+    lines = (_line(moment, [path]) for path, moment in used.items() if moment > since and path not in dropped)
+    return b"".join([_HEAD, _line(since, ()), *lines])
 
 
 def read(folder: Folder) -> tuple[float | None, dict[str, float]]:

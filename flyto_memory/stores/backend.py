@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
@@ -28,6 +29,11 @@ class WriteRequest(NamedTuple):
     moves: Sequence[tuple[str, str]] = ()  # which removed and added paths are one memory
     digest: str = ""  # kept with `key`, for a caller whose own batch was not these changes
     tie: str = ""  # shared with the batches in other layers that are the same step
+    folders: Sequence[str] = ()  # those of all the batches with this `tie`
+
+
+def new_tie() -> str:
+    return "#" + os.urandom(6).hex()
 
 
 class Backend(Source, Protocol):

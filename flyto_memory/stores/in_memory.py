@@ -88,8 +88,9 @@ class MemoryBackend:
             self._receipts[batch.request.key] = (batch.request.digest, batch.receipt)
             if len(self._receipts) > KEPT_KEYS:
                 del self._receipts[next(iter(self._receipts))]
-        if erased := batch.plan.erased:
-            self._receipts = {key: (digest, without(first, erased)) for key, (digest, first) in self._receipts.items()}
+        if erased := set(batch.plan.erased):
+            for key, (digest, first) in self._receipts.items():
+                self._receipts[key] = (digest, without(first, lambda path, _: path in erased))
         return batch.receipt
 
     def used(self, paths: Iterable[str]) -> None:

@@ -57,3 +57,35 @@ def test_the_callers_guard_judges_a_rename_and_a_restore(make):
             store.apply([Restore("Release")])
         assert seen == [("Deploy", None), ("Release", "Deploy"), ("Release", None)]
         assert store.list() == []
+
+
+def test_the_callers_guard_judges_an_undo_and_a_restored_backup(folder, tmp_path):
+    def guard(new, old):
+        if "Friday" in new.content:
+            raise GuardRejected("never on Fridays")
+
+    with FileStore(folder) as store:
+        store.save(Entry("Deploy", content="On Friday"))
+        backup = store.backup(tmp_path / "backup.tar.gz")
+        store.save(Entry("Deploy", content="On Tuesday"))
+    with FileStore(folder, with_guard(guard)) as store:
+        for attempt in (store.undo, lambda: store.restore_backup(backup)):
+            with pytest.raises(GuardRejected):
+                attempt()
+        assert store.get("Deploy").content == "On Tuesday"
+
+
+def test_undo_brings_back_a_file_that_held_a_secret_so_that_it_can_be_erased(store, folder):
+    (folder / "deploy.md").write_text(f"---\nname: Deploy\n---\nUse {TOKEN}\n")
+    store.save(Entry("Deploy", content="Ask for the token"))
+    store.undo()
+    assert TOKEN in store.get("Deploy").content
+
+
+@pytest.mark.parametrize(("path", "text"), [(f"{TOKEN}.md", "plain"), ("MEMORY.md", f"Use {TOKEN}")])
+def test_a_backup_brings_no_secret_in_a_file_name_or_in_memory_md(store, tmp_path, path, text):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / path).write_text(text)
+    with FileStore(tmp_path / "other") as other, pytest.raises(SecretDetected) as refusal:
+        store.restore_backup(other.backup(tmp_path / "backup.tar.gz"))
+    assert TOKEN not in str(refusal.value) and store.list() == []

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from flyto_memory.core import names
-from flyto_memory.core.changes import Add, Archive, Change, Delete, Put, Rename, Restore, Supersede, Update
+from flyto_memory.core.changes import ERASED, Add, Archive, Change, Delete, Put, Rename, Restore, Supersede, Update
 from flyto_memory.core.entry import Entry, File, is_expired
 from flyto_memory.core.errors import InvalidEntry, NotFound, UnsafePath
 from flyto_memory.core.guards import Guard, check_text, checked, checked_name, fields_of, guard_secrets
@@ -51,10 +51,10 @@ class Plan:
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
         self.moves: list[tuple[str, str]] = []
-        self.erased: list[str] = []
         self.replaced = False
         for change in changes:
             self._plan(change)
+        self.erased = [source for source, target in self.moves if target == ERASED]
         self.before = draft.before
         self.writes = {
             path: file
@@ -251,7 +251,7 @@ class Plan:
         if names.is_memory(path):
             drop_memory_md_lines(self._draft, path)
         self._draft.write(path, None)
-        self.erased.append(path)
+        self.moves.append((path, ERASED))
 
     def _put(self, change: Put) -> None:
         path = names.check_relative(change.path)
@@ -262,16 +262,19 @@ class Plan:
         if change.data is None:
             self._draft.write(path, None)
             if change.erase:
-                self.erased.append(path)
+                self.moves.append((path, ERASED))
             return
         file = File(change.data, change.mtime_ns, old.mode if old else change.mode)
-        if change.guarded:
+        before = self._draft.readable(path) if change.guarded and names.is_memory(path) else None
+        if change.guarded and not change.known:
             if self._rules.allow is not None:
                 guard_file(f"file {mask(path)}", file.data, old.data if old else None, self._rules.allow)
-            before = self._draft.readable(path) if names.is_memory(path) else None
             self._write(path, file, before, {} if old else {"path": path}, {})
         else:
             self._draft.write(path, file)
+            if change.guarded and names.is_memory(path) and (new := self._draft.readable(path)):
+                for guard in self._rules.guards:
+                    guard(new, before)
         self.replaced = self.replaced or old is not None
 
 

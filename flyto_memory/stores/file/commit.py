@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,12 +13,12 @@ from typing import TYPE_CHECKING
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.names import MEMORY_MD, is_memory
 from flyto_memory.folder import journal
 from flyto_memory.folder.history import History, Record, Version
-from flyto_memory.folder.receipts import Receipts, without
-from flyto_memory.folder.state import REMOVED_BY_ERASE, SCRUB, SYNC_NOTES
+from flyto_memory.folder.ownership import hand_back
+from flyto_memory.folder.receipts import Receipts
+from flyto_memory.folder.state import SYNC_NOTES
 from flyto_memory.stores.gate import SYNC, PlannedBatch
 
 if TYPE_CHECKING:
@@ -32,19 +33,23 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
     history, receipts = History(folder), Receipts(folder)
     receipt = replace(batch.receipt, warnings=(*batch.receipt.warnings, *_back_up(disk, batch)))
     state: dict[str, File | None] = {}
-    erased = set(plan.erased)
-    if plan.writes or erased:
-        number = max(history.ids(), default=0) + 1
-        record = Record(number, disk.settings.now(), request.action, _versions(batch), plan.moves, request.tie)
-        receipt = replace(receipt, batch=record.id)
-        if erased:
-            state.update(history.erase(record, erased, _erased_names(batch)))
-            state.update(receipts.erase(erased))
-            state.update({**dict.fromkeys(REMOVED_BY_ERASE), SCRUB: File(b"")})
+    erased: Collection[str] = ()
+    stored = receipt
+    if plan.writes or plan.erased:
+        number, now = max(history.ids(), default=0) + 1, disk.settings.now()
+        partners = [other for other in request.folders if other != folder.root]
+        record = Record(number, now, request.action, _versions(batch), plan.moves, request.tie, partners)
+        stored = receipt = replace(receipt, batch=record.id)
+        if plan.erased:
+            from flyto_memory.folder.erasure import Erasure
+
+            erasure = Erasure(folder, record)
+            state.update(erasure.writes)
+            erased, stored = erasure.paths, erasure.scrub(receipt)
         else:
             state[record.path] = record.to_file()
     if request.key:
-        state.update(receipts.put(request.key, request.digest, without(receipt, erased)))
+        state.update(receipts.put(request.key, request.digest, stored))
     removed = [path for path, file in plan.writes.items() if file is None]
     # A sync makes the folder of notes, so a folder that has never synced gets none.
     if (removed or erased) and request.action != SYNC and os.path.isdir(folder.join(SYNC_NOTES)):
@@ -54,6 +59,7 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
         return receipt
 
     journal.commit(folder, {**batch.writes, **state}, batch.before, SYNC_NOTES if request.action == SYNC else "")
+    hand_back(folder, [path for path in batch.writes if batch.before[path] is None])
     if receipt.batch == 1:
         disk.used(())  # starts the clock for ageing
 
@@ -87,15 +93,6 @@ def _versions(batch: PlannedBatch) -> list[Version]:
         )
         for path, file in batch.plan.writes.items()
     ]
-
-
-def _erased_names(batch: PlannedBatch) -> list[str]:
-    names = []
-    for path in batch.plan.erased:
-        if file := batch.plan.before.get(path):
-            with contextlib.suppress(FlytoMemoryError):
-                names.append(read_entry(path, file.data).name)
-    return names
 
 
 def _back_up(disk: Disk, batch: PlannedBatch) -> list[str]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from flyto_memory.core.entry import Entry, File
 from flyto_memory.core.errors import FlytoMemoryError, ReadOnly, StorageError
 from flyto_memory.core.events import Reporter
+from flyto_memory.folder import ownership
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.scan import Listing
 from flyto_memory.folder.state import LOCK, generation
@@ -103,8 +104,11 @@ class Disk:
             raise
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-                raise ReadOnly(f"cannot write in {root}: {error.strerror}; nothing was changed") from error
+                reason = f"{error.strerror}; nothing was changed{ownership.advice(self.folder)}"
+                raise ReadOnly(f"cannot write in {root}: {reason}") from error
             raise StorageError(f"cannot write in {root}: {error.strerror or error}; nothing was lost") from error
+        finally:
+            ownership.hand_back(self.folder)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -131,3 +135,4 @@ class Disk:
 
     def close(self) -> None:
         self.cache.close()
+        ownership.hand_back(self.folder)

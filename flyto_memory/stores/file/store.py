@@ -7,6 +7,7 @@ import os
 from typing import TYPE_CHECKING, Protocol, Self
 
 from flyto_memory.core.errors import NotFound
+from flyto_memory.core.names import ARCHIVE, choose
 from flyto_memory.folder.state import generation
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import BaseStore
@@ -92,6 +93,10 @@ class FileStore(BaseStore[FileInner]):
         from flyto_memory.stores.file.undo import batches
 
         entry = self.get(name, include_expired=True) if name else None
+        if name and not entry:
+            archived = {other.path or "": other for other in self.list(archived=True)}
+            homes = ((other.name, path.removeprefix(ARCHIVE)) for path, other in archived.items())
+            entry = archived.get(ARCHIVE + (choose(name.removeprefix(ARCHIVE), homes) or ""))
         found = batches(self._inner.disk, entry.path if entry else name, limit)
         if name and not entry and not found:
             raise NotFound(f'no memory is named "{name}"; list the memories to see their names')
@@ -99,10 +104,10 @@ class FileStore(BaseStore[FileInner]):
 
     def undo(self, *, batch: int | None = None) -> Receipt:
         """Reverts a batch, by default the last. Raises `RevisionConflict` if its files have changed since."""
-        from flyto_memory.stores.file.undo import reversal
+        from flyto_memory.stores.file.undo import undo
 
         self._inner.before_use()
-        return self._inner.write(reversal(self._inner.disk, batch)[1])
+        return self._inner.after_write(undo(self._inner.disk, batch))
 
     def backup(self, path: str | os.PathLike[str]) -> Path:
         """Writes the folder as a new tar.gz at `path`, without `.flyto/`."""

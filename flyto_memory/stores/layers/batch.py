@@ -111,7 +111,7 @@ def _settle(project: OwnStore, user: OwnStore) -> None:
     try:
         first, last = inner(user).disk.replay(values["tie"]), inner(project).disk.replay(values["key"])
         if first and first[1].batch and not (last and values["tie"] in last[0]):
-            apply_batch(inner(user).disk, reversal(inner(user).disk, first[1].batch)[1])
+            apply_batch(inner(user).disk, reversal(inner(user).disk, first[1].batch, guarded=False)[1])
     except (LookupError, TypeError, AttributeError, NotFound, RevisionConflict):
         # It has been taken back already, or changed since, and then the later change stands.
         inner(project).disk.report("journal.dropped", reason="its first part is no longer as it was written")

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import NotFound
-from flyto_memory.folder.history import Batch, History, Record
+from flyto_memory.folder.history import Batch
 from flyto_memory.stores.file.store import FileStore
-from flyto_memory.stores.file.undo import reversal
-from flyto_memory.stores.gate import SYNC
+from flyto_memory.stores.file.undo import last_batch, reversal, tied
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.together import Together
 
@@ -39,7 +38,11 @@ def undo(layers: Mapping[str, FileStore], layer: str | None, batch: int | None) 
         inner(store).before_use()
     by_id = batch is not None
     if layer is None:
-        last = {name: own for name, store in layers.items() if (own := _last(store, name == "project"))}
+        last = {
+            name: own
+            for name, store in layers.items()
+            if (own := last_batch(inner(store).disk, with_syncs=name == "project"))
+        }
         layer = max(last, key=lambda name: last[name].time, default="project")
         batch = last[layer].id if last else None
     if layer not in layers:
@@ -48,7 +51,7 @@ def undo(layers: Mapping[str, FileStore], layer: str | None, batch: int | None) 
     found = {layer: record}
     if record.tie:
         others = ((name, store) for name, store in layers.items() if name != layer)
-        halves = {name: half for name, store in others if (half := _tied(store, record.tie))}
+        halves = {name: half for name, store in others if (half := tied(inner(store).disk, record.tie))}
         if not (halves or by_id or layer == "project"):
             # Without the half that archived it, a promoted memory would be left in neither layer.
             raise NotFound(
@@ -61,15 +64,3 @@ def undo(layers: Mapping[str, FileStore], layer: str | None, batch: int | None) 
     with Together({name: layers[name] for name in names}) as step:
         step.write({name: reversal(inner(layers[name]).disk, found[name].id)[1] for name in names})
     return step.receipts
-
-
-def _records(store: FileStore) -> Iterator[Record]:
-    return History(inner(store).folder).records()
-
-
-def _tied(store: FileStore, tie: str) -> Record | None:
-    return next((record for record in _records(store) if record.tie == tie), None)
-
-
-def _last(store: FileStore, with_syncs: bool) -> Record | None:
-    return next((record for record in _records(store) if with_syncs or record.action != SYNC), None)

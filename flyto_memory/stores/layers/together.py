@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Self
 
 from flyto_memory.core.changes import Receipt
-from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.backend import WriteRequest, new_tie
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.gate import apply_batch, rehearse
 from flyto_memory.stores.inner import inner
@@ -20,7 +19,8 @@ class Together:
 
     def __init__(self, layers: Mapping[str, OwnStore]) -> None:
         self._layers = {name: inner(store) for name, store in layers.items()}
-        self.tie = "#" + os.urandom(6).hex() if len(layers) > 1 else ""
+        self.tie = new_tie() if len(layers) > 1 else ""
+        self._folders = [str(store.dir) for store in layers.values() if hasattr(store, "dir")]
         self.receipts: dict[str, Receipt] = {}
 
     def __enter__(self) -> Self:
@@ -38,7 +38,9 @@ class Together:
         for name in [*requests][1:]:
             rehearse(self._layers[name].backend, requests[name].changes)
         for name, request in requests.items():
-            self.receipts[name] = apply_batch(self._layers[name].backend, request._replace(tie=self.tie))
+            self.receipts[name] = apply_batch(
+                self._layers[name].backend, request._replace(tie=self.tie, folders=self._folders)
+            )
 
     def __exit__(self, *exception: object) -> None:
         self._locks.__exit__(*exception)  # type: ignore[arg-type]

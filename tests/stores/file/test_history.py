@@ -88,9 +88,8 @@ def test_erasing_a_namesake_cannot_make_an_undo_lose_the_archived_one(store):
     archived = store.apply([Archive("A")])
     store.save(Entry("A", content="erase"))
     store.delete("A")
-    with pytest.raises(NotFound):
-        store.undo(batch=archived.batch)
-    assert store.list(archived=True)[0].content == "keep"
+    store.undo(batch=archived.batch)
+    assert store.get("A").content == "keep"
 
 
 def test_a_backup_restores_as_one_batch(store, folder, tmp_path):

@@ -53,3 +53,26 @@ def test_layers_in_memory_have_no_history():
     assert store.history() == []
     with pytest.raises(NotFound, match="keeps no history"):
         store.undo()
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_one_layers_own_store_undoes_both_halves_of_a_promotion(store, by_id):
+    store.save(Entry("Queue"))
+    receipt = store.promote("Queue", to="user")
+    with FileStore(store.layers["user"].dir) as user:
+        assert "reverted too" in user.undo(batch=receipt.batch if by_id else None).warnings[0]
+    assert store.layer_of(store.get("Queue")) == "project" and store.layers["user"].list() == []
+    store.layers["project"].undo()
+    assert store.layer_of(store.get("Queue")) == "user"
+    store.undo()
+    assert store.layer_of(store.get("Queue")) == "project"
+
+
+def test_half_of_a_promotion_is_not_undone_unasked_once_the_project_has_moved(store, tmp_path):
+    store.save(Entry("Queue"))
+    store.promote("Queue", to="user")
+    store.close()
+    (tmp_path / "project").rename(tmp_path / "moved")
+    with pytest.raises(NotFound, match="half of a promotion"):
+        store.layers["user"].undo()
+    assert store.layers["user"].get("Queue")
