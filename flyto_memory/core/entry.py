@@ -82,7 +82,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Match:
-    """A memory that a query found: how well (0 to 1), the text that shows why, and what to be wary of."""
+    """A memory that a query found: how well (0 to 1), the text that shows why, and what to be wary of.
+
+    `reasons` says what matched, such as `command "git stash"`, in the memory's own words and never the query's.
+    """
 
     entry: Entry
     score: float
@@ -90,6 +93,7 @@ class Match:
     excerpt: str = ""
     notes: tuple[str, ...] = ()
     layer: str | None = None
+    reasons: tuple[str, ...] = ()
 
 
 def revision_of(data: bytes) -> str:

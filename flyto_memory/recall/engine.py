@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import InvalidEntry
+from flyto_memory.core.escaping import one_line
 from flyto_memory.core.events import Observer, Reporter, fingerprint
 from flyto_memory.recall.candidates import Inquiry
 from flyto_memory.recall.excerpt import excerpt
@@ -18,6 +19,7 @@ from flyto_memory.recall.ranking import Hit, Key
 from flyto_memory.recall.source import Accept, Source
 
 if TYPE_CHECKING:
+    from flyto_memory.recall.actions.action import Action
     from flyto_memory.recall.plugins.scorers import RelevanceScorer
     from flyto_memory.recall.plugins.selectors import MemorySelector
 
@@ -112,6 +114,31 @@ class Recall:
 
         return self._answer("recall", text, limit, None, trace, decide)
 
+    def for_action(self, action: Action, *, limit: int, exclude: Collection[str] = ()) -> list[Match]:
+        """The memories for a command, files or an error. `exclude` has paths or revisions shown."""
+        if type(limit) is not int or limit < 0:
+            raise InvalidEntry("a limit is a whole number from 0 up")
+        started, shown = time.perf_counter(), set(_texts("exclude", exclude))
+        for source in self._sources:
+            source.refresh()
+        matches = self._action_matches(action, limit, shown)
+        self._report("recall.action", "debug", hits=len(matches), seconds=time.perf_counter() - started)
+        return matches
+
+    def _action_matches(self, action: Action, limit: int, shown: Collection[str]) -> list[Match]:
+        from flyto_memory.recall.actions.across import find_across
+
+        matches = []
+        for at, entry, found in find_across(self._sources, action, limit, shown, self._clock().timestamp()):
+            body, header = self._mask(entry.content), self._mask(entry.description or entry.name)
+            # A piece of a secret is not known for one, so a memory that holds any gives no words as its reason.
+            whole = "\n".join([entry.description, entry.content, *entry.commands, *entry.errors])
+            reason = f'{found.kind} "{one_line(found.words, 120)}"' if self._mask(whole) == whole else found.kind
+            layer, text = self._layers[at], excerpt(body, header, {found.words.lower(): 1.0})
+            notes = self._notes(entry, layer)
+            matches.append(Match(entry, found.score, excerpt=text, notes=notes, layer=layer.name, reasons=(reason,)))
+        return matches
+
     def close(self) -> None:
         """Closes the scorer and the selector."""
         self._loaded = {}
@@ -177,12 +204,15 @@ class Recall:
     def _match(self, query: Query, hit: Hit, entry: Entry) -> Match:
         weights = {term: query.weights[term] for term in hit.overlap.counts}
         header = " ".join([entry.description, *entry.tags]).strip() or entry.name
-        layer, freshness = self._layers[hit.source], self._settings.notes
+        layer, text = self._layers[hit.source], excerpt(self._mask(entry.content), self._mask(header), weights)
+        return Match(entry, hit.score, excerpt=text, notes=self._notes(entry, layer), layer=layer.name)
+
+    def _notes(self, entry: Entry, layer: Layer) -> tuple[str, ...]:
+        freshness = self._settings.notes
         notes = list(freshness(entry, self._clock(), layer.project)) if freshness else []
         if "\n" + CONFLICT_MARKER in "\n" + entry.content:
             notes.append("This memory holds an unresolved sync conflict: both versions are in its text.")
-        text = excerpt(self._mask(entry.content), self._mask(header), weights)
-        return Match(entry, hit.score, excerpt=text, notes=tuple(notes), layer=layer.name)
+        return tuple(notes)
 
 
 def _texts(name: str, values: Collection[str]) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.markdown.dates import MONTHS
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.names import fold, lookup_keys
+from flyto_memory.recall.actions import table as actions
 from flyto_memory.recall.search_index import SearchIndex, tallied
 from flyto_memory.recall.text.analyser import analyse
 
@@ -36,12 +37,13 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         for table in ("docs", "texts", "links", "vectors"):
             db.execute(f"DELETE FROM {table} WHERE id = ?", [number])
         db.executemany("DELETE FROM keys WHERE key = ? AND id = ?", [(key, number) for key in lookup_keys(name, path)])
+        actions.remove(db, number)
         terms = text.split()
         counts.subtract(tallied(set(terms)))
         docs, length = docs - 1, length - len(terms)
 
     (number,) = db.execute("SELECT coalesce(max(id), 0) FROM docs").fetchone()
-    rows, texts = [], []
+    rows, texts, numbered = [], [], []
     keys: list[tuple[str, int]] = []
     links: list[tuple[str, int]] = []
     for path, item in entries.items():
@@ -49,6 +51,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
             continue
         entry, mtime_ns = item
         number += 1
+        numbered.append((number, entry))
         head, body = terms_of(entry)
         counts.update(tallied({*head, *body}))
         docs, length = docs + 1, length + 2 * len(head) + len(body)
@@ -61,6 +64,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
     db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
     db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
     db.executemany("INSERT INTO postings (rowid, text) VALUES (?, ?)", [(n, f"{h} {h} {b}") for n, h, b in texts])
+    actions.add(db, numbered)
     changed = [(term, counts[term]) for term in sorted(counts) if counts[term]]
     db.executemany("INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET docs = docs + excluded.docs", changed)
     db.executemany("DELETE FROM terms WHERE term = ? AND docs <= 0", [(term,) for term, n in changed if n < 0])

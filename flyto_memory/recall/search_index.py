@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from flyto_memory.recall.text import analyser
 
-_VERSION = 200 + analyser.VERSION
+_VERSION = 300 + analyser.VERSION
 _SCHEMA = f"""
 CREATE TABLE state (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE files (path TEXT PRIMARY KEY, signature INTEGER, inode INTEGER, problem TEXT) WITHOUT ROWID;
@@ -29,6 +29,8 @@ CREATE TABLE links (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE INDEX links_by_source ON links (id);
 CREATE TABLE terms (term TEXT PRIMARY KEY, docs INTEGER) WITHOUT ROWID;
 CREATE TABLE vectors (id INTEGER, model TEXT, data BLOB, PRIMARY KEY (id, model));
+CREATE TABLE profiles (id INTEGER PRIMARY KEY, data TEXT);
+CREATE TABLE triggers (key TEXT, weight INTEGER, id INTEGER, PRIMARY KEY (key, weight, id)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE postings USING fts5 (text, content='', tokenize="ascii tokenchars '{analyser.JOINERS}'");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (postings, row);
 INSERT INTO postings (postings, rank) VALUES ('hashsize', 33554432);

@@ -53,6 +53,11 @@ class AsyncStore:
     async def find_relevant(self, prompt: str, *, limit: int = 5, **keywords: Any) -> builtins.list[Match]:
         return await asyncio.to_thread(self.store.find_relevant, prompt, limit=limit, **keywords)
 
+    async def find_for_action(self, *, limit: int = 3, **keywords: Any) -> builtins.list[Match]:
+        """Takes `command`, `path` and `output`. A store with no such method has no memories for an action."""
+        find = getattr(self.store, "find_for_action", None)
+        return await asyncio.to_thread(find, limit=limit, **keywords) if find else []
+
     async def index_text(self) -> str:
         return await asyncio.to_thread(self.store.index_text)
 

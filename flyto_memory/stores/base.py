@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Self
@@ -117,6 +118,26 @@ class BaseStore(HasInner[Inner_co], Store):
         """
         found = self._inner.recollect(prompt, limit=limit, exclude=exclude, recent_tools=recent_tools, trace=trace)
         return found.matches
+
+    def find_for_action(
+        self,
+        *,
+        command: str | None = None,
+        path: str | os.PathLike[str] | None = None,
+        output: str | None = None,
+        limit: int = 3,
+        exclude: Collection[str] = (),
+    ) -> builtins.list[Match]:
+        """The memories that bear on a shell command, on a file, or on what a command printed; usually none.
+
+        A relative `path` starts at the project's root. `exclude` has the paths or revisions already shown.
+        """
+        from flyto_memory.recall.actions.across import checked_action
+
+        action = checked_action(command, path, output, self._inner.project)
+        matches = self._inner.for_action(action, limit=limit, exclude=exclude)
+        self._inner.mark_used(match.entry for match in matches)
+        return matches
 
     def index_text(self) -> str:
         """MEMORY.md for a prompt: current, within its limits, and with secrets masked."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar, overload
 
-from flyto_memory.core.entry import Entry, entry_from_json
+from flyto_memory.core.entry import Entry, Match, entry_from_json
 from flyto_memory.core.events import Reporter
 from flyto_memory.core.names import ARCHIVE
 from flyto_memory.core.store import Store
@@ -18,6 +18,7 @@ from flyto_memory.recall.source import hidden_names
 if TYPE_CHECKING:
     from flyto_memory.core.changes import Receipt
     from flyto_memory.core.types.registry import TypeRegistry
+    from flyto_memory.recall.actions.action import Action
     from flyto_memory.stores.backend import Backend, WriteRequest
 
 Mask = Callable[[str], str]
@@ -28,6 +29,7 @@ class Inner(Protocol):
 
     read_only: bool
     report: Reporter  # reaches the store's observers, and the log
+    project: str | None  # the folder that a file's path is taken to be in
     is_ours: bool  # whether the store guards against secrets, and its `get` can find an expired memory
 
     @property
@@ -44,6 +46,9 @@ class Inner(Protocol):
 
     def recollect(self, prompt: str, *, limit: int, **arguments: Any) -> Recollection:
         """`find_relevant` with its near misses. It takes the arguments of `Recall.recollect`."""
+
+    def for_action(self, action: Action, *, limit: int, exclude: Collection[str] = ()) -> list[Match]:
+        """`find_for_action`, for an action that may have several files. It marks nothing as used."""
 
     def newest(
         self, *, pinned: bool = False, under: str = "", limit: int | None = None, refresh: bool = True
@@ -76,7 +81,7 @@ class OwnInner(Inner):
     def __init__(self, backend: Backend) -> None:
         self.backend, self.report = backend, backend.report
         self.settings = backend.settings
-        self.read_only = self.settings.read_only
+        self.read_only, self.project = self.settings.read_only, self.settings.project
         self.rank([Layer(backend, None, self.settings.project)])
 
     def rank(self, layers: Sequence[Layer]) -> None:
@@ -114,6 +119,10 @@ class OwnInner(Inner):
         found = self.recall.recollect(prompt, limit=limit, **arguments)
         self.mark_used(match.entry for match in found.matches)
         return found
+
+    def for_action(self, action: Action, *, limit: int, exclude: Collection[str] = ()) -> list[Match]:
+        self.before_use()
+        return self.recall.for_action(action, limit=limit, exclude=exclude)
 
     def newest(
         self, *, pinned: bool = False, under: str = "", limit: int | None = None, refresh: bool = True
@@ -158,6 +167,7 @@ class _Adapted(Inner):
     """Somebody else's store, which has only the `Store` protocol."""
 
     is_ours = read_only = False
+    project = None
 
     def __init__(self, store: Store) -> None:
         self._store, self.report = store, Reporter()
@@ -182,6 +192,13 @@ class _Adapted(Inner):
 
     def recollect(self, prompt: str, *, limit: int, **arguments: Any) -> Recollection:
         return Recollection(self._store.find_relevant(prompt, limit=limit), [])
+
+    def for_action(self, action: Action, *, limit: int, exclude: Collection[str] = ()) -> list[Match]:
+        """The protocol does not ask for `find_for_action`, so a store that lacks it has no memories for an action."""
+        if (find := getattr(self._store, "find_for_action", None)) is None:
+            return []
+        path = action.paths[0] if action.paths else None
+        return list(find(command=action.line or None, path=path, output=action.output or None, limit=limit))
 
     def newest(
         self, *, pinned: bool = False, under: str = "", limit: int | None = None, refresh: bool = True

@@ -1,0 +1,81 @@
+"""Finds the commands, paths and error text that a memory cites, and weighs each by where it stands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from flyto_memory.core.entry import Entry
+from flyto_memory.recall.actions.globs import folded
+from flyto_memory.recall.actions.shell import commands_in
+from flyto_memory.recall.actions.words import EMPTY, stems_of
+
+_READ_CHARS = 20_000
+_MOST = 60
+_OPENING_CHARS = 300
+HEAD, OPENING, RULE, ELSEWHERE = 1.0, 0.7, 0.6, 0.4
+_AGAIN = 0.1
+
+_SPAN = re.compile(
+    r"(?ms)^[ \t>]*+(?:```|~~~)[^\n]*+\n(?P<block>.*?)(?:^[ \t>]*+(?:```|~~~)|\Z)"
+    r"|``(?P<double>[^\n]{1,300}?)``|`(?P<code>[^`\n]{1,300}+(?:\n[^`\n]{1,300}+)?)`"
+    r"|[\"“「](?P<quote>[^\"“”「」`\n]{4,200}+(?:\n[^\"“”`\n]{1,200}+)?)[\"”」]"
+)
+_RULE = re.compile(
+    r"(?i)\b(?:never|always|before|must|don'?t|do not|avoid|instead|whenever|when|only|how to apply|symptom|fail\w*)\b"
+)
+_PATH = re.compile(r"(?<![\w./*@~-])[\w*@~-]*+[./][\w./*{},@\[\]-]++|\b[A-Z][a-z]++file\b|\b[A-Z]{6,}+\b", re.ASCII)
+_FILE = re.compile(r"(?:.*/)?(?:[^/]*\.[a-z*{][\w,{}-]{0,15}|[a-z]+file)|.+/.*")
+_PROGRAM = re.compile(r"(?:\.{0,2}/?[\w.-]+/)*[a-z][\w.+-]*")
+_CODE = re.compile(r"\b(?:E[A-Z]{4,}|SIG[A-Z]{3,}|[A-Z]{1,6}-?\d{3,5}|[A-Z]\w+(?:Error|Exception)|ERR_\w+)\b")
+_URL = re.compile(r"\w++://\S++|\[\[[^\]\n]*+\]\]")
+
+
+def citations_of(entry: Entry) -> dict[str, Any]:
+    """`head`, the stems of the name and description, and `commands`, `paths` and `texts`: each a weight by its text."""
+    head = " ".join([entry.name, entry.description])
+    body = _URL.sub(" ", entry.content[:_READ_CHARS])
+    found: dict[str, dict[str, float]] = {"commands": {}, "paths": {}, "texts": {}}
+    for text, in_head in ((head, True), (body, False)):
+        for kind, cited, at in _cited(text):
+            weight = HEAD if in_head else _weight(text, at)
+            held = found[kind].get(cited)
+            found[kind][cited] = weight if held is None else round(min(max(held, weight) + _AGAIN, HEAD), 2)
+    found["texts"][entry.description[:300]] = OPENING
+    for ref in entry.refs:
+        found["paths"].setdefault(folded(ref.partition("#")[0].partition("@v")[0]), ELSEWHERE)
+    kept = {kind: dict(sorted(cited.items(), key=lambda item: -item[1])[:_MOST]) for kind, cited in found.items()}
+    return {"name": sorted(set(stems_of(entry.name))), "head": sorted(set(stems_of(head))), **kept}
+
+
+def _weight(text: str, at: int) -> float:
+    if at < _OPENING_CHARS:
+        return OPENING
+    start = max(text.rfind(". ", at - 160, at), text.rfind("\n\n", at - 160, at), at - 160)
+    return RULE if _RULE.search(text, start, at + 40) else ELSEWHERE
+
+
+def _cited(text: str) -> Iterator[tuple[str, str, int]]:
+    """The kind, the text and the place of each citation."""
+    for span in _SPAN.finditer(text):
+        inside = span[span.lastgroup or 0]
+        for line in inside.splitlines()[:_MOST] if span.lastgroup == "block" else [inside]:
+            line = " ".join(line.split()).removeprefix("$ ")[:300]
+            if span.lastgroup != "quote" and _is_command(line):
+                yield "commands", line, span.start()
+            if len(line) > 5:
+                yield "texts", line, span.start()
+    for word in _PATH.finditer(text):
+        path = folded(word[0].rstrip(".,]").removeprefix("./"))
+        if word[0].isupper() or (len(path) > 3 and _FILE.fullmatch(path)):
+            yield "paths", path, word.start()
+    for code in _CODE.finditer(text):
+        yield "texts", code[0], code.start()
+
+
+def _is_command(line: str) -> bool:
+    if line.startswith("-") or (" " not in line and "=" in line):
+        return True
+    commands = commands_in(line)
+    return any(_PROGRAM.fullmatch(command.path) and command.program not in EMPTY for command in commands)

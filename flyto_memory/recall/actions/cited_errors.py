@@ -1,0 +1,100 @@
+"""Judges whether a command's output holds the error that a memory is about, from the text that the memory quotes."""
+
+from __future__ import annotations
+
+from flyto_memory.recall.actions.cited_commands import TOPIC
+from flyto_memory.recall.actions.words import EMPTY, stems_of, words_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping
+    from typing import Any
+
+TEXT = "t"
+_LINES = 60
+_LINE_CHARS = 400
+_MOST_PAIRS = 12
+# Words of any error message.
+_STOCK = """
+    argument call cannot check code command completed could denied directory err error errors exception exit exited
+    expected fail failed failure fatal files find found got invalid last line match missing most name ok panic pass
+    passed permission process recent result run running status such test tests traceback type unable unexpected unknown
+    value warning
+"""
+STOCK = frozenset(_STOCK.split()) | EMPTY
+_TROUBLE = (
+    *("abort", "block", "can't", "cannot", "conflict", "denied", "err", "exceed", "exception", "exit", "fail", "fatal"),
+    *("illegal", "invalid", "kill", "missing", "no ", "not ", "panic", "refus", "reject", "timed out", "timeout"),
+    *("unable", "unbound", "undefined", "unexpected", "unknown", "warn", "✗", "✘", "❌"),
+)
+
+
+class Output:
+    """The end of a command's output. The words of the command `line` are no evidence, since programs repeat them."""
+
+    def __init__(self, text: str, line: str) -> None:
+        lines = [row[:_LINE_CHARS] for row in text.strip().rsplit("\n", _LINES)[-_LINES:]]
+        self.text = "\n".join(lines).lower()
+        self.own = set(words_of(line[:2000]))
+        self.troubled = any(word in self.text for word in _TROUBLE)
+        self.words = words_of(self.text)
+        self.pairs = set(_pairs(self.words))
+
+    def keys(self) -> Iterator[str]:
+        yield from (TEXT + pair for pair in self.pairs if not STOCK.issuperset(pair.split()))
+        yield from (TEXT + word for word in set(self.words) - STOCK)
+
+
+def _pairs(words: list[str]) -> list[str]:
+    return [f"{words[at - 1]} {words[at]}" for at in range(1, len(words))]
+
+
+def keys_of_cited(text: str) -> list[str]:
+    words = words_of(text)
+    if len(words) == 1:
+        return [TEXT + words[0]]
+    telling = (pair for pair in _pairs(words) if any(map(_tells, pair.split())))
+    return [TEXT + pair for pair in sorted(telling, key=len, reverse=True)[:_MOST_PAIRS]]
+
+
+def _tells(word: str) -> bool:
+    return word not in STOCK and len(word) > 1 and not word.isdigit()
+
+
+def judge(cited: Mapping[str, Any], output: Output, rarity: Callable[[str], float]) -> tuple[float, str]:
+    """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
+    found: dict[str, float] = {}
+    for text, weight in cited["texts"].items():
+        words = words_of(text)
+        if len(words) == 1:
+            is_code = text != text.lower() and text.isalnum() and not text.istitle()
+            if words[0] in output.words and words[0] not in output.own:
+                found[text] = (0.9 if is_code else 0.3) * rarity(TEXT + words[0]) * (0.8 + 0.5 * weight)
+            continue
+        for run in _runs(words, output.pairs):
+            telling = {word for word in run if _tells(word) and word not in output.own}
+            if telling:
+                score = 0.25 * min(len(telling), 4) + 0.08 * min(len(run) - len(telling), 5)
+                score += 0.2 * (len(run) == len(words))
+                # A path or a name may come up in any output, where a sentence is a message.
+                score *= (1.0 if " " in text else 0.6) * (0.8 + 0.5 * weight)
+                score *= 0.5 + 0.5 * max(rarity(TEXT + pair) for pair in _pairs(run))
+                found[" ".join(run)] = max(score, found.get(" ".join(run), 0))
+    if not found:
+        return 0.0, ""
+    best, *others = sorted(found, key=lambda words: -found[words])
+    others = [words for words in others if words.lower() not in best.lower()]
+    topic = set(stems_of(output.text)).intersection(cited["head"]).difference(STOCK)
+    support = sum(sorted((rarity(TOPIC + stem) for stem in topic), reverse=True)[:4])
+    score = found[best] + 0.4 * sum(found[words] for words in others[:2]) + 0.1 * support
+    return score * (1.0 if output.troubled else 0.7), best
+
+
+def _runs(words: list[str], pairs: set[str]) -> Iterator[list[str]]:
+    """Each longest stretch of two or more of `words` whose every pair is among `pairs`."""
+    start = 0
+    for at in range(1, len(words) + 1):
+        if at == len(words) or f"{words[at - 1]} {words[at]}" not in pairs:
+            if at - start > 1:
+                yield words[start:at]
+            start = at

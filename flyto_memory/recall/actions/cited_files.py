@@ -1,0 +1,82 @@
+"""Judges whether a file is one that a memory is about, from the paths that the memory cites."""
+
+from __future__ import annotations
+
+from flyto_memory.recall.actions.cited_commands import TOPIC
+from flyto_memory.recall.actions.globs import alternatives, covers, is_wild
+from flyto_memory.recall.actions.words import stems_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping
+    from typing import Any
+
+FILE = "f"
+# A project has many files of these names, or names them in passing.
+_USUAL = frozenset(
+    """
+    __init__ agents app base claude common config conftest constants errors helpers index lib main memory mod models
+    options package readme run settings setup skill test tests types util utils
+    """.split()  # noqa: SIM905
+)
+_FEW_PATHS = 6
+
+
+def keys_of_cited(path: str) -> Iterator[str]:
+    for pattern in alternatives(path):
+        if literal := [part for part in pattern if not is_wild(part)]:
+            yield FILE + literal[-1]
+        elif "." in pattern[-1]:
+            yield f"{FILE}*.{pattern[-1].rpartition('.')[2]}"
+
+
+def keys_of_action(parts: list[str]) -> Iterator[str]:
+    yield from (FILE + part for part in (*parts, _stem(parts[-1]), "*." + parts[-1].rpartition(".")[2]))
+    yield from (TOPIC + stem for stem in stems_of(" ".join([*parts[:-1], _stem(parts[-1])])))
+
+
+def _stem(name: str) -> str:
+    return name.lstrip(".").rpartition(".")[0] or name.lstrip(".")
+
+
+def judge(cited: Mapping[str, Any], parts: list[str], rarity: Callable[[str], float]) -> tuple[float, str]:
+    """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
+    best, words = 0.0, ""
+    for path, weight in cited["paths"].items():
+        if (likeness := _likeness(parts, path)) and (score := likeness * (0.65 + 0.65 * weight)) > best:
+            best, words = score, path
+    # A memory that lists many files is a map, and about none of them.
+    listed = sum("." in path for path in cited["paths"])
+    best *= min(1.0, (_FEW_PATHS / max(listed, 1)) ** 0.15) * (0.8 + 0.2 * rarity(FILE + parts[-1]))
+    head = set(cited["head"])
+    name = set(stems_of(_stem(parts[-1]))) if _stem(parts[-1]) not in _USUAL else set()
+    folders = set(stems_of(" ".join(parts[:-1]))) - name
+    named = sum(rarity(TOPIC + stem) for stem in name & head)
+    whole = bool(name) and name <= head
+    score = best + min(named, 2) * (0.45 if whole else 0.2) + 0.2 * (whole and name <= set(cited["name"]))
+    score += 0.15 * min(sum(rarity(TOPIC + stem) for stem in folders & head), 2)
+    return score, words or " ".join(sorted((name | folders) & head))
+
+
+def _likeness(parts: list[str], path: str) -> float:
+    """From 0 to 1, how surely the cited `path` means this file. It may be cited from any folder above or below."""
+    usual = _stem(parts[-1]) in _USUAL
+    if is_wild(path) or "{" in path:
+        for pattern in alternatives(path):
+            if covers(["**", *pattern], parts):
+                letters = sum(len(part.strip("*")) for part in pattern)
+                return 0.9 if letters > 7 else 0.5
+        return 0.0
+    its = [part for part in path.split("/") if part not in ("", ".", "..", "~")]
+    if not its:
+        return 0.0
+    shorter = min(len(its), len(parts))
+    if its[-shorter:] == parts[-shorter:]:
+        if len(its) > len(parts):
+            return 0.8 if shorter > 1 else 0.4
+        return 1.0 if shorter > 1 or (len(parts) == 1 and not usual) else 0.55 if usual else 0.95
+    if its == [_stem(parts[-1])]:
+        return 0.0 if usual else 0.8
+    if any(parts[at : at + len(its)] == its for at in range(len(parts) - len(its))):
+        return 0.7 if len(its) > 1 else 0.4
+    return 0.0
