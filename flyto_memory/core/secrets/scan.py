@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import binascii
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from flyto_memory.core.escaping import printable
-from flyto_memory.core.secrets.formats import INFIXED, VENDORS
-from flyto_memory.core.secrets.values import is_password, is_placeholder, is_token, is_url_password
+from flyto_memory.core.secrets.commands import typed_secrets
+from flyto_memory.core.secrets.escapes import readings
+from flyto_memory.core.secrets.formats import ANY_VENDOR, INFIXED, LATER_INFIXED, LATER_VENDORS, VENDORS
+from flyto_memory.core.secrets.labels import labelled_secrets
+from flyto_memory.core.secrets.values import is_generated, is_placeholder, is_token, is_url_password
 
 MASK_PREFIX = "[secret hidden: "
 
@@ -23,7 +28,7 @@ class Finding(NamedTuple):
     id: str
 
 
-RULES = frozenset(row[0] for row in (*VENDORS, *INFIXED)).union(
+RULES = frozenset(row[0] for row in (*VENDORS, *INFIXED, *LATER_VENDORS, *LATER_INFIXED, *ANY_VENDOR)).union(
     ("private-key", "url-password", "authorization-header", "assignment", "command-line")
 )
 _SHORTEST_KEY = 20
@@ -45,131 +50,31 @@ _URL_PASSWORD = (
     r"://[^\s:/@]{0,100}+:(?!\d{1,5}[/?#])"
     r"(?P<secret>(?:[^\s@/]|/(?!/)){1,200}+(?:@[^\s@/:,\"'`]{0,100}+(?=@))?)@[\w\[]"
 )
-_PASSWORDS = r"password|passwd|passphrase|passwort|pwd|(?<![a-z])pw|(?-i:_PASS)|(?:db|smtp|mail|admin|user)_pass|密码"
-_TOKENS = (
-    r"secret|(?<!next_)(?<!page_)(?<!max_)token|(?-i:_KEY)"
-    r"|(?:api|access|secret|private|auth|signing|encryption|master)[_ -]?key"
+_AUTHORIZATION = (
+    r"""(?:bearer|authorization["']?\]? ?[:=,] ?["'`]?(?:basic|token|api-?key|key|bot|ssws)) """
+    r"(?P<secret>[a-z0-9._~+/-]{16,}+=*+)"
 )
-_STAGES = ("base", "production", "prod", "staging", "dev", "live", "ci")
-_LABEL_ENDS = ("password", "passwd", "passwort", "passphrase", "pwd", "pw", "_pass", "密码", "secret", "token", "key")
-_SIGNS = (":", "=", "is ", "：", "是", ">", "for ", *(f"_{stage}" for stage in _STAGES))
-_VALUE = r"""(?P<quote>["'`])?(?P<secret>(?(quote)[^"'`\n]{6,}+|(?:(?![,;&]\w{1,30}=|</)[^\s"'`，。；]){6,}+))"""
-_ASSIGNMENT = (
-    rf"(?i)(?P<label>(?P<password>{_PASSWORDS})|{_TOKENS})(?:_(?:{'|'.join(_STAGES)}))?"
-    r"(?P<what> for(?: [\w.-]{1,30}+){1,3}?)?[\"'`*]{0,3}[ \t]{0,8}"
-    rf"(?P<sign>:=|=>|[=:：是]|(?<= )is(?= ):?|(?<=<password)>|(?<=with password )(?='))\**[ \t]{{0,8}}{_VALUE}"
-)
-_NOT_SECRET_KEYS = r"(?:PUBLIC|PUBLISHABLE|SITE|CACHE|IDEMPOTENCY|PARTITION|SORT|OBJECT|S3|STORAGE|GPG|PROJECT)$"
-_AUTHORIZATION = r"(?i)(?:bearer|authorization: (?:basic|token)) (?P<secret>[A-Za-z0-9._~+/-]{16,}+=*+)"
-# a literal that the command holds, what comes before the value, whether the value is a password
-_COMMANDS = (
-    ("--password ", r"--password ", True),
-    ("--token ", r"--token ", False),
-    ("--api-key ", r"--api-key ", False),
-    ("sshpass -p", r"sshpass -p ?", True),
-    ("identified by '", r"(?i:identified by) (?=')", True),
-    ("mysql", r"mysql(?:dump|admin)? (?:[^\s`]{1,60}+ ){0,8}?-p(?!ort|ass|rotocol)", True),
-    ("curl ", r"""curl (?:[^\s`]{1,200}+ ){0,8}?(?:-u|--user) ["']?[^\s:]{1,100}+:""", True),
-)
+_BASE64 = r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,4000}+={0,2}(?![A-Za-z0-9+/])"
 
-
-def _is_assigned_secret(found: re.Match[str]) -> bool:
-    value, label, quoted = found["secret"], found["label"], found["quote"] in ("'", '"')
-    assigned, in_prose = found["sign"] == "=", bool(found["what"]) or found["sign"].lower() in ("is", "is:", "是")
-    if found["password"]:
-        if label.lower() == "pwd" and re.fullmatch(r"[\w.-]*(?:/[\w.-]*)+", value):
-            return False
-        return is_password(value, quoted=quoted, in_prose=in_prose, in_env=assigned and label.isupper())
-    if label == "_KEY" and re.search(_NOT_SECRET_KEYS, found.string[max(found.start() - 12, 0) : found.start()]):
-        return False
-    return is_token(value, label if label.isupper() else label.lower(), quoted=quoted, assigned=assigned)
-
-
-def _patterns(text: str) -> Iterator[tuple[str, str, Callable[[re.Match[str]], bool]]]:
-    """The rule, pattern and further test of each kind of secret that `text` may hold, most specific first."""
-    if max(map(len, text.split()), default=0) >= _SHORTEST_KEY:
-        for rule, prefixes, rest in VENDORS:
-            for prefix in prefixes:
-                if prefix in text and _starts_long_word(text, prefix):
-                    # After an underscore or a hyphen, most prefixes are just part of a name.
-                    edge = "A-Za-z0-9" if prefix.startswith(("gh", "AKIA")) else "A-Za-z0-9_-"
-                    yield rule, rf"{re.escape(prefix)}(?<![{edge}].{{{len(prefix)}}}){rest}", bool
-        yield from ((rule, pattern, bool) for rule, literal, pattern in INFIXED if literal in text)
-    if "PRIVATE KEY" in text:
-        yield "private-key", _PRIVATE_KEY, bool
-    yield from (("private-key", pattern, bool) for literal, pattern in _OTHER_KEYS if literal in text)
-    if "://" in text and "@" in text:
-        yield "url-password", _URL_PASSWORD, lambda found: is_url_password(found["secret"])
-    lower = text.lower()
-    if "bearer " in lower or "authorization: " in lower:
-        yield "authorization-header", _AUTHORIZATION, lambda found: is_token(found["secret"], assigned=True)
-    if _may_assign(lower):
-        yield "assignment", _ASSIGNMENT, _is_assigned_secret
-    for literal, start, password in _COMMANDS:
-        if literal in lower:
-            yield "command-line", start + _VALUE, _is_typed_password if password else _is_typed_token
-
-
-def _is_typed_password(found: re.Match[str]) -> bool:
-    return is_password(found["secret"], quoted=found["quote"] in ("'", '"'), in_prose=not found["quote"])
-
-
-def _is_typed_token(found: re.Match[str]) -> bool:
-    return is_token(found["secret"], assigned=True)
+_Span = tuple[int, int, str]  # start, end, rule
 
 
 def find_secrets(text: str, allow: Collection[str] = ()) -> list[Finding]:
-    """The secrets in `text`, in order and without overlap. `allow` holds rule names and finding ids."""
-    spans = [*_disguised_spans(text), *_spans(text)]
-    findings: list[Finding] = []
-    reached = 0
-    for start, end, rule in sorted(spans, key=lambda span: span[0]):
-        if start >= reached:
-            reached = end
-            digest = hashlib.sha256(printable(text[start:end]).encode(errors="replace")).hexdigest()[:12]
-            if rule not in allow and digest not in allow:
-                findings.append(Finding(rule, start, end, digest))
-    return findings
+    """The secrets in `text`, in order and without overlap. `allow` holds rule names and finding ids.
 
-
-def _spans(text: str) -> Iterator[tuple[int, int, str]]:
-    for rule, pattern, accept in _patterns(text):
-        for found in re.finditer(pattern, text):
-            group = "secret" if "secret" in found.re.groupindex else 0
-            if accept(found) and (rule == "private-key" or not is_placeholder(found[group])):
-                yield *found.span(group), rule
-
-
-def _disguised_spans(text: str) -> list[tuple[int, int, str]]:
-    """Finds secrets that an invisible character splits. Rendering drops it, and would show them whole."""
-    visible = printable(text)
-    if len(visible) == len(text) - text.count("\r\n") or not (spans := list(_spans(visible))):
-        return []
-    dropped = {char for char in set(text) if not printable(char)}
-    places = [place for place, char in enumerate(text) if char not in dropped]
-    return [(places[start], places[end - 1] + 1, rule) for start, end, rule in spans]
-
-
-def _starts_long_word(text: str, prefix: str) -> bool:
-    position = text.find(prefix)
-    while position >= 0:
-        inside = position and text[position - 1].isascii() and text[position - 1].isalnum()
-        if not inside and len(text[position : position + _SHORTEST_KEY].split()[0]) == _SHORTEST_KEY:
-            return True
-        position = text.find(prefix, position + 1)
-    return False
-
-
-def _may_assign(lower: str) -> bool:
-    """A quick test for text such as `password =`. It spares most hooks from compiling the slow `_ASSIGNMENT`."""
-    for label in _LABEL_ENDS:
-        position = lower.find(label)
-        while position >= 0:
-            position += len(label)
-            if lower[position : position + 16].lstrip("\"'`* \t").startswith(_SIGNS):
-                return True
-            position = lower.find(label, position)
-    return "with password '" in lower
+    Where several rules see one secret, the first names it, and the id that any of them gives allows it.
+    """
+    groups: list[list[Finding]] = []
+    for finding in sorted(_findings(text), key=lambda finding: finding.start):
+        if groups and finding.start < groups[-1][0].end:
+            groups[-1].append(finding)
+        else:
+            groups.append([finding])
+    return [
+        group[0]._replace(end=max(finding.end for finding in group if finding.start == group[0].start))
+        for group in groups
+        if group[0].rule not in allow and not any(finding.id in allow for finding in group)
+    ]
 
 
 def mask(text: str, allow: Collection[str] = ()) -> str:
@@ -179,3 +84,90 @@ def mask(text: str, allow: Collection[str] = ()) -> str:
         pieces += [text[position : finding.start], f"{MASK_PREFIX}{finding.rule}]"]
         position = finding.end
     return "".join(pieces) + text[position:]
+
+
+def _findings(text: str) -> Iterator[Finding]:
+    for reading, place in readings(text):
+        for start, end, rule in _spans(reading):
+            secret = reading[start:end]
+            if rule == "private-key" or not is_placeholder(secret):
+                digest = hashlib.sha256(printable(secret).encode(errors="replace")).hexdigest()[:12]
+                yield Finding(rule, place(start), place(end), digest)
+
+
+def _spans(text: str) -> Iterator[_Span]:
+    """What each rule finds, the most specific first. A pattern is compiled only if the text holds its literal."""
+    long_words = " ".join(word for word in text.split() if len(word) >= _SHORTEST_KEY)
+    yield from _vendor_keys(text, long_words, VENDORS, INFIXED)
+    if "PRIVATE KEY" in text:
+        yield from _matches("private-key", _PRIVATE_KEY, text)
+    for literal, pattern in _OTHER_KEYS:
+        if literal in text:
+            yield from _matches("private-key", pattern, text)
+    if "://" in text and "@" in text:
+        yield from _matches("url-password", _URL_PASSWORD, text, is_url_password)
+    # This one letter has two in lower case, which would shift every position.
+    lower = text.replace("İ", "i").lower()
+    if "bearer " in lower or "authorization" in lower:
+        spans = _matches("authorization-header", _AUTHORIZATION, lower)
+        yield from (span for span in spans if is_token(text[span[0] : span[1]], assigned=True))
+    yield from ((*span, "assignment") for span in labelled_secrets(text, lower))
+    yield from ((*span, "command-line") for span in typed_secrets(text, lower))
+    yield from _vendor_keys(text, long_words, LATER_VENDORS, LATER_INFIXED, partial(is_token, quoted=True))
+    yield from _vendor_keys(text, long_words, ANY_VENDOR, (), partial(is_generated, hexadecimal=True))
+    if any(len(word) >= 32 and not word.islower() for word in long_words.split()):
+        yield from _encoded_keys(text)
+
+
+def _matches(rule: str, pattern: str, text: str, accept: Callable[[str], bool] = bool) -> Iterator[_Span]:
+    for found in re.finditer(pattern, text):
+        group = "secret" if "secret" in found.re.groupindex else 0
+        if accept(found[group]):
+            yield *found.span(group), rule
+
+
+def _vendor_keys(
+    text: str,
+    long_words: str,
+    prefixed: Iterable[tuple[str, tuple[str, ...], str]],
+    infixed: Iterable[tuple[str, str, str]],
+    accept: Callable[[str], bool] = bool,
+) -> Iterator[_Span]:
+    if not long_words:
+        return
+    for rule, prefixes, rest in prefixed:
+        for prefix in prefixes:
+            if prefix in long_words and _starts_key(long_words, prefix):
+                # After a word and an underscore or a hyphen, a short prefix is just part of a name.
+                distinct = prefix.startswith(("gh", "AKIA", "AIza")) or (len(prefix) > 5 and prefix != "secret_")
+                edge = "" if distinct else rf"(?<![\w+/-][_-].{{{len(prefix)}}})"
+                pattern = rf"(?a){re.escape(prefix)}(?<![A-Za-z0-9].{{{len(prefix)}}}){edge}{rest}"
+                yield from _matches(rule, pattern, text, accept)
+    for rule, literal, pattern in infixed:
+        if literal in long_words:
+            yield from _matches(rule, pattern, text, is_url_password if rule == "url-password" else bool)
+
+
+def _starts_key(text: str, prefix: str) -> bool:
+    """Whether the prefix starts a long word that has a digit or a capital, as a path or a name seldom has."""
+    position = text.find(prefix)
+    while position >= 0:
+        if not (position and text[position - 1].isascii() and text[position - 1].isalnum()):
+            word = text[position : position + 64].partition(" ")[0]
+            if len(word) >= _SHORTEST_KEY and (not word.islower() or any(map(str.isdigit, word))):
+                return True
+        position = text.find(prefix, position + 1)
+    return False
+
+
+def _encoded_keys(text: str) -> Iterator[_Span]:
+    """Vendors' keys in base64, as a Kubernetes secret or a registry's login holds them."""
+    for found in re.finditer(_BASE64, text):
+        digits = found[0].rstrip("=")
+        data = binascii.a2b_base64(digits + "==") if len(digits) % 4 != 1 else b""
+        if data.isascii():
+            plain = data.decode()
+            for start, end, rule in _vendor_keys(plain, plain, (*VENDORS, *LATER_VENDORS), (*INFIXED, *LATER_INFIXED)):
+                if not is_placeholder(plain[start:end]):
+                    yield *found.span(), rule
+                    break
