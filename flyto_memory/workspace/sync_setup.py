@@ -7,18 +7,22 @@ from collections.abc import Callable
 from typing import Any
 
 from flyto_memory.config.edit import update_config
+from flyto_memory.config.file import same_folder
 from flyto_memory.config.schema import check_sections
 from flyto_memory.core.errors import ConfigError, SyncError
 from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.folder.identity import identify
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED
 from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.addresses import checked_url, clone_source, remote_addresses
 from flyto_memory.sync.git.takeover import take_over_clone
+from flyto_memory.sync.owners import add_owner
 from flyto_memory.sync.policy import Consent, Terms
 from flyto_memory.sync.remote import without_credentials
 from flyto_memory.workspace.background.sync_driver import BackgroundDriver
+from flyto_memory.workspace.branch_owner import warning_of_mixing
 from flyto_memory.workspace.remotes import is_s3
 from flyto_memory.workspace.sync import store_of
 from flyto_memory.workspace.workspace import Workspace
@@ -51,7 +55,9 @@ def set_up_layer(
         url, followed = clone_source(folder, remote or "origin")
         choices.update(url=url, branch=branch or followed)
     choices["shared"] = choices.get("shared") or embedded or layer in SHARED
-    return set_up(workspace, folder, **choices)
+    # The project's own remote cannot be another project's, and a clone that is taken over was already in use.
+    is_new = not (embedded or choices.get("take_over"))
+    return set_up(workspace, folder, confirm=confirm if is_new else None, **choices)
 
 
 def set_up(
@@ -62,11 +68,13 @@ def set_up(
     shared: bool,
     adopt_remote: bool = False,
     take_over: bool = False,
+    confirm: Callable[[str], None] | None = None,
     **keys: Any,
 ) -> SyncResult:
     """Syncs `folder` with `url`, and makes that its remote. A remote that cannot be joined is not saved.
 
-    `keys` are those of the [sync] table, with None for the default.
+    `keys` are those of the [sync] table, with None for the default. Before a project joins another project's
+    branch, `confirm` is told so, and may raise.
     """
     url = url.strip() if is_s3(url) else checked_url(url)
     values = {key: value for key, value in {**keys, "url": url, "shared": shared or None}.items() if value is not None}
@@ -79,6 +87,10 @@ def set_up(
     table = {**{key: value for key, value in config["sync"].items() if key not in dropped}, **values}
     driver = BackgroundDriver(inside.disk, table)
     direct, accepted = driver.direct(), threading.Event()
+    of_project = workspace.project if same_folder(folder, workspace.folder) else None
+    project = identify(of_project.checkout) if of_project else None
+    if project and confirm and (warning := warning_of_mixing(workspace, project, table, direct.engine())):
+        confirm(warning)
 
     def remember() -> None:
         update_config("sync", {**dropped, **values}, folder)
@@ -97,4 +109,6 @@ def set_up(
             remember()
         raise
     remember()
+    if project and (project.remotes or project.roots) and not inside.read_only:
+        add_owner(direct.engine(), project)
     return result
