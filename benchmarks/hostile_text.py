@@ -39,6 +39,8 @@ PATTERNS = (
     ),
     *("password=", "password: 'a", "token ", "bearer ", "-----BEGIN PRIVATE KEY-----", "<!-- flyto-memory:end -->\n"),
     "-----BEGIN PRIVATE KEY-----\nAAAAAAAAAAAAAAAAAAAA ",
+    *("key", "key_", "key a1b2c3 ", "token:(", 'pw="', "key: a.b(", "${KEY:-", "\\", '\\"', "%3D", "A1+", "login -p"),
+    *("login -p ", "echo a --password-stdin ", "-sk-ant-A1", "sk.eyJA1", "pa-A1-", "a:b1@tcp(", "password=a,b="),
 )
 LIMIT = 24
 # Below this, a ratio is timer noise.

@@ -22,10 +22,14 @@ _CODE = (
 _CHAIN = r"[(!&*$@:]{0,3}+[A-Za-z_]\w*+(?P<members>(?:(?:[?!&]?\.#?|->|::)[A-Za-z_]\w*+)*+)"
 # What may follow it: the end, or arguments and then the end or an operator.
 _AFTER_CHAIN = r"[!?]{0,2}(?:$|[,;)\]}|])|[(\[<](?:[^)\]>]*+$|.*[)\]>][!?]?(?:$|[.,;:|+(\[{]))"
+# A name with no members: a variable with its sigil, a generic type, or a field that others follow.
+_ONE_NAME = (
+    r"[(!&*$@:]+[A-Za-z_]{3,}[,;)\]}]*|&?[A-Za-z]{3,}<[\w<>,&:?\[\]]*[!?,;)]*|[A-Za-z_]{4,}(?:,\w{3,}:[\w.]+)+\W*"
+)
 _TYPE = (
     r"(?i)[&*]?(?:n?(?:var)?char2?|(?:byte|secure|secret|nonempty|base64|utf8|hashed)?_?(?:str|string|text|bytes?)"
     r"|(?:var)?binary|u?int(?:eger|8|16|32|64)?|bool(?:ean)?|float|null|none|nil|undefined|true|false"
-    r"|(?:hashed|encrypted|plain|raw|new|old|current|confirm)_?password\d?)(?:\(\d+\)?|\[\])?[!?]?(?:[,;)\]}].*)?"
+    r"|(?:hashed|encrypted|confirm)_?password\d?)(?:\(\d+\)?|\[\])?[!?]?(?:[,;)\]}].*)?"
 )
 _VALIDATION = r"(?:required|nullable|sometimes|optional|string|confirmed|min[:=]\d+)[|,].*|/?\^.*\$/?[gimu]*|/\^.*"
 _ABOUT_PASSWORDS = (
@@ -143,11 +147,9 @@ def _is_expression(value: str) -> bool:
     if not chain or not re.match(_AFTER_CHAIN, rest := value[chain.end() :]):
         return False
     names = re.findall("[A-Za-z0-9]+", chain[0])
-    is_variable = value[0] in "(!&*$@:" and not any(map(str.isdigit, chain[0]))
-    is_list = rest.startswith(",") and ":" in rest
-    return bool(chain["members"] or rest[:1] in ("(", "[", "<") or is_variable or is_list) and all(
-        (name.isalpha() and (name.islower() or name.isupper())) or _is_words(name) for name in names
-    )
+    if not all((name.isalpha() and (name.islower() or name.isupper())) or _is_words(name) for name in names):
+        return False
+    return bool(chain["members"]) or rest.startswith(("(", "[")) or re.fullmatch(_ONE_NAME, value) is not None
 
 
 def _bare(value: str, quoted: bool) -> str:
