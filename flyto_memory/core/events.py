@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +23,7 @@ Observer = Callable[[Event], None]
 
 
 class Reporter:
-    """Sends events to the observers, and to the `flyto_memory` logger when the program has set up logging."""
+    """Sends events to the observers, and to the `flyto_memory` logger if the program set up structlog or logging."""
 
     def __init__(self, observers: Sequence[Observer] = ()) -> None:
         self._observers = observers
@@ -38,6 +39,17 @@ class Reporter:
 
 
 def _log(event: Event) -> None:
+    # Unless the program has configured it, structlog prints everything to stdout. Another thread may be importing it.
+    structlog = sys.modules.get("structlog")
+    if structlog and hasattr(structlog, "is_configured") and structlog.is_configured():
+        # The program's processors must not fail a write that has already landed.
+        with contextlib.suppress(Exception):
+            getattr(structlog.get_logger("flyto_memory"), event.level)(event.name, **event.data)
+    else:
+        _log_to_standard_logger(event)
+
+
+def _log_to_standard_logger(event: Event) -> None:
     # A program that never imported logging has no handler, and structlog costs more to import than a whole recall.
     logging = sys.modules.get("logging")
     if logging is None or not hasattr(logging, "NullHandler"):

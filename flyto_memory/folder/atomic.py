@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from flyto_memory.core.entry import File
 from flyto_memory.core.errors import FlytoMemoryError, StorageError
-from flyto_memory.folder.paths import BINARY, make_folders, sync_folder
+from flyto_memory.folder.paths import BINARY, flush, make_folders, sync_folder
+
+_PATIENCE_SECONDS = 2.0
 
 
 @contextlib.contextmanager
@@ -36,9 +39,63 @@ def write_new(path: str, file: File) -> None:
         # The kernel's own stamp moves in ticks, which would leave two quick saves in no order.
         moment = time.time_ns() if file.mtime_ns is None else file.mtime_ns
         os.utime(descriptor if os.utime in os.supports_fd else path, ns=(moment, moment))
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def patiently(action: Callable[..., object], *paths: str, seconds: float = _PATIENCE_SECONDS) -> None:
+    """Renames or removes a file. Windows refuses while any program has it open, as a virus scanner has for a moment."""
+    give_up, pause = time.monotonic() + seconds, 0.002
+    while True:
+        try:
+            action(*paths)
+            return
+        except PermissionError as error:
+            if sys.platform != "win32":
+                raise
+            if time.monotonic() >= give_up:
+                reason = f"{os.path.basename(paths[-1])} is read-only, or open in another program; close it there"
+                raise PermissionError(error.errno, reason) from error
+        time.sleep(pause)
+        pause = min(2 * pause, 0.1)
+
+
+def put_in_place(new: str, path: str) -> None:
+    """Renames the file `new` over `path`.
+
+    On Windows, a program that keeps `path` open forbids that but mostly allows writing, so the bytes are copied.
+    """
+    try:
+        patiently(os.replace, new, path, seconds=_PATIENCE_SECONDS / 4)
+    except PermissionError:
+        if sys.platform != "win32":
+            raise
+        patiently(_replace_or_overwrite, new, path)
+
+
+def _replace_or_overwrite(new: str, path: str) -> None:
+    if not os.path.exists(path):
+        os.replace(new, path)
+        return
+    with open(new, "rb") as source, open(path, "r+b", buffering=0) as target:
+
+        def hold(data: bytes) -> None:
+            # The file is cut last, so that it is never empty.
+            target.seek(0)
+            rest = memoryview(data)
+            while rest:
+                rest = rest[target.write(rest) :]
+            target.truncate()
+            flush(target.fileno())
+
+        old = target.read()
+        try:
+            hold(source.read())
+        except BaseException:
+            hold(old)
+            raise
+    os.unlink(new)
 
 
 def replace_file(path: str, data: bytes, mode: int | None = None) -> None:
@@ -51,7 +108,7 @@ def replace_file(path: str, data: bytes, mode: int | None = None) -> None:
     temporary = os.path.join(folder, f".{os.urandom(6).hex()}.tmp")
     try:
         write_new(temporary, File(data, None, mode))
-        os.replace(temporary, path)
+        put_in_place(temporary, path)
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)

@@ -14,6 +14,8 @@ from flyto_memory.core.names import MEMORY_MD, STATE, check_relative, is_memory
 
 _SYSTEM = ("/etc", "/sys", "/proc", "/dev", "/private/etc")
 LARGEST_READ = 64 * 1024 * 1024
+# Where letter case is ignored, a memory called memory.md leaves no room for MEMORY.md, which then takes this name.
+_STAND_IN = ".MEMORY.md"
 _NOFOLLOW = getattr(os, "O_NOFOLLOW", 0)
 BINARY = getattr(os, "O_BINARY", 0)
 # Without O_NONBLOCK, opening a FIFO waits for a writer.
@@ -77,15 +79,36 @@ class Folder:
 
     def memory_md_name(self) -> str:
         """MEMORY.md as this folder spells it. A memory.md that has a header is a memory like any other."""
-        if not os.path.lexists(self.join(MEMORY_MD)):
-            for name in ("Memory.md", "memory.md", "MEMORY.MD"):
-                found = os.path.isfile(self.join(name)) and not _is_link(self.join(name)) and self.read(name)
-                if found and b"---" not in found.data[:6]:
-                    return name
+        if os.path.lexists(self.join(MEMORY_MD)):
+            # Where letter case is ignored, the file that answers to this name may be spelled otherwise.
+            if os.path.lexists(self.join("memory.md")) and self._has_header(MEMORY_MD):
+                return MEMORY_MD if self._is_spelled(MEMORY_MD) else _STAND_IN
+            return MEMORY_MD
+        for name in (_STAND_IN, "Memory.md", "memory.md", "MEMORY.MD"):
+            plain = os.path.isfile(self.join(name)) and not _is_link(self.join(name))
+            if plain and (name == _STAND_IN or not self._has_header(name)):
+                return name
         return MEMORY_MD
+
+    def _has_header(self, name: str) -> bool:
+        try:
+            descriptor = os.open(self.join(name), _READ)
+            try:
+                return b"---" in os.read(descriptor, 6)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return False
+
+    def _is_spelled(self, name: str) -> bool:
+        return name in os.listdir(self.root)
 
     def open(self, path: str, limit: int = LARGEST_READ) -> tuple[bytes, os.stat_result] | None:
         """A regular file's bytes and its status from before the read; None when there is no such file."""
+        # Where letter case is ignored, a look for the memory called memory.md would find MEMORY.md.
+        twin = path.lower() == "memory.md" and path != MEMORY_MD
+        if twin and self._is_memory_md(path) and not self._is_spelled(path):
+            return None
         direct = _NOFOLLOW and "/" not in path and path != MEMORY_MD
         try:
             try:
@@ -158,13 +181,28 @@ def make_folders(path: str, mode: int = 0o777) -> None:
         sync_folder(parent)
 
 
+def flush(descriptor: int) -> None:
+    """Returns once an open file is on the disk. On macOS, fsync only hands it to the drive's own cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # A network folder has no full flush. Any other error is the disk's, and fsync might not repeat it.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
+
+
 def sync_folder(path: str) -> None:
     """Flushes a folder, so that a rename in it survives a power cut. Windows has no such call, and needs none."""
     if sys.platform == "win32":
         return
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):
             raise

@@ -14,6 +14,8 @@ def kill_tree(pid: int) -> None:
         if sys.platform == "win32":
             import subprocess
 
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+            # By its bare name, Windows would look for it in the current directory first.
+            taskkill = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "taskkill.exe")
+            subprocess.run([taskkill, "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
         else:
             os.killpg(pid, signal.SIGKILL)

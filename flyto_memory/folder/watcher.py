@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import sys
 import threading
 from collections.abc import Callable
 
@@ -10,6 +12,7 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from flyto_memory.core.names import STATE, is_stored
+from flyto_memory.folder.network import is_on_network
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.state import BARRIER
 
@@ -24,6 +27,8 @@ class Watcher(events.FileSystemEventHandler):
     """Collects a folder's changes, calling `on_change` on its own thread. Raises OSError if it cannot watch."""
 
     def __init__(self, folder: Folder, on_change: Callable[[], None] | None = None) -> None:
+        if is_on_network(folder.root):
+            raise OSError(errno.ENOTSUP, "a network folder does not report the changes of other machines")
         self._folder = folder
         self._on_change = on_change
         self._mutex = threading.Lock()
@@ -61,6 +66,9 @@ class Watcher(events.FileSystemEventHandler):
 
         Events arrive in order, so once the one for a file that we create has come, all earlier ones have too.
         """
+        if sys.platform == "darwin":
+            # macOS may drop events, and watchdog does not pass that on.
+            return None
         name = BARRIER + os.urandom(6).hex()
         arrived = self._barriers[name] = threading.Event()
         try:

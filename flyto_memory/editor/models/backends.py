@@ -29,6 +29,17 @@ _ADVICE = {
     404: "check the model's name and the base URL",
     429: "try again later",
 }
+_CUT_OFF = "was cut off; raise its limit on tokens"
+_REFUSED = "was refused or filtered by its provider; choose another model for this text"
+# Why a reply is not whole, by Anthropic's `stop_reason` or OpenAI's `finish_reason`.
+_UNFINISHED = {
+    "max_tokens": _CUT_OFF,
+    "length": _CUT_OFF,
+    "model_context_window_exceeded": "was cut off by its context window; choose a model with a larger one",
+    "pause_turn": "was paused before its end; try again",
+    "refusal": _REFUSED,
+    "content_filter": _REFUSED,
+}
 
 
 class ModelError(FlytoMemoryError):
@@ -125,39 +136,51 @@ class _HostedModel:
         self._api_key = api_key
         self._timeout = _checked_seconds(timeout)
 
-    def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
-        """The reply, and whether the limit on tokens cut it off."""
+    def _ask(self, client: Any, system: str, user: str) -> tuple[object, str]:
+        """The reply, and the server's word for why it ended."""
         raise NotImplementedError
+
+    def _token(self) -> str:
+        """A bearer token to send, beside the key or instead of it."""
+        return ""
+
+    def _login(self, sdk: Any, key: str, token: str) -> dict[str, Any]:
+        """The client's arguments that say who is calling."""
+        # A local server wants no key, but the SDKs insist on one.
+        return {"api_key": key or "none"}
 
     def __call__(self, system: str, user: str) -> str:
         prefix = self._sdk.upper()
         key = (self._api_key or os.environ.get(f"{prefix}_API_KEY", "")).strip()
         base_url = self._base_url or os.environ.get(f"{prefix}_BASE_URL") or None
-        if not (key or base_url):
+        token = self._token()
+        if not (key or token or base_url):
             raise ConfigError(f"there is no API key for {self._model}; set {prefix}_API_KEY")
         try:
             sdk = __import__(self._sdk)
         except ImportError:
             raise missing_extra(self._sdk, type(self).__name__) from None
         try:
-            # A local server wants no key, but the SDKs insist on one.
-            with sdk.Client(api_key=key or "none", base_url=base_url, timeout=self._timeout, max_retries=0) as client:
-                reply, cut_off = _within(self._timeout, lambda: self._ask(client, system, user))
+            login = self._login(sdk, key, token)
+            with sdk.Client(**login, base_url=base_url, timeout=self._timeout, max_retries=0) as client:
+                reply, ending = _within(self._timeout, lambda: self._ask(client, system, user))
         except (TimeoutError, sdk.APITimeoutError):
             raise _too_slow(self._timeout) from None
         except sdk.APIConnectionError:
             raise ModelError(f"cannot reach the server of {self._model}; check the base URL and the network") from None
         except sdk.APIStatusError as error:
             said = _message_in(error.body)
-            said = _remark(said.replace(key, "…") if key else said, f"{system}\n\n{user}")
+            for secret in filter(None, (key, token)):
+                said = said.replace(secret, "…")
+            said = _remark(said, f"{system}\n\n{user}")
             advice = _ADVICE.get(error.status_code, "check the server, or try again later")
             raise ModelError(f"{self._model} answered with HTTP {error.status_code}{said}; {advice}") from None
         except Exception as error:
             # The SDKs do not validate a reply, so a server that speaks another protocol fails in any number of ways.
             kind = type(error).__name__
             raise ModelError(f"the call to {self._model} failed ({kind}); check the base URL and the key") from error
-        if cut_off:
-            raise ModelError(f"the reply of {self._model} was cut off; raise its limit on tokens")
+        if ending in _UNFINISHED:
+            raise ModelError(f"the reply of {self._model} {_UNFINISHED[ending]}")
         return _checked_reply(reply)
 
 
@@ -166,15 +189,16 @@ class OpenAIModel(_HostedModel):
 
     _sdk = "openai"
 
-    def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
+    def _ask(self, client: Any, system: str, user: str) -> tuple[object, str]:
         messages = [{"role": "system", "content": system}] if system else []
         messages.append({"role": "user", "content": user})
         choice = client.chat.completions.create(model=self._model, messages=messages).choices[0]
-        return choice.message.content, choice.finish_reason == "length"
+        refused = getattr(choice.message, "refusal", None)
+        return choice.message.content, "refusal" if refused else str(choice.finish_reason)
 
 
 class AnthropicModel(_HostedModel):
-    """Anthropic's messages API. Unless given, the key is ANTHROPIC_API_KEY."""
+    """Anthropic's messages API. Unless given, the key is ANTHROPIC_API_KEY, or the token ANTHROPIC_AUTH_TOKEN."""
 
     _sdk = "anthropic"
 
@@ -190,7 +214,17 @@ class AnthropicModel(_HostedModel):
         super().__init__(model, base_url=base_url, api_key=api_key, timeout=timeout)
         self._max_tokens = max_tokens
 
-    def _ask(self, client: Any, system: str, user: str) -> tuple[object, bool]:
+    def _token(self) -> str:
+        # A key that the caller gave may be for another server than the environment's token is.
+        return "" if self._api_key else os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
+
+    def _login(self, sdk: Any, key: str, token: str) -> dict[str, Any]:
+        # Versions of the SDK differ in what they add from the environment, so the unwanted header is ruled out.
+        if not token:
+            return {**super()._login(sdk, key, token), "default_headers": {"Authorization": sdk.Omit()}}
+        return {"api_key": key or None, "auth_token": token, "default_headers": {"X-Api-Key": key or sdk.Omit()}}
+
+    def _ask(self, client: Any, system: str, user: str) -> tuple[object, str]:
         message = client.messages.create(
             model=self._model,
             max_tokens=self._max_tokens,
@@ -198,14 +232,14 @@ class AnthropicModel(_HostedModel):
             **({"system": system} if system else {}),
         )
         text = "".join(block.text for block in message.content if block.type == "text")
-        return text, message.stop_reason == "max_tokens"
+        return text, str(message.stop_reason)
 
 
-def _within(seconds: float, action: Callable[[], tuple[object, bool]]) -> tuple[object, bool]:
+def _within(seconds: float, action: Callable[[], tuple[object, str]]) -> tuple[object, str]:
     """Runs `action` with a deadline. An SDK's timeout is for each read, so a server that drips bytes never meets it."""
     from concurrent.futures import Future
 
-    future: Future[tuple[object, bool]] = Future()
+    future: Future[tuple[object, str]] = Future()
 
     def run() -> None:
         try:

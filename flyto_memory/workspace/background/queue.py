@@ -39,7 +39,7 @@ def request(folder: str, job: str, payload: Mapping[str, Any] | None = None, *, 
             file.write(data)
         os.replace(draft, os.path.join(queue, f"{revision_of(data.encode())[:16]}.json"))
         if claim(queue):
-            _spawn(queue)
+            _start_worker(queue)
     except OSError as error:
         from flyto_memory.workspace.background.failures import record
 
@@ -59,17 +59,38 @@ def claim(queue: str) -> bool:
     return True
 
 
+def _start_worker(queue: str) -> None:
+    try:
+        _spawn(queue)
+    except BaseException:
+        # Left in place, the claim would tell the next request that a worker is running.
+        os.unlink(os.path.join(queue, CLAIM))
+        raise
+
+
 def _spawn(queue: str) -> None:
     # -P keeps the current directory off the import path: a checked-out repository must not supply our code.
     command = [sys.executable, "-P", "-m", "flyto_memory.workspace.background.worker", queue]
     if sys.platform == "win32":
         import subprocess
 
-        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+        # With no console at all, each git that the worker runs would open a window of its own.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         null = subprocess.DEVNULL
         subprocess.Popen(command, stdin=null, stdout=null, stderr=null, creationflags=flags)
     else:
         # posix_spawn spares importing subprocess. The child forks once more, so it is reaped here at once.
         actions = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
         shell = ["/bin/sh", "-c", '"$@" &', "sh", *command]
-        os.waitpid(os.posix_spawn(shell[0], shell, os.environ, file_actions=actions, setsid=True), 0)
+        try:
+            child = os.posix_spawn(shell[0], shell, os.environ, file_actions=actions, setsid=True)
+        except NotImplementedError:
+            # A Python built for an old C library, as conda-forge's is, has no setsid there.
+            import subprocess
+
+            null = subprocess.DEVNULL
+            subprocess.run(shell, stdin=null, stdout=null, stderr=null, start_new_session=True, check=False)
+        else:
+            # In a program that ignores SIGCHLD, the system has reaped it.
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(child, 0)
