@@ -1,10 +1,14 @@
 """The `flyto-memory` command. It hands a hook over before click loads, which alone costs more than the answer."""
 
+import io
+import os
 import sys
 
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if sys.platform == "win32":
+        _prepare_windows()
     if _is_hook(arguments):
         from flyto_memory.integrations.hooks.process import run_hook
 
@@ -12,6 +16,16 @@ def main() -> None:
     from flyto_memory.cli.main import cli
 
     cli(prog_name="flyto-memory")
+
+
+def _prepare_windows() -> None:
+    # Otherwise a program in the project comes before the one on PATH, for us and for the commands that we run.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    # A pipe gets the system's code page, which lacks most of the world's letters.
+    if not os.environ.get("PYTHONIOENCODING"):
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def _is_hook(arguments: list[str]) -> bool:

@@ -11,12 +11,14 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict
+from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.core.names import MEMORY_MD, STATE, free_path, is_stored
-from flyto_memory.folder.atomic import replace_file, write_new
+from flyto_memory.folder.atomic import patiently, put_in_place, replace_file, write_new
 from flyto_memory.folder.paths import BINARY, Folder, make_folders, sync_folder
 from flyto_memory.folder.state import GENERATION, JOURNAL, STAGE
 
@@ -91,6 +93,8 @@ def _stage(folder: Folder, batch: _Batch, number: int, file: File | None) -> Non
     if batch.steps[number].before != "" and os.path.lexists(target):
         kept = batch.staged(folder, f"{number}.old")
         try:
+            if sys.platform == "win32":
+                raise NotImplementedError  # an open file is overwritten there, and a link to it would change too
             os.link(target, kept, follow_symlinks=False)
         except (OSError, NotImplementedError):
             if old := folder.read(batch.steps[number].path):
@@ -151,11 +155,22 @@ def _roll_forward(folder: Folder, batch: _Batch) -> None:
             target = free_path(f"{target[:-3]}-recovered.md", os.path.lexists, "-")
         if step.after:
             make_folders(os.path.dirname(target))
-            os.replace(staged, target)
+            _install(folder, step, staged, target)
         else:
-            os.unlink(target)
+            patiently(os.unlink, target)
     for path in filter(os.path.isdir, touched):
         sync_folder(path)
+
+
+def _install(folder: Folder, step: _Step, staged: str, target: str) -> None:
+    try:
+        put_in_place(staged, target)
+    except PermissionError as error:
+        # A locked MEMORY.md stops no batch that changes only its generated lines: the next write makes them anew.
+        old = step.path == MEMORY_MD and folder.read(MEMORY_MD)
+        if not old or hand_bytes(old.data) != hand_bytes(Path(staged).read_bytes()):
+            raise
+        folder.report("memory_md.stale", "warning", reason=error.strerror)
 
 
 def _roll_back(folder: Folder, batch: _Batch) -> None:
@@ -165,9 +180,9 @@ def _roll_back(folder: Folder, batch: _Batch) -> None:
         if os.path.lexists(batch.staged(folder, number)) or _revision_at(folder, step.path) != step.after:
             continue
         if os.path.lexists(kept):
-            os.replace(kept, target)
+            put_in_place(kept, target)
         elif step.after and not step.before:
-            os.unlink(target)
+            patiently(os.unlink, target)
         else:
             continue
         sync_folder(os.path.dirname(target))
@@ -177,7 +192,7 @@ def _finish(folder: Folder) -> None:
     # Remove the old copies first: with the journal gone, no recovery would remove the copy of an erased memory.
     _sweep(folder, keep="abandoned")
     _advance_generation(folder)
-    os.unlink(folder.join(JOURNAL))
+    patiently(os.unlink, folder.join(JOURNAL))
     _sweep(folder)
 
 

@@ -18,13 +18,17 @@ from flyto_memory.integrations.anthropic_tool_files import ROOT, MemoryFiles, in
 from flyto_memory.stores.inner import inner
 
 try:
-    from anthropic.lib.tools import BetaFunctionToolResultType, ToolError
-    from anthropic.tools.memory import BetaAbstractMemoryTool
+    from anthropic.lib import tools
+    from anthropic.lib.tools import BetaAbstractMemoryTool, BetaFunctionToolResultType
 except ImportError:
     raise missing_extra("anthropic", "Anthropic's memory tool") from None
 
 if TYPE_CHECKING:
+    from anthropic.lib.tools import ToolError
     from anthropic.types import beta
+else:
+    # An older SDK has no such class, and shows the model any exception as the tool's error.
+    ToolError = getattr(tools, "ToolError", FlytoMemoryError)
 
 _COMMANDS = ("view", "create", "str_replace", "insert", "delete", "rename")
 _VIEW_CHARS = 100_000

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from flyto_memory.core.errors import InvalidEntry, StorageError, UnsafePath
 from flyto_memory.folder import lock
 from flyto_memory.folder.atomic import storage_errors
-from flyto_memory.folder.paths import make_folders, sync_folder
+from flyto_memory.folder.paths import flush, make_folders, sync_folder
 from flyto_memory.runs.strict_json import to_json
 
 _LOCK_SECONDS = 30.0
@@ -58,7 +58,7 @@ class EventLog:
             rest = memoryview(line)
             while rest:
                 rest = rest[file.write(rest) :]
-            os.fsync(file.fileno())
+            flush(file.fileno())
             if not end:
                 sync_folder(os.path.dirname(self._path))
         except OSError:

@@ -123,6 +123,7 @@ class _HostedModel:
     """What the two official SDKs share: how they are opened, and how they fail."""
 
     _sdk: str
+    _token_variable = ""  # holds a bearer token, which stands in when there is no key
 
     def __init__(
         self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = DEFAULT_SECONDS
@@ -140,20 +141,15 @@ class _HostedModel:
         """The reply, and the server's word for why it ended."""
         raise NotImplementedError
 
-    def _token(self) -> str:
-        """A bearer token to send, beside the key or instead of it."""
-        return ""
-
-    def _login(self, sdk: Any, key: str, token: str) -> dict[str, Any]:
-        """The client's arguments that say who is calling."""
+    def _connect(self, sdk: Any, key: str, token: str, **options: Any) -> Any:
         # A local server wants no key, but the SDKs insist on one.
-        return {"api_key": key or "none"}
+        return sdk.Client(api_key=key or "none", **options)
 
     def __call__(self, system: str, user: str) -> str:
         prefix = self._sdk.upper()
         key = (self._api_key or os.environ.get(f"{prefix}_API_KEY", "")).strip()
         base_url = self._base_url or os.environ.get(f"{prefix}_BASE_URL") or None
-        token = self._token()
+        token = os.environ.get(self._token_variable, "").strip() if self._token_variable and not key else ""
         if not (key or token or base_url):
             raise ConfigError(f"there is no API key for {self._model}; set {prefix}_API_KEY")
         try:
@@ -161,8 +157,7 @@ class _HostedModel:
         except ImportError:
             raise missing_extra(self._sdk, type(self).__name__) from None
         try:
-            login = self._login(sdk, key, token)
-            with sdk.Client(**login, base_url=base_url, timeout=self._timeout, max_retries=0) as client:
+            with self._connect(sdk, key, token, base_url=base_url, timeout=self._timeout, max_retries=0) as client:
                 reply, ending = _within(self._timeout, lambda: self._ask(client, system, user))
         except (TimeoutError, sdk.APITimeoutError):
             raise _too_slow(self._timeout) from None
@@ -170,9 +165,7 @@ class _HostedModel:
             raise ModelError(f"cannot reach the server of {self._model}; check the base URL and the network") from None
         except sdk.APIStatusError as error:
             said = _message_in(error.body)
-            for secret in filter(None, (key, token)):
-                said = said.replace(secret, "…")
-            said = _remark(said, f"{system}\n\n{user}")
+            said = _remark(said.replace(key or token, "…") if key or token else said, f"{system}\n\n{user}")
             advice = _ADVICE.get(error.status_code, "check the server, or try again later")
             raise ModelError(f"{self._model} answered with HTTP {error.status_code}{said}; {advice}") from None
         except Exception as error:
@@ -198,9 +191,10 @@ class OpenAIModel(_HostedModel):
 
 
 class AnthropicModel(_HostedModel):
-    """Anthropic's messages API. Unless given, the key is ANTHROPIC_API_KEY, or the token ANTHROPIC_AUTH_TOKEN."""
+    """Anthropic's messages API. Unless given, the key is ANTHROPIC_API_KEY, or else the token ANTHROPIC_AUTH_TOKEN."""
 
     _sdk = "anthropic"
+    _token_variable = "ANTHROPIC_AUTH_TOKEN"
 
     def __init__(
         self,
@@ -214,14 +208,11 @@ class AnthropicModel(_HostedModel):
         super().__init__(model, base_url=base_url, api_key=api_key, timeout=timeout)
         self._max_tokens = max_tokens
 
-    def _token(self) -> str:
-        # A key that the caller gave may be for another server than the environment's token is.
-        return "" if self._api_key else os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
-
-    def _login(self, sdk: Any, key: str, token: str) -> dict[str, Any]:
-        # Versions of the SDK differ in what they add from the environment, so the unwanted header is ruled out.
-        if not token:
-            return {**super()._login(sdk, key, token), "default_headers": {"Authorization": sdk.Omit()}}
+    def _connect(self, sdk: Any, key: str, token: str, **options: Any) -> Any:
+        client = super()._connect(sdk, key, token, **options)
+        # Only one of the two is sent. An older SDK would add the environment's token to a key for another server.
+        client.api_key, client.auth_token = (None, token) if token else (client.api_key, None)
+        return client
         return {"api_key": key or None, "auth_token": token, "default_headers": {"X-Api-Key": key or sdk.Omit()}}
 
     def _ask(self, client: Any, system: str, user: str) -> tuple[object, str]:

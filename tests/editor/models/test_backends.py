@@ -171,6 +171,57 @@ def test_a_failing_server_is_asked_once_and_explained(server, kind, status, body
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "ending", "message"),
+    [
+        (AnthropicModel, "refusal", "refused"),
+        (AnthropicModel, "model_context_window_exceeded", "context window"),
+        (AnthropicModel, "pause_turn", "paused"),
+        (OpenAIModel, "content_filter", "filtered"),
+    ],
+)
+def test_a_reply_that_did_not_finish_is_an_error_whatever_its_text(server, kind, ending, message):
+    server.body = {**reply("[]"), "stop_reason": ending}
+    server.body["choices"][0]["finish_reason"] = ending
+    with pytest.raises(FlytoMemoryError, match=message):
+        kind("small", base_url=server.url)("", PROMPT)
+
+
+def test_openai_s_refusal_field_is_an_error(server):
+    server.body = reply("[]")
+    server.body["choices"][0]["message"]["refusal"] = "I cannot help with that."
+    with pytest.raises(FlytoMemoryError, match="refused"):
+        OpenAIModel("small", base_url=server.url)("", PROMPT)
+
+
+@pytest.mark.parametrize(
+    ("in_environment", "given", "sent"),
+    [
+        ("", None, "a-token"),
+        ("a-key", None, "a-key"),
+        ("a-key", "given", "given"),
+    ],
+)
+def test_anthropic_s_token_is_sent_only_when_there_is_no_key(server, monkeypatch, in_environment, given, sent):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "a-token\n")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", in_environment)
+    assert AnthropicModel("small", base_url=server.url, api_key=given)("", PROMPT) == "ok"
+    ((_, headers, _),) = server.requests
+    assert [headers[name].removeprefix("Bearer ") for name in ("x-api-key", "authorization") if name in headers] == [
+        sent
+    ]
+
+
+def test_anthropic_s_token_is_enough_and_no_error_shows_it(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "a-token")
+    server.status, server.body = 401, {"error": {"message": "a-token has expired"}}
+    with pytest.raises(FlytoMemoryError, match=r"\(… has expired\)"):
+        AnthropicModel("small", base_url=server.url)("", PROMPT)
+    monkeypatch.setitem(sys.modules, "anthropic", None)
+    with pytest.raises(ConfigError, match="extra"):
+        AnthropicModel("small")("", PROMPT)
+
+
 @hosted
 @pytest.mark.parametrize("body", ["hang", "drip"])
 def test_the_time_out_covers_the_whole_call(server, kind, body):
