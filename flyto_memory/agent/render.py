@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.escaping import as_data, one_line
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.stores.inner import Mask
 
 _CUT = "<memory-cut/>"
@@ -27,7 +28,7 @@ def clip(text: str, room: int) -> str:
     return head
 
 
-def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> str:
+def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300, triggers: bool = False) -> str:
     """The `<memory>` tag that says which memory follows, where it is from and whether it may be out of date."""
     entry = match.entry
     # A freshness note may come wrapped for a prompt of its own, which inside an attribute is only noise.
@@ -40,6 +41,7 @@ def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300) -> st
         ("source", entry.source, 80),
         ("updated", entry.updated and entry.updated.date().isoformat(), 10),
         ("description", entry.description, description_chars),
+        *((key, "; ".join(getattr(entry, key)), 2000) for key in TRIGGERS if triggers),
         ("note", " ".join(notes), 600),
     )
     pairs = (f'{key}="{_quoted(as_line(value, mask, limit))}"' for key, value, limit in attributes if value)

@@ -24,6 +24,8 @@ _WRITING = """\
 - memory_save is the one way to save. It writes the memory file and its MEMORY.md line, so call it wherever other \
 instructions say to write those. Keep what the user asks you to remember, their corrections and preferences, and \
 decisions with their reasons; not what the code shows, task progress or secrets.
+- Give each note recall_when: four or five short phrases that the user would type when it matters, such as the task or \
+the symptom. Add paths, commands or errors when it is about some.
 - memory_edit corrects a note, which is better than a second one. memory_archive retires one. The user can undo both.
 """
 _PINNED = "\n## Pinned\n\n<memory-pinned>\n{}</memory-pinned>\n"

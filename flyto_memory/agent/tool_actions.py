@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, version_of
@@ -52,7 +53,7 @@ class ToolActions:
             raise InvalidEntry(f"offset is past the end; the memory has {len(text)} characters")
         end = offset + READ_CHARS
         more = f"\n{len(text) - end} more characters; read on with offset {end}." if end < len(text) else ""
-        tag = opening_tag(self._with_notes(entry), self._mask, description_chars=2000)
+        tag = opening_tag(self._with_notes(entry), self._mask, description_chars=2000, triggers=True)
         self._seen[entry.name, entry.path] = version_of(entry)
         if not more:
             self._half_read.discard(version_of(entry))
@@ -63,11 +64,14 @@ class ToolActions:
         return f"{tag}\n{part}\n</memory>{more}"
 
     def memory_save(
-        self, name: str, description: str, content: str, type: str | None = None, tags: Sequence[str] = ()
+        self, name: str, description: str, content: str, type: str | None = None, tags: Sequence[str] = (), **lists: Any
     ) -> str:
         if not content.strip():
             raise InvalidEntry("content is empty; give the fact to keep, or use memory_archive to retire a memory")
         new = Entry(name.strip(), description=description, content=content, type=type, tags=tags, source=SOURCE)
+        # A model may send an empty list for each argument that it has nothing to say of.
+        triggers = {key: items for key, items in lists.items() if items}
+        new = replace(new, **triggers)
         old = self._namesake(new.name)
         if old is None:
             try:
@@ -89,6 +93,7 @@ class ToolActions:
             type=type or old.type,
             tags=tags or old.tags,
             expires=old.expires if self._store.get(old.path or old.name) else None,
+            **triggers,
         )
         receipt = self._apply("save", Update(merged, expect=old.revision), old)
         text = self._report("Replaced the existing memory", receipt)

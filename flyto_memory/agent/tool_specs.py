@@ -33,6 +33,10 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "description": description}
 
 
+def _texts(description: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
 _NAME = _text("The memory's name or path.")
 SPECS = (
     ToolSpec(
@@ -70,7 +74,11 @@ SPECS = (
                 "user (who they are; private), feedback (how to work), project (the default), reference (where to "
                 "look), or a custom type."
             ),
-            tags={"type": "array", "items": {"type": "string"}, "description": "A few labels."},
+            tags=_texts("A few labels."),
+            recall_when=_texts("4 or 5 short phrases that the user would type when this matters."),
+            paths=_texts("Globs of the files it concerns."),
+            commands=_texts("Starts of commands, such as git stash, that must not run before it is read."),
+            errors=_texts("Exact text from error messages that it explains."),
         ),
         writes=True,
     ),

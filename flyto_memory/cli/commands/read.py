@@ -10,6 +10,7 @@ from flyto_memory.cli.output import day_of, line, say, say_json, say_table
 from flyto_memory.cli.parameters import filter_options, json_option, layer_option, name_argument
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Entry, entry_to_json
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.edit import located
 
@@ -60,7 +61,11 @@ def show_command(session: Session, name: str, layer: str | None, as_json: bool) 
     body = values.pop("content")
     values["metadata"] = [f"{key}={value}" for key, value in values["metadata"].items()]
     for key, value in values.items():
-        if value:
+        if key in TRIGGERS:
+            # An item may hold commas, so each has a line.
+            for position, item in enumerate(value):
+                say(f"{'' if position else key + ':':13}{line(item)}")
+        elif value:
             say(f"{key + ':':13}{line(', '.join(value) if isinstance(value, list) else str(value))}")
     if body:
         say(f"\n{body}")

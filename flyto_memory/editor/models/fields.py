@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from typing import Any
 
+from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import printable
 from flyto_memory.core.names import DESCRIPTION_CHARS, NAME_CHARS
 from flyto_memory.core.secrets.scan import MASK_PREFIX
+from flyto_memory.core.triggers import TRIGGERS, within_limits
 from flyto_memory.editor.models.reply import Item
 from flyto_memory.stores.inner import Mask
 
@@ -27,6 +31,19 @@ _PROTOCOL = re.compile(
     r"|(?:<|&lt;)/?(?:\w{1,12}:)?(?:tool_(?:call|use|result|response)s?|function_(?:call|result)s?|invoke"
     r"|parameter name|function=\w+|think(?:ing)?|memory-[a-z]+|system-reminder|(?:start|end)_of_turn)[\s>=]"
 )
+
+
+def triggers_of(item: Item, mask: Mask, old: Entry | None = None) -> dict[str, Any]:
+    """The lists that say when a memory matters, after those of `old`. A bad item is dropped: the fact is still good."""
+    lists = {}
+    for key in TRIGGERS:
+        given, items = item.get(key), [*getattr(old, key, ())]
+        for value in given if isinstance(given, list) else [given]:
+            with contextlib.suppress(InvalidEntry):
+                items.append(text_of({"description": value}, "description", mask))
+        if items:
+            lists[key] = within_limits(items)
+    return lists
 
 
 def text_of(item: Item, key: str, mask: Mask, *, default: str | None = None) -> str:

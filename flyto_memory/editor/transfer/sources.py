@@ -11,9 +11,10 @@ from dataclasses import replace
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.markdown.document import Document
-from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.header_reader import read_entry, read_values
 from flyto_memory.core.memory_md.block import hand_text
 from flyto_memory.core.names import MEMORY_BYTES
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.editor.transfer.field_map import FieldMap
 from flyto_memory.editor.transfer.from_json import read_json
 from flyto_memory.editor.transfer.from_markdown import has_separators, split_markdown
@@ -119,4 +120,6 @@ def _read_note(path: str, text: str, split: str, mtime_ns: int, label: str) -> I
         # Blank lines stand in for the header, so that line numbers stay true.
         body = "\n" * len(document.head) + document.body
         kind = "user" if name == "USER.md" else None
-        yield from split_markdown(body, split, label=label, type=kind, memory_md=name.lower() == "memory.md")
+        scope = {key: value for key, value in read_values(document, path, []).items() if key in ("pinned", *TRIGGERS)}
+        for part in split_markdown(body, split, label=label, type=kind, memory_md=name.lower() == "memory.md"):
+            yield part if isinstance(part, Skip) else part._replace(entry=replace(part.entry, **scope))
