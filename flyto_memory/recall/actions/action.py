@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from flyto_memory.recall.actions.globs import spellings_of
-from flyto_memory.recall.actions.shell import commands_in
+from flyto_memory.recall.actions.shell import changed_by, commands_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ _OUTPUT_CHARS = 100_000
 class Action:
     """A command line, the files read or changed, and what was printed. Any of them may be empty.
 
-    `root` is the project's folder. With `declared_only`, what a memory merely cites does not count.
+    `root` is the project's folder, and `failed` is None when only the output can tell.
+    With `declared_only`, what a memory merely cites does not count.
     """
 
     def __init__(
@@ -26,11 +27,13 @@ class Action:
         output: str = "",
         *,
         root: str | None = None,
+        failed: bool | None = None,
         declared_only: bool = False,
     ) -> None:
         self.line = command[:_COMMAND_CHARS]
         self.commands = commands_in(self.line)
-        self.paths = [path for path in paths if "\0" not in path]
+        changed = (path for command in self.commands for path in changed_by(command))
+        self.paths = [path for path in dict.fromkeys([*paths, *changed]) if "\0" not in path]
         self.files = [found for path in self.paths if (found := spellings_of(path, root))]
         half = _OUTPUT_CHARS // 2
         self.output = output if len(output) <= _OUTPUT_CHARS else f"{output[:half]}\n{output[-half:]}"
@@ -38,4 +41,4 @@ class Action:
             import re
 
             self.output = re.sub(r"\x1b\[[0-9;?]*+[A-Za-z]", "", self.output)
-        self.declared_only = declared_only
+        self.failed, self.declared_only = failed, declared_only

@@ -9,7 +9,7 @@ from typing import Any
 from flyto_memory.core.entry import Entry
 from flyto_memory.recall.actions.globs import folded
 from flyto_memory.recall.actions.shell import commands_in
-from flyto_memory.recall.actions.words import EMPTY, stems_of
+from flyto_memory.recall.actions.words import stems_of, words_of
 
 _READ_CHARS = 20_000
 _MOST = 60
@@ -25,23 +25,33 @@ _SPAN = re.compile(
 _RULE = re.compile(
     r"(?i)\b(?:never|always|before|must|don'?t|do not|avoid|instead|whenever|when|only|how to apply|symptom|fail\w*)\b"
 )
+# An agent that runs the advised command has no need of the advice.
+_ADVISED = re.compile(r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:use|prefer|invoke)(?: the)? \**$")
 _PATH = re.compile(r"(?<![\w./*@~-])[\w*@~-]*+[./][\w./*{},@\[\]-]++|\b[A-Z][a-z]++file\b|\b[A-Z]{6,}+\b", re.ASCII)
 _FILE = re.compile(r"(?:.*/)?(?:[^/]*\.[a-z*{][\w,{}-]{0,15}|[a-z]+file)|.+/.*")
 _PROGRAM = re.compile(r"(?:\.{0,2}/?[\w.-]+/)*[a-z][\w.+-]*")
 _CODE = re.compile(r"\b(?:E[A-Z]{4,}|SIG[A-Z]{3,}|[A-Z]{1,6}-?\d{3,5}|[A-Z]\w+(?:Error|Exception)|ERR_\w+)\b")
+# These have the shape of an error code, and are words, or the errors of any program.
+_NO_CODES_WORDS = """
+    AssertionError EMPTY ENABLED ENTRYPOINT ERROR ERRORS EVERY EXACT EXACTLY EXPOSE ImportError KeyError RuntimeError
+    SHA256 TypeError ValueError
+"""
+_NO_CODES = frozenset(_NO_CODES_WORDS.split())
 _URL = re.compile(r"\w++://\S++|\[\[[^\]\n]*+\]\]")
 
 
 def citations_of(entry: Entry) -> dict[str, Any]:
-    """`head`, the stems of the name and description, and `commands`, `paths` and `texts`: each a weight by its text."""
+    """The stems of the `name` and of the `head`, and the weights of its `commands`, `paths`, `texts` and `codes`."""
     head = " ".join([entry.name, entry.description])
     body = _URL.sub(" ", entry.content[:_READ_CHARS])
-    found: dict[str, dict[str, float]] = {"commands": {}, "paths": {}, "texts": {}}
+    found: dict[str, dict[str, float]] = {"commands": {}, "paths": {}, "texts": {}, "codes": {}}
     for text, in_head in ((head, True), (body, False)):
         for kind, cited, at in _cited(text):
             weight = HEAD if in_head else _weight(text, at)
+            if kind == "commands" and _ADVISED.search(text, max(at - 30, 0), at):
+                weight = ELSEWHERE
             held = found[kind].get(cited)
-            found[kind][cited] = weight if held is None else round(min(max(held, weight) + _AGAIN, HEAD), 2)
+            found[kind][cited] = weight if held is None else round(max(held, weight, min(held + _AGAIN, 0.8)), 2)
     found["texts"][entry.description[:300]] = OPENING
     for ref in entry.refs:
         found["paths"].setdefault(folded(ref.partition("#")[0].partition("@v")[0]), ELSEWHERE)
@@ -64,18 +74,18 @@ def _cited(text: str) -> Iterator[tuple[str, str, int]]:
             line = " ".join(line.split()).removeprefix("$ ")[:300]
             if span.lastgroup != "quote" and _is_command(line):
                 yield "commands", line, span.start()
-            if len(line) > 5:
+            if len(words_of(line)) > 1:
                 yield "texts", line, span.start()
     for word in _PATH.finditer(text):
         path = folded(word[0].rstrip(".,]").removeprefix("./"))
         if word[0].isupper() or (len(path) > 3 and _FILE.fullmatch(path)):
             yield "paths", path, word.start()
     for code in _CODE.finditer(text):
-        yield "texts", code[0], code.start()
+        if code[0] not in _NO_CODES:
+            yield "codes", code[0], code.start()
 
 
 def _is_command(line: str) -> bool:
     if line.startswith("-") or (" " not in line and "=" in line):
         return True
-    commands = commands_in(line)
-    return any(_PROGRAM.fullmatch(command.path) and command.program not in EMPTY for command in commands)
+    return any(_PROGRAM.fullmatch(command.path) for command in commands_in(line))

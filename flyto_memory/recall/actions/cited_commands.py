@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from flyto_memory.recall.actions.shell import commands_in
-from flyto_memory.recall.actions.words import stems_of
+from flyto_memory.recall.actions.globs import fits
+from flyto_memory.recall.actions.shell import commands_in, program_of
+from flyto_memory.recall.actions.words import stems_of, words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,16 +21,24 @@ _LOOKERS = """
     select-string
 """
 _LOOKING = """
-    --help --version -h blame describe diff doc env grep help history images info inspect list log logs ls ls-files ps
-    rev-parse search shortlog show status tree version view
+    --help --list --version -h blame describe diff doc env grep help history images info inspect list log logs ls
+    ls-files ps rev-parse search shortlog show status tree version view
 """
 # Programs whose first word picks a command, and the words after which a second one does.
 _SUITES = """
     apk apt apt-get aws az brew bun bundle cargo composer conda deno docker dotnet flutter gcloud gem gh git glab go
     gradle gradlew helm just kubectl make mise mix mvn npm pip pnpm podman poetry rails rake rustup swift systemctl task
-    terraform uv yarn
+    terraform tmux uv yarn
 """
 _NESTED = "aws az buildx compose gcloud gh glab mod pip remote run stash submodule tool worktree"
+# What is done all day in any project. A memory that only mentions one of these is not about it.
+_EVERYDAY = """
+    add bash branch build cargo check checkout chmod clippy commit cp curl eslint exec fetch fmt format gofmt init
+    install jest lint ln metadata mkdir mv mypy node prettier pull push pytest python rebase restore rm ruff run sed sh
+    start switch sync tag tar test tidy touch tsc vet vitest wget
+"""
+EVERYDAY = frozenset(_EVERYDAY.split())
+_ANY = ("origin", "main", "master", "HEAD", "path", "file", "--", "-f", "-r", "-rf", "-m", "-v", "-q")
 _RUN_A_THING = ("docker", "podman", "go", "cargo")
 LOOKERS, LOOKING = frozenset(_LOOKERS.split()), frozenset(_LOOKING.split())
 SUITES, NESTED = frozenset(_SUITES.split()), frozenset(_NESTED.split())
@@ -54,7 +63,8 @@ def only_looks(command: Command) -> bool:
 def keys_of_command(command: Command) -> Iterator[str]:
     verbs = verbs_of(command)
     if verbs or command.program not in SUITES:
-        yield COMMAND + " ".join([command.program, *verbs[:1]])
+        # `make release-*` is cited for `make release-patch`.
+        yield COMMAND + " ".join([command.program, *words_of("".join(verbs[:1]))[:1]])
 
 
 def keys_of_cited(line: str) -> Iterator[str]:
@@ -67,7 +77,17 @@ def keys_of_action(command: Command) -> Iterator[str]:
     yield from keys_of_command(command)
     yield from (OPTION + name for name in _switches([*command.options, *command.settings]))
     if not only_looks(command):
+        yield from (COMMAND + package for package in _packages(command))
         yield from (TOPIC + stem for stem in _subject(command) | _details(command))
+
+
+def _packages(command: Command) -> set[str]:
+    """The names of the packages that a command installs."""
+    verbs = verbs_of(command)
+    if command.program in ("git", "kubectl") or not verbs or verbs[-1] not in ("add", "get", "i", "install", "require"):
+        return set()
+    names = (word.partition("=")[0].partition(">")[0].partition("[")[0] for word in command.operands[len(verbs) :])
+    return {program_of(name) for name in names if name[:1].isalpha() or name[:1] == "@"}
 
 
 def _switches(words: list[str]) -> set[str]:
@@ -88,31 +108,39 @@ def _details(command: Command) -> set[str]:
 
 def judge(cited: Mapping[str, Any], command: Command, rarity: Callable[[str], float]) -> tuple[float, str]:
     """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
-    looks, head = only_looks(command), set(cited["head"])
-    best, words, mentions = 0.0, "", 0
+    looks, head, subject = only_looks(command), set(cited["head"]), _subject(command)
+    verb = (verbs_of(command) or [command.program])[-1]
+    everyday = verb.partition("-")[0].partition(":")[0] in EVERYDAY if verbs_of(command) else verb in EVERYDAY
+    best, words, mentions, packages = 0.0, "", 0, _packages(command)
     switches, shared = _switches([*command.options, *command.settings]), set[str]()
     for line, weight in cited["commands"].items():
-        if command.program in line.lower():
-            likeness = max((_likeness(command, other, looks) for other in commands_in(line)), default=0.0)
-            mentions += likeness > 0
-            if likeness * weight > best:
-                best, words = likeness * weight, line
+        for other in commands_in(line) if command.program in line.lower() else ():
+            if likeness := _likeness(command, other, looks):
+                mentions += 1
+                # The more that a citation spells out, the less its place in the memory matters.
+                score = likeness * (weight + 0.35 * (not everyday and not looks)) + _spelt_out(command, other)
+                best, words = max((best, words), (score, line))
+        if " " not in line and program_of(line) in packages:
+            best, words = max((best, words), (0.85 + 0.4 * weight, line))
         shared |= switches & _switches(line.split())
     if looks:
-        return best * 1.25, words
-    subject = _subject(command)
-    about = bool(subject) and subject <= head
+        return best, words
+    # A plain program such as rm is a word of many descriptions that are not about running it.
+    about = bool(subject) and subject <= head and bool(verbs_of(command) or not everyday)
     details = sorted((rarity(TOPIC + stem) for stem in _details(command) & head), reverse=True)
     options = sorted((rarity(OPTION + name) for name in shared), reverse=True)
-    score = best + 0.1 * min(max(mentions - 1, 0), 2) + 0.45 * about + 0.15 * (about and subject <= set(cited["name"]))
-    score += 0.25 * sum(details[:3]) + 0.3 * sum(options[:2])
+    score = best + 0.08 * min(max(mentions - 1, 0), 2) + 0.35 * about + 0.1 * (about and subject <= set(cited["name"]))
+    score += 0.8 * any(head.issuperset(stems_of(package) or [""]) for package in packages)
+    score += 0.2 * sum(details[:3]) + 0.2 * sum(options[:2])
     return score, words or " ".join(sorted(shared) or sorted((subject | _details(command)) & head))
 
 
 def _likeness(command: Command, other: Command, looks: bool) -> float:
     """From 0 to 1, how far `command` is the `other` one, which a memory cites."""
     verbs, its = verbs_of(command), verbs_of(other)
-    if command.program != other.program or verbs[: len(its)] != its or bool(verbs) != bool(its):
+    if command.program != other.program or len(its) > len(verbs) or bool(verbs) != bool(its):
+        return 0.0
+    if not all(map(fits, verbs, its)):
         return 0.0
     marks = [*other.options, *other.settings]
     had = [mark for mark in marks if command.has(mark.partition("=")[0])]
@@ -120,4 +148,12 @@ def _likeness(command: Command, other: Command, looks: bool) -> float:
         # Looking is routine, unless it is done in just the way that the memory warns of.
         return float(bool(marks) and had == marks)
     likeness = 1.0 if len(its) == len(verbs) else 0.6
-    return likeness * (1.0 if had == marks else 0.85 if had else 0.55)
+    return likeness * (1.0 if had == marks else 0.8 if had else 0.55)
+
+
+def _spelt_out(command: Command, other: Command) -> float:
+    """The worth of the options and operands that two runs of one command share, less that of those that they do not."""
+    options = sum(command.has(option) for option in other.options if option not in _ANY)
+    operands = [word for word in other.operands[len(verbs_of(other)) :] if word[0:1].isalnum() and word not in _ANY]
+    same = sum(word in command.operands for word in operands)
+    return 0.2 * min(options + same, 2) - 0.2 * min(len(operands) - same, 2)

@@ -34,10 +34,11 @@ class Output:
 
     def __init__(self, text: str, line: str) -> None:
         lines = [row[:_LINE_CHARS] for row in text.strip().rsplit("\n", _LINES)[-_LINES:]]
-        self.text = "\n".join(lines).lower()
+        self.text = "\n".join(lines)
         self.own = set(words_of(line[:2000]))
-        self.troubled = any(word in self.text for word in _TROUBLE)
+        self.troubled = any(map(self.text.lower().__contains__, _TROUBLE))
         self.words = words_of(self.text)
+        self.stems = set(stems_of(f"{self.text} {line[:2000]}")) - STOCK
         self.pairs = set(_pairs(self.words))
 
     def keys(self) -> Iterator[str]:
@@ -50,43 +51,37 @@ def _pairs(words: list[str]) -> list[str]:
 
 
 def keys_of_cited(text: str) -> list[str]:
-    words = words_of(text)
-    if len(words) == 1:
-        return [TEXT + words[0]]
-    telling = (pair for pair in _pairs(words) if any(map(_tells, pair.split())))
+    telling = (pair for pair in _pairs(words_of(text)) if any(map(_tells, pair.split())))
     return [TEXT + pair for pair in sorted(telling, key=len, reverse=True)[:_MOST_PAIRS]]
 
 
 def _tells(word: str) -> bool:
-    return word not in STOCK and len(word) > 1 and not word.isdigit()
+    return word not in STOCK and len(word) > (2 if word.isdigit() else 1)
 
 
 def judge(cited: Mapping[str, Any], output: Output, rarity: Callable[[str], float]) -> tuple[float, str]:
     """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
-    found: dict[str, float] = {}
+    found = {
+        code: (0.7 + 0.4 * weight) * rarity(TEXT + " ".join(words_of(code)[-2:]))
+        for code, weight in cited["codes"].items()
+        if code in output.text and words_of(code)[-1] in output.words
+    }
     for text, weight in cited["texts"].items():
         words = words_of(text)
-        if len(words) == 1:
-            is_code = text != text.lower() and text.isalnum() and not text.istitle()
-            if words[0] in output.words and words[0] not in output.own:
-                found[text] = (0.9 if is_code else 0.3) * rarity(TEXT + words[0]) * (0.8 + 0.5 * weight)
-            continue
         for run in _runs(words, output.pairs):
-            telling = {word for word in run if _tells(word) and word not in output.own}
-            if telling:
-                score = 0.25 * min(len(telling), 4) + 0.08 * min(len(run) - len(telling), 5)
-                score += 0.2 * (len(run) == len(words))
+            if telling := {word for word in run if _tells(word) and word not in output.own}:
+                score = 0.22 * min(len(telling), 4) + 0.1 * min(len(run) - len(telling), 5)
                 # A path or a name may come up in any output, where a sentence is a message.
-                score *= (1.0 if " " in text else 0.6) * (0.8 + 0.5 * weight)
-                score *= 0.5 + 0.5 * max(rarity(TEXT + pair) for pair in _pairs(run))
+                score = score + 0.55 * (len(run) / len(words)) ** 2 if " " in text else 0.7 * score
+                score *= (0.85 + 0.4 * weight) * (0.5 + 0.5 * max(rarity(TEXT + pair) for pair in _pairs(run)))
                 found[" ".join(run)] = max(score, found.get(" ".join(run), 0))
     if not found:
         return 0.0, ""
     best, *others = sorted(found, key=lambda words: -found[words])
     others = [words for words in others if words.lower() not in best.lower()]
-    topic = set(stems_of(output.text)).intersection(cited["head"]).difference(STOCK)
+    topic = output.stems.intersection(cited["head"])
     support = sum(sorted((rarity(TOPIC + stem) for stem in topic), reverse=True)[:4])
-    score = found[best] + 0.4 * sum(found[words] for words in others[:2]) + 0.1 * support
+    score = found[best] + 0.4 * sum(found[words] for words in others[:2]) + 0.12 * support
     return score * (1.0 if output.troubled else 0.7), best
 
 

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 
 FILE = "f"
 # A project has many files of these names, or names them in passing.
-_USUAL = frozenset(
-    """
-    __init__ agents app base claude common config conftest constants errors helpers index lib main memory mod models
-    options package readme run settings setup skill test tests types util utils
-    """.split()  # noqa: SIM905
-)
+_USUAL_WORDS = """
+    __init__ agents app base claude common config conftest constants dockerfile errors gitignore helpers index justfile
+    lib main makefile memory mod models options package readme run settings setup skill test tests types util utils
+    version
+"""
+_USUAL = frozenset(_USUAL_WORDS.split())
 _FEW_PATHS = 6
 
 
@@ -43,29 +43,30 @@ def judge(cited: Mapping[str, Any], parts: list[str], rarity: Callable[[str], fl
     """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
     best, words = 0.0, ""
     for path, weight in cited["paths"].items():
-        if (likeness := _likeness(parts, path)) and (score := likeness * (0.65 + 0.65 * weight)) > best:
+        if (likeness := _likeness(parts, path)) and (score := likeness * (1.0 + 0.35 * weight)) > best:
             best, words = score, path
     # A memory that lists many files is a map, and about none of them.
     listed = sum("." in path for path in cited["paths"])
-    best *= min(1.0, (_FEW_PATHS / max(listed, 1)) ** 0.15) * (0.8 + 0.2 * rarity(FILE + parts[-1]))
+    best *= min(1.0, (_FEW_PATHS / max(listed, 1)) ** 0.1) * (0.8 + 0.2 * rarity(FILE + parts[-1]))
     head = set(cited["head"])
     name = set(stems_of(_stem(parts[-1]))) if _stem(parts[-1]) not in _USUAL else set()
     folders = set(stems_of(" ".join(parts[:-1]))) - name
     named = sum(rarity(TOPIC + stem) for stem in name & head)
     whole = bool(name) and name <= head
-    score = best + min(named, 2) * (0.45 if whole else 0.2) + 0.2 * (whole and name <= set(cited["name"]))
-    score += 0.15 * min(sum(rarity(TOPIC + stem) for stem in folders & head), 2)
+    score = best + min(named, 2) * (0.5 if whole else 0.25) + 0.15 * (whole and name <= set(cited["name"]))
+    score += 0.25 * min(sum(rarity(TOPIC + stem) for stem in folders & head), 3 if named else 2)
     return score, words or " ".join(sorted((name | folders) & head))
 
 
 def _likeness(parts: list[str], path: str) -> float:
     """From 0 to 1, how surely the cited `path` means this file. It may be cited from any folder above or below."""
     usual = _stem(parts[-1]) in _USUAL
+    path = path.removesuffix("/**").removesuffix("/*")
     if is_wild(path) or "{" in path:
         for pattern in alternatives(path):
             if covers(["**", *pattern], parts):
                 letters = sum(len(part.strip("*")) for part in pattern)
-                return 0.9 if letters > 7 else 0.5
+                return 0.9 if letters > 6 else 0.5
         return 0.0
     its = [part for part in path.split("/") if part not in ("", ".", "..", "~")]
     if not its:
@@ -75,8 +76,8 @@ def _likeness(parts: list[str], path: str) -> float:
         if len(its) > len(parts):
             return 0.8 if shorter > 1 else 0.4
         return 1.0 if shorter > 1 or (len(parts) == 1 and not usual) else 0.55 if usual else 0.95
-    if its == [_stem(parts[-1])]:
+    if its == [_stem(parts[-1])] and len(parts) <= 2:
         return 0.0 if usual else 0.8
     if any(parts[at : at + len(its)] == its for at in range(len(parts) - len(its))):
-        return 0.7 if len(its) > 1 else 0.4
+        return min(0.15 + 0.15 * len(its), 0.7)
     return 0.0

@@ -20,7 +20,7 @@ _CROWD = 200
 _CANDIDATES = 40
 _FEW_ERRORS = 200
 _ENOUGH = 1.0
-_NEAR_BEST = 0.7
+_NEAR_BEST = 0.8
 
 
 class Found:
@@ -88,10 +88,13 @@ def _inferred(db: Connection, action: Action, now: float) -> list[Found]:
     rarity = _Rarity(db)
     # Each part of the action has its keys, its judge, and the form that the judge takes.
     parts: list[tuple[set[str], Any, Any, str]] = []
+    failed = action.failed
     if action.output:
         output = cited_errors.Output(action.output, action.line)
         parts.append((set(output.keys()), cited_errors.judge, output, "error"))
-    for command in action.commands:
+        failed = output.troubled if failed is None else failed
+    # When a command has failed, the error is the news. Its own memories come when it runs.
+    for command in [] if failed and action.output else action.commands:
         if not command.wraps:
             parts.append((set(cited_commands.keys_of_action(command)), cited_commands.judge, command, "command"))
     for path in (file[0] for file in action.files):
