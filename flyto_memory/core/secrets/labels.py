@@ -16,7 +16,8 @@ from flyto_memory.core.secrets.values import Value, is_chosen, is_generated, is_
 _PASSWORDS = ("password", "passwd", "passwort", "passphrase", "pwd", "密码")
 _OTHER_PASSWORDS = ("passcode", "contraseña", "senha", "пароль", "パスワード", "비밀번호", "密碼")
 _TOKENS = ("secret", "token", "key", "credential", "auth", "密钥")
-_LABEL = "|".join((*_PASSWORDS, *_OTHER_PASSWORDS, "pass", "pw", *_TOKENS, "_pat(?![a-z])"))
+# Of two that start at one place, the first counts.
+_LABELS = (*_PASSWORDS, *_OTHER_PASSWORDS, "pass", "pw", *_TOKENS, "_pat")
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyz0123456789_-."
 _STAGES = ("", "_base", "_production", "_prod", "_staging", "_dev", "_live", "_ci")
 _KINDS_OF_KEY = ("api", "access", "secret", "private", "auth", "signing", "encryption", "master")
@@ -93,6 +94,7 @@ _WRAPPER = (
     r"""(?:[brul@\[]|u8|r#|""(?=")|''(?='))?(?=["'])"""
 )
 _IN_PROSE = ("is", "is:", "是")
+_IN_NAMES = str.maketrans("", "", "-_./")
 _JUDGED_CHARS = 256
 
 
@@ -109,8 +111,8 @@ class _Name(NamedTuple):
 def labelled_secrets(text: str, lower: str) -> Iterator[tuple[int, int]]:
     """Where each such secret starts and ends. `lower` is the text in lower case, and of the same length."""
     reached = 0
-    for found in re.finditer(_LABEL, lower):
-        if found.start() < reached or not (name := _name_at(text, lower, *found.span())):
+    for start, end in _labels(lower):
+        if start < reached or not (name := _name_at(text, lower, start, end)):
             continue
         for value, is_secret in _values_after(name, text, lower):
             if is_secret:
@@ -118,6 +120,17 @@ def labelled_secrets(text: str, lower: str) -> Iterator[tuple[int, int]]:
             # A short value may hold another name, as in ${KEY:-v}. Reading long ones again would not be linear.
             if is_secret or len(value.text) > _JUDGED_CHARS:
                 reached = max(reached, value.end)
+
+
+def _labels(lower: str) -> list[tuple[int, int]]:
+    """Where each label starts and ends. A pattern would take a millisecond to compile in every hook."""
+    ends: dict[int, int] = {}
+    for label in _LABELS:
+        start = lower.find(label)
+        while start >= 0:
+            ends.setdefault(start, start + len(label))
+            start = lower.find(label, start + 1)
+    return sorted(ends.items())
 
 
 def _name_at(text: str, lower: str, start: int, end: int) -> _Name | None:
@@ -169,18 +182,16 @@ def _values_after(name: _Name, text: str, lower: str) -> Iterator[tuple[Value, b
     if may_assign and (join := re.compile(_PLAIN).match(lower, name.end)):
         in_prose = bool(join["what"]) or join["sign"] in _IN_PROSE
         yield from _values_at(name, text, lower, join.end(), sign="is" if in_prose else join["sign"])
-    if not _may_hold_secret(text[name.end : name.end + 400]):
+    words = text[name.end : name.end + 400].split(None, 12)[:12]
+    if not any(map(_may_be_secret, words)):
         return
     if following.startswith(",") and not _opens_brackets(lower[max(name.end - 100, 0) : name.end]):
         following = "\n"  # one of a list of names, unless a field for its value comes next
     for starts, pattern, sure in _JOINS:
         if following.startswith(starts) and (join := re.compile(pattern).match(lower, name.end)):
             yield from _values_at(name, text, lower, join.end(), sign="=" if sure else None)
-    if (
-        following[:1].isalnum()
-        and not lower.endswith(FLAGS, 0, name.end)
-        and (join := re.compile(_BLANK).match(lower, name.end))
-    ):
+    may_follow = following[:1].isalnum() and any(map(_may_be_secret, words[: 1 + (not ahead[0].isspace())]))
+    if may_follow and not lower.endswith(FLAGS, 0, name.end) and (join := re.compile(_BLANK).match(lower, name.end)):
         yield from _values_at(name, text, lower, join.end(), sign=None, loose=True)
 
 
@@ -189,10 +200,10 @@ def _opens_brackets(before: str) -> bool:
     return before.rstrip(_NAME_CHARS + ":")[:-1].rstrip().endswith(("(", "["))
 
 
-def _may_hold_secret(ahead: str) -> bool:
-    """A quick test that the next few words hold one with a digit, a quote or a sign in it, or a long one."""
-    words = [word.strip(".,:;()`*") for word in ahead.split(None, 12)[:12]]
-    return any(len(word) > (15 if word.replace("-", "").replace("_", "").isalpha() else 5) for word in words)
+def _may_be_secret(word: str) -> bool:
+    """A quick test that passes over most words of prose: those with no digit, quote, sign or inner capital."""
+    letters = word.strip(".,:;()`*").translate(_IN_NAMES)
+    return len(word) > 5 and not (letters.isalpha() and (letters[1:].islower() or letters.isupper()))
 
 
 def _values_at(

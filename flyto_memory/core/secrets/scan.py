@@ -55,6 +55,7 @@ _AUTHORIZATION = (
     r"(?P<secret>[a-z0-9._~+/-]{16,}+=*+)"
 )
 _BASE64 = r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,4000}+={0,2}(?![A-Za-z0-9+/])"
+_NOT_BASE64 = str.maketrans(dict.fromkeys("-_.,:;()[]{}<>`*'\"", " "))
 
 _Span = tuple[int, int, str]  # start, end, rule
 
@@ -97,7 +98,7 @@ def _findings(text: str) -> Iterator[Finding]:
 
 def _spans(text: str) -> Iterator[_Span]:
     """What each rule finds, the most specific first. A pattern is compiled only if the text holds its literal."""
-    long_words = " ".join(word for word in text.split() if len(word) >= _SHORTEST_KEY)
+    long_words = " ".join(word for word in text.split() if len(word) >= _SHORTEST_KEY and _is_mixed(word))
     yield from _vendor_keys(text, long_words, VENDORS, INFIXED)
     if "PRIVATE KEY" in text:
         yield from _matches("private-key", _PRIVATE_KEY, text)
@@ -115,7 +116,7 @@ def _spans(text: str) -> Iterator[_Span]:
     yield from ((*span, "command-line") for span in typed_secrets(text, lower))
     yield from _vendor_keys(text, long_words, LATER_VENDORS, LATER_INFIXED, partial(is_token, quoted=True))
     yield from _vendor_keys(text, long_words, ANY_VENDOR, (), partial(is_generated, hexadecimal=True))
-    if any(len(word) >= 32 and not word.islower() for word in long_words.split()):
+    if any(len(run) >= 32 and not run.islower() for run in long_words.translate(_NOT_BASE64).split()):
         yield from _encoded_keys(text)
 
 
@@ -148,13 +149,17 @@ def _vendor_keys(
             yield from _matches(rule, pattern, text, is_url_password if rule == "url-password" else bool)
 
 
+def _is_mixed(word: str) -> bool:
+    """Whether a word has a digit or a capital, as every key has, and a path or a name seldom."""
+    return not word.islower() or any(map(str.isdigit, word))
+
+
 def _starts_key(text: str, prefix: str) -> bool:
-    """Whether the prefix starts a long word that has a digit or a capital, as a path or a name seldom has."""
     position = text.find(prefix)
     while position >= 0:
         if not (position and text[position - 1].isascii() and text[position - 1].isalnum()):
             word = text[position : position + 64].partition(" ")[0]
-            if len(word) >= _SHORTEST_KEY and (not word.islower() or any(map(str.isdigit, word))):
+            if len(word) >= _SHORTEST_KEY and _is_mixed(word):
                 return True
         position = text.find(prefix, position + 1)
     return False
