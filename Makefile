@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-platforms lint
 
 demo: $(VENV)/.core
 	$(BIN)/flyto-memory --dir examples/memory recall "why did the refund job run before the invoices?"
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+test-platforms:
+	$(PYTHON) -m tests.platforms.run $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

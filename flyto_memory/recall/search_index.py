@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
+from flyto_memory.core.errors import ConfigError
 from flyto_memory.recall.text import analyser
 
 _VERSION = 300 + analyser.VERSION
@@ -40,6 +41,8 @@ PRAGMA user_version = {_VERSION}
 _PRAGMAS = """
 PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF; PRAGMA cache_size = -32000
 """
+# Only in exclusive mode can a file that has a write-ahead log give it up without shared memory.
+_NO_WAL = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL"
 _IN = "IN (SELECT value FROM json_each(?))"
 _LIVE = "(expires IS NULL OR expires > ?)"
 
@@ -50,6 +53,15 @@ def tallied(terms: Iterable[str]) -> list[str]:
     Pairs of CJK characters are too many to keep, and each is rare enough to count from the postings when asked.
     """
     return [term for term in terms if len(term) != 2 or term.isascii()]
+
+
+def _check_sqlite() -> None:
+    try:
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.executescript("CREATE VIRTUAL TABLE probe USING fts5 (text); SELECT * FROM json_each('[]')")
+    except sqlite3.OperationalError as error:
+        found = f"this Python's SQLite {sqlite3.sqlite_version} lacks FTS5 or JSON ({error})"
+        raise ConfigError(f"{found}; use another build of Python, such as python.org's or conda-forge's") from None
 
 
 class Candidate(NamedTuple):
@@ -77,12 +89,13 @@ class StaleSchema(sqlite3.DatabaseError):
 class SearchIndex:
     """One connection to the index; not thread-safe. After any `sqlite3.DatabaseError`, drop the file and rebuild it."""
 
-    def __init__(self, path: str = ":memory:", timeout: float = 30) -> None:
+    def __init__(self, path: str = ":memory:", timeout: float = 30, *, wal: bool = True) -> None:
+        """A write-ahead log needs memory that all readers share, so a file on a network folder must not have `wal`."""
         self.db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
         try:
-            self.db.executescript(_PRAGMAS)
+            self.db.executescript(_PRAGMAS if wal else f"{_NO_WAL}; {_PRAGMAS}")
             if self._version() != _VERSION:
-                self._create()
+                self._create(wal)
         except BaseException:
             self.db.close()
             raise
@@ -90,8 +103,10 @@ class SearchIndex:
     def _version(self) -> int:
         return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
-    def _create(self) -> None:
-        self.db.execute("PRAGMA journal_mode = WAL")
+    def _create(self, wal: bool) -> None:
+        _check_sqlite()
+        if wal:
+            self.db.execute("PRAGMA journal_mode = WAL")
         with self.transaction():
             if self._version() == 0:
                 for statement in _SCHEMA.split(";"):

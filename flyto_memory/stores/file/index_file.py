@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from flyto_memory.core.errors import FlytoMemoryError
+from flyto_memory.folder.network import is_on_network
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.state import INDEX, SCRUB
 from flyto_memory.recall.search_index import SearchIndex
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from flyto_memory.folder.watcher import Watcher
 
 T = TypeVar("T")
-_FILES = (INDEX + "-wal", INDEX + "-shm", INDEX)
+_FILES = (INDEX + "-journal", INDEX + "-wal", INDEX + "-shm", INDEX)
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 _UNWRITABLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
 # Damage that SQLite does not notice shows as a row that makes no sense.
@@ -90,7 +91,8 @@ class IndexFile:
                 path = [self._folder.join(self._folder.resolve(name)) for name in _FILES][-1]
             except (OSError, FlytoMemoryError):
                 self._in_memory = True
-        index = SearchIndex(path, _BUSY_SECONDS if self._budget is None else min(self._budget, 0.1))
+        patience = _BUSY_SECONDS if self._budget is None else min(self._budget, 0.1)
+        index = SearchIndex(path, patience, wal=not is_on_network(self._folder.state))
         self._identity = self._identify()
         return Catalog(self._folder, index, self._budget)
 
