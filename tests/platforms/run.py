@@ -44,22 +44,21 @@ def check(name, python, variables):
     """Prints one line on how the platform did, after pytest's output if it failed, and returns whether it passed."""
     started = time.monotonic()
     variables = {**os.environ, "PYTHONPATH": str(environments.ROOT), "CHECKED_PLATFORM": name, **variables}
-    with tempfile.TemporaryDirectory() as scratch, open(Path(scratch, "log"), "w+", errors="replace") as log:
+    with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.xml")
         drive = "Z:" if name == "windows" else ""
         options = ["-q", "-p", "no:cacheprovider", f"--junitxml={drive}{report}", f"--basetemp={drive}{scratch}/tests"]
         command = [*python, "-m", "pytest", *options, *PLATFORMS[name][1]]
-        # A file, since wine's services would hold a pipe open.
-        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        code = subprocess.run(command, cwd=environments.ROOT, env=variables, timeout=1800, **streams).returncode
+        # Pipes, since Python cannot start under wine with a plain file for its output.
+        streams = {"input": b"", "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        done = subprocess.run(command, cwd=environments.ROOT, env=variables, timeout=1800, **streams)
         suite = ElementTree.parse(report).find("testsuite") if report.exists() else ElementTree.Element("none")
         ran, skipped = int(suite.get("tests", 0)), int(suite.get("skipped", 0))
-        passed = code == 0 and ran > 0 and skipped == 0
-        log.seek(0)
+        passed = done.returncode == 0 and ran > 0 and skipped == 0
         versions = "".join(f"; {item.get('value')}" for item in suite.iterfind("properties/property"))
         verdict = "passed" if passed else "FAILED"
         line = f"{name}: {verdict}, {ran} tests, {skipped} skipped, {time.monotonic() - started:.0f} s{versions}"
-        print(line if passed else f"{log.read()}\n{line}", flush=True)
+        print(line if passed else f"{done.stdout.decode(errors='replace')}\n{line}", flush=True)
     return passed
 
 
