@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from flyto_memory import Entry, FileStore, Rename, with_observer, with_watcher
+from flyto_memory import Entry, FileStore, with_observer, with_watcher
 from flyto_memory.workspace.background import failures, queue
 from tests.background import wait_until_idle
 
@@ -57,9 +57,3 @@ def test_piped_output_keeps_every_letter(run, folder):
     run("--dir", folder, "save", "Refunds", "退款先于发票。Возврат.")
     piped = subprocess.check_output([sys.executable, "-m", "flyto_memory", "--dir", folder, "show", "Refunds"])
     assert "退款先于发票。Возврат." in piped.decode()
-
-
-def test_a_rename_that_changes_only_letter_case_keeps_its_file(store, folder):
-    store.save(Entry("Queue", content=FACT, path="Queue.md"))
-    store.apply([Rename("Queue", "QUEUE")])
-    assert [(entry.name, entry.path, entry.content) for entry in store.list()] == [("QUEUE", "Queue.md", FACT)]

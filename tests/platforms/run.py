@@ -13,6 +13,7 @@ from tests.platforms import environments
 
 _CORE = [
     *(f"tests/testing/test_contract.py::Test{name}" for name in ("FileStore", "LayeredStore", "Namespace")),
+    "tests/folder/test_letter_case.py",
     "tests/platforms/check_identity.py",
     "tests/platforms/check_use.py",
 ]
