@@ -27,6 +27,7 @@ from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import capture, layers, sync
 from flyto_memory.workspace.background.capture_state import calls_today
+from flyto_memory.workspace.trouble import find_trouble
 from flyto_memory.workspace.workspace import Workspace
 
 
@@ -83,6 +84,8 @@ def find_problems(workspace: Workspace, *, fix: bool) -> Iterator[Problem]:
                 store.update_index()
         for problem in health.examine(inner(store).disk):
             yield problem if store is workspace.own else problem._replace(path=str(store.dir / problem.path))
+    for trouble in find_trouble(workspace, thorough=True):
+        yield Problem(trouble.kind, trouble.place, trouble.message)
 
 
 def check_evidence(workspace: Workspace, only: str | None) -> list[tuple[str, Entry, list[Drift]]]:

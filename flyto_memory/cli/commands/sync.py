@@ -22,7 +22,9 @@ from flyto_memory.sync.git.takeover import ASIDE
 from flyto_memory.sync.policy import ConflictPolicy, Consent
 from flyto_memory.workspace.sync import chosen_layers, driver_of, layers_to_push, sync_each
 from flyto_memory.workspace.sync_setup import set_up_layer
+from flyto_memory.workspace.trouble import find_trouble, trouble_lines
 
+_MOST_TROUBLE = 10
 _flag = partial(click.option, is_flag=True)
 _adopt_option = _flag("--adopt-remote", help="Take a rewritten branch, or one with other content, as it is.")
 
@@ -79,6 +81,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
         raise click.UsageError(f"say which layer that is for, with --layer and one of {', '.join(stores)}")
     stores = stores if pull else layers_to_push(stores)
     results, code = [], 0
+    told: set[tuple[str, str, str]] = set()
     for name, outcome in sync_each(stores, pull=pull, push=push, consent=consent):
         label = f"{name}: " if len(stores) > 1 else ""
         if isinstance(outcome, FlytoMemoryError):
@@ -89,6 +92,11 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
             results.append({"layer": name, **asdict(outcome)})
         else:
             say_result(outcome, label, folder=stores[name].dir)
+            told.update(("held", name, path) for path in outcome.held)
+            told.update(("conflict", name, path) for path in outcome.conflicts)
+    untold = (trouble for trouble in find_trouble(session.workspace) if trouble[:3] not in told)
+    for text in trouble_lines(untold, _MOST_TROUBLE):
+        complain("warning", text)
     if as_json:
         say_json(results)
     if code:

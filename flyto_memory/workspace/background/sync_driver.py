@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory.config.file import Config
+from flyto_memory.core.errors import SyncError
 from flyto_memory.folder.paths import make_home
 from flyto_memory.stores.options import Option
 from flyto_memory.workspace.background import queue
@@ -87,4 +88,10 @@ class BackgroundDriver:
 
     def run(self, *, pull: bool, push: bool, terms: Terms | None = None) -> SyncResult:
         self.touch()
-        return self._online.run(pull=pull, push=push, terms=terms)
+        try:
+            driver = self._online
+        except SyncError as error:
+            # The engine notes its own failures, but one such as a missing token comes before there is an engine.
+            self.direct(offline=True).engine().files.note_outcome(str(error))
+            raise
+        return driver.run(pull=pull, push=push, terms=terms)
