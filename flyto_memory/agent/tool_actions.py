@@ -12,6 +12,7 @@ from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
 from flyto_memory.core.guards import fields_of, guard_secrets
+from flyto_memory.core.model_text import check_added, check_whole
 from flyto_memory.core.names import fold, same_name
 from flyto_memory.core.store import Store
 from flyto_memory.recall.text.analyser import analyse
@@ -73,6 +74,7 @@ class ToolActions:
         triggers = {key: items for key, items in lists.items() if items}
         new = replace(new, **triggers)
         old = self._namesake(new.name)
+        _check_written(new, old)
         if old is None:
             try:
                 receipt = self._apply("save", Add(new))
@@ -111,6 +113,7 @@ class ToolActions:
                 text, old, new = description, _unquoted(old), _unquoted(new)
             start = text.locate(old)
             edited = text.spliced(start, start + len(old), new)
+            check_added("new_string", edited, entry.content if text is body else entry.description)
             changed = replace(entry, content=edited) if text is body else replace(entry, description=edited)
             return self._apply("edit", Update(changed, expect=entry.revision), entry)
 
@@ -124,9 +127,8 @@ class ToolActions:
         return f"Archived {self._title(entry)}. The user can restore it."
 
     def _apply(self, action: str, change: Add | Update | Archive, old: Entry | None = None) -> Receipt:
-        if not self._inside.is_ours and not isinstance(change, Archive):
-            # Somebody else's store may have no guard, and would write a mask over its secret.
-            guard_secrets(fields_of(change.entry), fields_of(old), ())
+        if not isinstance(change, Archive):
+            guard_for(self._store, change.entry, old)
         receipt = self._store.apply([change])
         # After an edit of a version that it has not read, the model still does not know the whole text.
         if action == "save" or (old and self._seen.get((old.name, old.path)) == version_of(old)):
@@ -184,6 +186,12 @@ class ToolActions:
         return as_line(f'"{entry.name}" ({entry.path})' if entry.path else f'"{entry.name}"', self._mask)
 
 
+def guard_for(store: Store, new: Entry, old: Entry | None) -> None:
+    """Runs the secret guard for somebody else's store, which may have none, and would write a mask over its secret."""
+    if not inner(store).is_ours:
+        guard_secrets(fields_of(new), fields_of(old), ())
+
+
 def with_warnings(text: str, warnings: Iterable[str], mask: Mask) -> str:
     """A tool's report of a write, followed by the store's warnings."""
     return "\n".join([text, *(f"Warning: {as_line(warning, mask)}" for warning in warnings)])
@@ -197,6 +205,15 @@ def retrying(attempt: Callable[[], Receipt]) -> Receipt:
         except RevisionConflict:
             continue
     return attempt()
+
+
+def _check_written(new: Entry, old: Entry | None) -> None:
+    check_whole("content", new.content, old.content if old else "")
+    # A stand-in would replace a real description.
+    check = check_whole if old and new.description not in ("", old.description) else check_added
+    check("description", new.description, old.description if old else "")
+    check_added("name", new.name, old.name if old else "")
+    check_added("tags", "\n".join(new.tags), "\n".join(old.tags) if old else "")
 
 
 def _unquoted(text: str) -> str:

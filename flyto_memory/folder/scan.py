@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
+import zlib
 from operator import attrgetter
 
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES
 from flyto_memory.folder.paths import Folder
 
 _SUFFIXES = (".md", ".MD", ".Md", ".mD")
@@ -18,6 +20,23 @@ _marks = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_size" if sys.pl
 def signature(status: os.stat_result) -> int:
     """A number that changes whenever the file does."""
     return hash(_marks(status))
+
+
+def short_mtime(mtime_ns: int) -> int:
+    """An mtime as a 64-bit number that sorts the same way. Nanoseconds stop fitting in the year 2262."""
+    excess = max(abs(mtime_ns) - 2**62, 0)
+    return mtime_ns - (excess - excess // 10**9) * (1 if mtime_ns > 0 else -1)
+
+
+def folder_signature(folder: Folder) -> int:
+    """A number that changes with anything that a sync would carry, and not with MEMORY.md's generated block."""
+    from flyto_memory.core.memory_md.block import hand_bytes
+
+    total = sum(sum(Listing(folder, under=under).files.values()) for under in ("", ARCHIVE, TYPES))
+    with contextlib.suppress(FlytoMemoryError):
+        if file := folder.read(MEMORY_MD):
+            total += zlib.crc32(hand_bytes(file.data))
+    return total
 
 
 class Listing:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
-from flyto_memory.agent.tool_actions import SOURCE, retrying
+from flyto_memory.agent.tool_actions import SOURCE, guard_for, retrying
 from flyto_memory.core.changes import Add, Archive, Change, Receipt, Rename, Update
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict, UnsafePath
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.model_text import check_added
 from flyto_memory.core.names import MEMORY_MD, NAME_CHARS, check_relative, fold
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
@@ -55,6 +56,7 @@ class MemoryFiles:
 
     def create(self, path: str, text: str) -> Receipt:
         self._check_free(path)
+        check_added("file_text", text, prose=False)
         entry = Entry(_name(path), description=self._first_line(text), content=text)
         data = text.encode(errors="replace")
         keys = Document(data).fields.keys()
@@ -63,7 +65,9 @@ class MemoryFiles:
             problems: list[str] = []
             written = read_entry(path, data, problems=problems)
             entry = entry if problems else replace(written, updated=None, revision=None)
-        return self._store.apply([Add(_marked(replace(entry, source=SOURCE, path=_stored(path)), path))])
+        entry = _marked(replace(entry, source=SOURCE, path=_stored(path)), path)
+        guard_for(self._store, entry, None)
+        return self._store.apply([Add(entry)])
 
     def edit(self, path: str, change: Callable[[MaskedText], str]) -> Receipt:
         def attempt() -> Receipt:
@@ -71,9 +75,11 @@ class MemoryFiles:
             if entry is None:
                 raise missing(path)
             content = change(MaskedText(entry.content, self._mask))
+            check_added("the new text", content, entry.content, prose=False)
             follows = entry.source == SOURCE and entry.description == self._first_line(entry.content)
             description = self._first_line(content) if follows else entry.description
             changed = replace(entry, content=content, description=description)
+            guard_for(self._store, changed, entry)
             return self._store.apply([Update(changed, expect=entry.revision)])
 
         return retrying(attempt)
@@ -95,6 +101,7 @@ class MemoryFiles:
             if (marked := _marked(entry, target)) != entry:
                 changes.append(Update(marked, expect=entry.revision))
             name = _name(target) if entry.name == _name(was) else entry.name
+            guard_for(self._store, Entry(name, path=_stored(target)), Entry(entry.name, path=entry.path))
             changes.append(Rename(_stored(was), name, path=_stored(target)))
         return self._store.apply(changes)
 

@@ -11,6 +11,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.markdown.dates import MONTHS
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.names import fold, lookup_keys
+from flyto_memory.folder.scan import short_mtime
 from flyto_memory.recall.actions import table as actions
 from flyto_memory.recall.search_index import SearchIndex, tallied
 from flyto_memory.recall.text.analyser import analyse
@@ -56,7 +57,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         counts.update(tallied({*head, *body}))
         docs, length = docs + 1, length + 2 * len(head) + len(body)
         texts.append((number, " ".join(head), " ".join(body)))
-        rows.append((number, *_columns(entry, mtime_ns)))
+        rows.append((number, *_columns(entry, short_mtime(mtime_ns))))
         keys += [(key, number) for key in lookup_keys(entry.name, path)]
         links += [(fold(link.target), number) for link in find_links(entry.content, path)]
     db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -66,7 +67,9 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
     db.executemany("INSERT INTO postings (rowid, text) VALUES (?, ?)", [(n, f"{h} {h} {b}") for n, h, b in texts])
     actions.add(db, numbered)
     changed = [(term, counts[term]) for term in sorted(counts) if counts[term]]
-    db.executemany("INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET docs = docs + excluded.docs", changed)
+    db.executemany(
+        "INSERT INTO terms VALUES (?, ?) ON CONFLICT (term) DO UPDATE SET docs = docs + excluded.docs", changed
+    )
     db.executemany("DELETE FROM terms WHERE term = ? AND docs <= 0", [(term,) for term, n in changed if n < 0])
     index.set_state(docs=docs, length=length)
 

@@ -6,6 +6,7 @@ import builtins
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from flyto_memory.core.entry import Entry, Match, is_expired
@@ -35,6 +36,11 @@ class BaseStore(HasInner[Inner_co], Store):
     def types(self) -> TypeRegistry:
         """The types that a new memory may have."""
         return self._inner.types
+
+    @cached_property
+    def read_only(self) -> bool:
+        """Whether every change is refused. A wrapper that passes this on is offered no tool that writes."""
+        return self._inner.read_only
 
     def apply(self, changes: Iterable[Change], *, key: str | None = None) -> Receipt:
         """Makes all the changes or none. A second call with the same `key` returns the first receipt."""

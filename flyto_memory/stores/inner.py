@@ -166,11 +166,12 @@ class OwnInner(Inner):
 class _Adapted(Inner):
     """Somebody else's store, which has only the `Store` protocol."""
 
-    is_ours = read_only = False
+    is_ours = False
     project = None
 
     def __init__(self, store: Store) -> None:
         self._store, self.report = store, Reporter()
+        self.read_only = getattr(store, "read_only", False) is True
 
     @property
     def types(self) -> TypeRegistry:

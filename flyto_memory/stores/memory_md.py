@@ -12,6 +12,7 @@ from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.memory_md.block import WHOLE, Room, Row, block_lines, cut, hand_text
 from flyto_memory.core.memory_md.hand_lines import take_lines
 from flyto_memory.core.names import MEMORY_MD, MEMORY_MD_LINES, fold, lookup_keys
+from flyto_memory.folder.scan import short_mtime
 from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.stores.backend import Backend
 
@@ -39,7 +40,9 @@ def generated_lines(
     for path, item in pending.items():
         if item and not is_expired(entry := item[0], now) and targets.isdisjoint(lookup_keys(entry.name, path)):
             updated = (entry.updated or now).timestamp()
-            rows.append(Row(entry.pinned, updated, item[1], path, entry.name, entry.description, entry.type))
+            rows.append(
+                Row(entry.pinned, updated, short_mtime(item[1]), path, entry.name, entry.description, entry.type)
+            )
             total += 1
     return block_lines(hand, sorted(rows, reverse=True), total, backend.settings.mask, suffix, room)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -72,9 +73,10 @@ def undo_command(session: Session, batch: tuple[str | None, int | None], layer: 
 @click.command("backup")
 @click.argument("file", type=click.Path(dir_okay=False), required=False)
 @click.option("--restore", is_flag=True, help="Bring back the files in FILE, as one batch that undo reverts.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before restoring a synced folder.")
 @layer_option
 @click.pass_obj
-def backup_command(session: Session, file: str | None, restore: bool, layer: str | None) -> None:
+def backup_command(session: Session, file: str | None, restore: bool, yes: bool, layer: str | None) -> None:
     """Write the project's folder to a tar.gz, or restore from one."""
     store = session.workspace.layer(layer or "project")
     if not restore:
@@ -86,5 +88,10 @@ def backup_command(session: Session, file: str | None, restore: bool, layer: str
     elif file is None:
         raise click.UsageError("--restore needs the backup's FILE")
     else:
-        receipt = store.restore_backup(file)
+        restoration = inner(store).plan_restoration(file)
+        for warning in restoration.warnings:
+            complain("warning", warning)
+        if restoration.warnings and not yes and sys.stdin and sys.stdin.isatty():
+            click.confirm("Restore them?", abort=True, err=True)
+        receipt = inner(store).write(restoration.request)
         say_receipt(f"Restored {_some(receipt.paths)}" if receipt.paths else "Nothing differs from the backup", receipt)

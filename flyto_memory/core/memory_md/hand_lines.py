@@ -4,51 +4,106 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections import Counter
+from bisect import bisect, insort
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from flyto_memory.core.encoding import split_lines
-from flyto_memory.core.markdown.links import Link, find_links
+from flyto_memory.core.markdown.links import Link, find_links, rewrite_links
+from flyto_memory.core.names import fold
 
 _LIST_ITEM = r"\s*(?:[-*+]|\d+[.)])\s"
 
 
-def take_lines(text: str, points_here: Callable[[Link], bool]) -> tuple[str, list[str]]:
-    """Removes the list lines whose links all satisfy `points_here`, and returns a note for putting each back.
+class HandLines:
+    """The text with its links read once, so that a batch of many edits costs only the lines that they touch."""
 
-    A note is "LINE ANCHOR TEXT". The anchor is a checksum of the line above, which may be private and so is not copied.
-    """
-    removable: dict[int, bool] = {}
-    number = position = 0
-    for link in find_links(text):
-        number += text.count("\n", position, link.start)
-        position = link.start
-        removable[number] = removable.get(number, True) and points_here(link)
-    if not any(removable.values()):
-        return text, []
-    lines = split_lines(text)
-    kept, notes = [], []
-    for number, line in enumerate(lines):
-        if removable.get(number) and re.match(_LIST_ITEM, line) and not re.search(r"\]\(\w+://", line):
-            notes.append(f"{number} {_anchor(lines[number - 1] if number else '')} " + line.rstrip("\r\n"))
-        else:
-            kept.append(line)
-    return "".join(kept), notes
+    def __init__(self, text: str) -> None:
+        self._lines = split_lines(text)
+        self._links: defaultdict[int, list[Link]] = defaultdict(list)
+        self._linking: defaultdict[str, set[int]] = defaultdict(set)
+        self._taken: list[int] = []
+        self._above: dict[int, int] = {}  # for a line that was taken, one that is higher up
+        number = position = 0
+        for link in find_links(text):
+            number += text.count("\n", position, link.start)
+            position = link.start
+            self._learn(number, link)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._lines)
+
+    def _learn(self, number: int, link: Link) -> None:
+        self._links[number].append(link)
+        self._linking[fold(link.target)].add(number)
+
+    def _numbers(self, targets: Iterable[str] | None) -> list[int]:
+        found = self._links if targets is None else {n for target in targets for n in self._linking.get(target, ())}
+        return sorted(number for number in found if self._lines[number])
+
+    def take(self, points_here: Callable[[Link], bool], targets: Iterable[str] | None = None) -> list[str]:
+        """Removes the list lines whose links all satisfy `points_here`, and returns a note for putting each back.
+
+        Given folded `targets`, it looks only at the lines that link to one. A note is "LINE ANCHOR TEXT". The anchor is
+        a checksum of the line above, which may be private and so is not copied.
+        """
+        notes = {}
+        for number in self._numbers(targets):
+            line = self._lines[number]
+            own = self._links[number] and all(map(points_here, self._links[number]))
+            if own and re.match(_LIST_ITEM, line) and not re.search(r"\]\(\w+://", line):
+                place = number - bisect(self._taken, number)
+                notes[number] = f"{place} {_anchor(self._line_above(number))} " + line.rstrip("\r\n")
+        for number in notes:
+            self._lines[number] = ""
+            self._above.setdefault(number, number - 1)
+            insort(self._taken, number)
+        return [*notes.values()]
+
+    def _line_above(self, number: int) -> str:
+        above, passed = number - 1, []
+        while above in self._above:
+            passed.append(above)
+            above = self._above[above]
+        self._above.update(dict.fromkeys(passed, above))
+        return self._lines[above] if above >= 0 else ""
+
+    def rewrite(self, new_target: Callable[[Link], str | None], targets: Iterable[str]) -> None:
+        """`rewrite_links`, on the lines that link to one of the folded `targets`."""
+        for number in self._numbers(targets):
+            self._lines[number] = line = rewrite_links(self._lines[number], "", new_target)
+            self._links[number] = []
+            for link in find_links(line):
+                self._learn(number, link)
+
+
+def take_lines(text: str, points_here: Callable[[Link], bool]) -> tuple[str, list[str]]:
+    """The text after one `HandLines.take`, and its notes."""
+    lines = HandLines(text)
+    notes = lines.take(points_here)
+    return lines.text, notes
 
 
 def put_lines(text: str, notes: Iterable[str], eol: str) -> str:
     """Puts lines back under the line that they followed, or else at their old line number."""
     lines = split_lines(text)
+    present, anchors = {line.rstrip("\r\n") for line in lines}, [*map(_anchor, lines)]
     for note in notes:
         found = re.fullmatch(r"(\d{1,9}) ([0-9a-f]{8}) (.*)", note)
-        if found is None or any(line.rstrip("\r\n") == found[3] for line in lines):
+        if found is None or found[3] in present:
             continue
         was = int(found[1])
-        places = [number + 1 for number, line in enumerate(lines) if was and _anchor(line) == found[2]]
-        place = min(places, key=lambda number: abs(number - was), default=min(was, len(lines)))
+        if not was or anchors[was - 1 : was] == [found[2]]:
+            place = was
+        else:
+            places = [number + 1 for number, anchor in enumerate(anchors) if anchor == found[2]]
+            place = min(places, key=lambda number: abs(number - was), default=min(was, len(lines)))
         if place and not lines[place - 1].endswith("\n"):
             lines[place - 1] += eol
         lines.insert(place, found[3] + eol)
+        anchors.insert(place, _anchor(found[3]))
+        present.add(found[3])
     return "".join(lines)
 
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
+from flyto_memory.core.encoding import decode, encode
 from flyto_memory.core.entry import Entry, File
 from flyto_memory.core.errors import InvalidEntry, NotFound
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.links import find_links
-from flyto_memory.core.names import ARCHIVE, fold, is_memory, lookup_keys, stem_of
+from flyto_memory.core.memory_md.hand_lines import HandLines
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, fold, is_memory, lookup_keys, stem_of
 
 
 class View(Protocol):
@@ -40,10 +42,32 @@ class Draft:
         self._links: defaultdict[str, set[str]] = defaultdict(set)
         self._entries: dict[str, Entry] = {}
         self._archive_listed = False
+        self._hand: HandLines | None = None
         self.before: dict[str, File | None] = {}
         self.writes: dict[str, File | None] = {}
 
+    def hand_lines(self) -> HandLines:
+        """MEMORY.md, to edit in place. The edits are written by `settle`, which any read of the file calls."""
+        if self._hand is None:
+            file = self.read(MEMORY_MD)
+            self._hand = HandLines(decode(file.data)[0] if file else "")
+        return self._hand
+
+    def settle(self) -> None:
+        if (hand := self._hand) is not None:
+            self._hand = None
+            self.edit_memory_md(lambda *_: hand.text)
+
+    def edit_memory_md(self, edit: Callable[[str, str], str]) -> None:
+        """Replaces MEMORY.md's text with what `edit` makes of it and of its line ending."""
+        file = self.read(MEMORY_MD) or File(b"")
+        text, form = decode(file.data)
+        if (edited := edit(text, form.eol)) != text:
+            self.write(MEMORY_MD, File(encode(edited, form), None, file.mode) if edited else None)
+
     def read(self, path: str) -> File | None:
+        if path == MEMORY_MD:
+            self.settle()
         if path in self.writes:
             return self.writes[path]
         if path not in self.before:

@@ -54,6 +54,7 @@ class Plan:
         self.replaced = False
         for change in changes:
             self._plan(change)
+        draft.settle()
         self.erased = [source for source, target in self.moves if target == ERASED]
         self.before = draft.before
         self.writes = {
@@ -169,7 +170,9 @@ class Plan:
         if change.path is None:
             lookup.check_name_free(self._draft, name, path)
             folder = path[: path.rfind("/") + 1]
-            target = names.new_path(name, lambda other: other != path and self._draft.taken(other), folder)
+            target = names.new_path(
+                name, lambda other: names.fold(other) != names.fold(path) and self._draft.taken(other), folder
+            )
             # On some systems, a move that changes only letter case would remove the file that it just wrote.
             target = path if names.fold(target) == names.fold(path) else target
         else:

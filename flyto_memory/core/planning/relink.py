@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from flyto_memory.core.encoding import decode, encode
-from flyto_memory.core.entry import Entry, File
+from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import AmbiguousName
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_writer import is_rewritable
 from flyto_memory.core.markdown.links import Link, rewrite_links
-from flyto_memory.core.memory_md.hand_lines import put_lines, take_lines
+from flyto_memory.core.memory_md.hand_lines import put_lines
 from flyto_memory.core.names import MEMORY_MD, choose, fold, lookup_keys, stem_of
 from flyto_memory.core.planning.draft import Draft
 
 
-def _points_at(draft: Draft, path: str) -> Callable[[Link], bool]:
+def _keys(draft: Draft, path: str) -> set[str]:
     entry = draft.readable(path)
-    keys = lookup_keys(entry.name if entry else path, path)
+    return lookup_keys(entry.name if entry else path, path)
+
+
+def _points_at(draft: Draft, path: str) -> Callable[[Link], bool]:
+    keys = _keys(draft, path)
 
     def test(link: Link) -> bool:
         try:
@@ -47,19 +50,12 @@ def relink(draft: Draft, old: Entry, name: str, path: str) -> None:
             document = Document(file.data)
             document.body = rewrite_links(document.body, source, new_target)
             draft.write(source, file._replace(data=document.to_bytes()))
-    _edit_memory_md(draft, lambda text, _: rewrite_links(text, MEMORY_MD, new_target))
+    draft.hand_lines().rewrite(new_target, _keys(draft, old.path))
 
 
 def drop_memory_md_lines(draft: Draft, path: str) -> list[str]:
     """Removes the list lines that link only to `path`, and returns the notes that bring them back."""
-    notes: list[str] = []
-
-    def edit(text: str, _: str) -> str:
-        text, notes[:] = take_lines(text, _points_at(draft, path))
-        return text
-
-    _edit_memory_md(draft, edit)
-    return notes
+    return draft.hand_lines().take(_points_at(draft, path), _keys(draft, path))
 
 
 def return_memory_md_lines(draft: Draft, notes: Sequence[str], old_path: str, path: str) -> None:
@@ -68,11 +64,4 @@ def return_memory_md_lines(draft: Draft, notes: Sequence[str], old_path: str, pa
             rewrite_links(note, MEMORY_MD, lambda link: path if link.target == old_path else None) for note in notes
         ]
     if notes:
-        _edit_memory_md(draft, lambda text, eol: put_lines(text, notes, eol))
-
-
-def _edit_memory_md(draft: Draft, edit: Callable[[str, str], str]) -> None:
-    file = draft.read(MEMORY_MD) or File(b"")
-    text, form = decode(file.data)
-    if (edited := edit(text, form.eol)) != text:
-        draft.write(MEMORY_MD, File(encode(edited, form), None, file.mode) if edited else None)
+        draft.edit_memory_md(lambda text, eol: put_lines(text, notes, eol))

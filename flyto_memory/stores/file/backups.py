@@ -6,10 +6,12 @@ import io
 import os
 import tarfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from flyto_memory.core.changes import Put
-from flyto_memory.core.entry import File
+from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, InvalidEntry, NotFound, StorageError
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.memory_md.block import hand_bytes
@@ -17,9 +19,18 @@ from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES, check_relative, i
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import LARGEST_READ
 from flyto_memory.folder.scan import Listing
+from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.disk import Disk
 
 _MOST_BYTES = 2 * 1024**3
+_LATEST = 2**35  # in seconds; later than any file system's last date
+
+
+class Restoration(NamedTuple):
+    """The batch that restores a backup. In a synced folder, `warnings` names each change that others would get too."""
+
+    request: WriteRequest
+    warnings: tuple[str, ...]
 
 
 def write_backup(disk: Disk, path: str | os.PathLike[str]) -> Path:
@@ -56,6 +67,20 @@ def _stored_files(disk: Disk) -> dict[str, File]:
     return files
 
 
+def plan_restoration(disk: Disk, path: str | os.PathLike[str], *, synced: bool) -> Restoration:
+    puts, warnings = read_backup(disk, path), []
+    for number, put in enumerate(puts if synced else ()):
+        file = disk.read(put.path)
+        data = file and (hand_bytes(file.data) if put.path == MEMORY_MD else file.data)
+        # Only what was named may be reverted, and not an edit that arrives while somebody reads the list.
+        puts[number] = replace(put, expect=revision_of(data) if data or (file and put.path != MEMORY_MD) else "")
+        if data is None:
+            warnings.append(f"{put.path} was erased or moved since the backup, and comes back on every machine")
+        elif data != put.data:
+            warnings.append(f"{put.path} has changed since the backup, and goes back on every machine")
+    return Restoration(WriteRequest(puts, action="restore backup"), tuple(map(disk.settings.mask, warnings)))
+
+
 def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
     """The changes that restore a backup. Nothing is unpacked to the disk, so each file passes the gate."""
     changes, room = [], _MOST_BYTES
@@ -77,7 +102,7 @@ def read_backup(disk: Disk, path: str | os.PathLike[str]) -> list[Put]:
                     continue
                 data = hand_bytes(stream.read()) if name == MEMORY_MD else stream.read()
                 if data or name != MEMORY_MD:
-                    mtime_ns, mode = int(member.mtime * 1e9), member.mode & 0o666 | 0o600
+                    mtime_ns, mode = int(min(max(member.mtime, 0), _LATEST) * 1e9), member.mode & 0o666 | 0o600
                     changes.append(Put(name, data, mtime_ns=mtime_ns, mode=mode, guarded=_is_readable(name, data)))
     except FileNotFoundError:
         raise NotFound(f"{path} does not exist; give the backup's file") from None

@@ -16,7 +16,7 @@ from flyto_memory.core.entry import Entry, entry_from_json, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.names import MEMORY_BYTES
 from flyto_memory.folder.paths import Folder
-from flyto_memory.folder.scan import Listing, signature
+from flyto_memory.folder.scan import Listing, short_mtime, signature
 from flyto_memory.recall.search_index import SearchIndex
 
 # Above this many files a read looks only at the folders' mtimes, and stats every file at most once in SWEEP_SECONDS.
@@ -138,7 +138,7 @@ class Catalog:
                         continue
                     data, status = found
                     held += len(data)
-                    if path in known and known[path] == (revision_of(data), status.st_mtime_ns):
+                    if path in known and known[path] == (revision_of(data), short_mtime(status.st_mtime_ns)):
                         del entries[path]
                     else:
                         entry = written.get(path) if written else None
@@ -191,7 +191,7 @@ class Catalog:
                 found = self._folder.open(path, MEMORY_BYTES)
             except (FlytoMemoryError, OSError):
                 continue
-            if found and found[1].st_mtime_ns == mtime_ns and revision_of(found[0]) == revision:
+            if found and short_mtime(found[1].st_mtime_ns) == mtime_ns and revision_of(found[0]) == revision:
                 values = json.loads(header)
                 text = decode(found[0])[0].replace("\r\n", "\n").removesuffix("\n")
                 values["content"] = text[len(text) - values["content"] :]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol, Self
 
 from flyto_memory.core.errors import NotFound
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     from flyto_memory.core.changes import Receipt
     from flyto_memory.folder.history import Batch
+    from flyto_memory.stores.file.backups import Restoration
     from flyto_memory.sync.adapter import SyncResult
 
 
@@ -49,6 +51,12 @@ class FileInner(OwnInner):
 
     def after_write(self, receipt: Receipt) -> Receipt:
         return self.driver.after_write(receipt) if self.driver else receipt
+
+    def plan_restoration(self, path: str | os.PathLike[str]) -> Restoration:
+        from flyto_memory.stores.file.backups import plan_restoration
+
+        self.before_use()
+        return plan_restoration(self.disk, path, synced=self.driver is not None)
 
     def sync(self, *, pull: bool, push: bool) -> SyncResult:
         from flyto_memory.sync.adapter import SyncResult
@@ -116,10 +124,13 @@ class FileStore(BaseStore[FileInner]):
         return write_backup(self._inner.disk, path)
 
     def restore_backup(self, path: str | os.PathLike[str]) -> Receipt:
-        """Brings back the files in a backup as one batch, which `undo` reverts. Memories made since then stay."""
-        from flyto_memory.stores.file.backups import read_backup
+        """Brings back the files in a backup as one batch, which `undo` reverts. Memories made since then stay.
 
-        return self._inner.write(WriteRequest(read_backup(self._inner.disk, path), action="restore backup"))
+        In a synced folder, the receipt's warnings name each later edit that it reverts and each file that it revives.
+        """
+        restoration = self._inner.plan_restoration(path)
+        receipt = self._inner.write(restoration.request)
+        return replace(receipt, warnings=(*restoration.warnings, *receipt.warnings))
 
     def pull(self) -> SyncResult:
         return self._inner.sync(pull=True, push=False)
