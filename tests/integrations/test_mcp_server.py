@@ -3,7 +3,7 @@ import os
 import sys
 
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from flyto_memory import ConfigError, Conversation, Entry, InMemoryStore, with_read_only
 from flyto_memory.integrations.mcp_server import build_server
@@ -15,7 +15,7 @@ def test_the_official_client_drives_the_command_over_stdio(store, folder, mode):
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
 
     async def drive():
-        async with Client(server, mode=mode) as client:
+        async with Client(stdio_client(server), mode=mode) as client:
 
             async def call(tool, **arguments):
                 result = await client.call_tool(f"memory_{tool}", arguments)

@@ -56,7 +56,7 @@ def check(name, python, variables):
         suite = ElementTree.parse(report).find("testsuite") if report.exists() else ElementTree.Element("none")
         ran, skipped = int(suite.get("tests", 0)), int(suite.get("skipped", 0))
         passed = done.returncode == 0 and ran > 0 and skipped == 0
-        versions = "".join(f"; {item.get('value')}" for item in suite.iterfind("properties/property"))
+        versions = "".join(f"; {item.get('value')}" for item in suite.iterfind("properties/property[@name='versions']"))
         verdict = "passed" if passed else "FAILED"
         line = f"{name}: {verdict}, {ran} tests, {skipped} skipped, {time.monotonic() - started:.0f} s{versions}"
         print(line if passed else f"{done.stdout.decode(errors='replace')}\n{line}", flush=True)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from threading import Thread
@@ -19,6 +20,7 @@ from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extr
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.folder.processes import kill_tree
+from flyto_memory.folder.programs import find_program
 
 DEFAULT_SECONDS = 120.0
 _OUTPUT_BYTES = 16 * 1024 * 1024
@@ -77,15 +79,23 @@ class CommandModel:
         import subprocess
 
         deadline = time.monotonic() + self._timeout
+        # The command may be a coding agent, whose hooks would call us again.
+        command, environment = self._command, {**os.environ, "FLYTO_MEMORY_INNER": "1"}
+        if sys.platform == "win32":
+            # Windows and its shell would prefer a program in the project, and Windows alone finds no .cmd file.
+            environment["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+            if not isinstance(command, str):
+                if (program := find_program(command[0])) is None:
+                    raise ModelError("cannot start the model command: there is no such program; check its path")
+                command = [program, *command[1:]]
         try:
             process = subprocess.Popen(
-                self._command,
-                shell=isinstance(self._command, str),
+                command,
+                shell=isinstance(command, str),
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                # The command may be a coding agent, whose hooks would call us again.
-                env={**os.environ, "FLYTO_MEMORY_INNER": "1"},
+                env=environment,
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
