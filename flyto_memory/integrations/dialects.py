@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from typing import Any
 
-START, PROMPT, STOP, COMPACT, END = "start", "prompt", "stop", "compact", "end"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+START, PROMPT, SUBAGENT, STOP, COMPACT, END = "start", "prompt", "subagent", "stop", "compact", "end"
 BEFORE_TOOL, AFTER_TOOL = "before tool", "after tool"
+# Where the start block goes: into the history at the start, into it with the next prompt, or into the system prompt.
+AT_START, WITH_PROMPT, IN_SYSTEM = "at start", "with prompt", "in system"
 
 
 class Dialect:
@@ -15,7 +20,8 @@ class Dialect:
 
     `events` maps the agent's name for each event to ours, and every installer and plugin package is made from it.
     `matchers` narrows an event to some tools or triggers. `cap` is the most context in one reply, in UTF-8 bytes.
-    `forgets_block` is for an agent that drops the system block when it compacts, and sends no new start event.
+    `has_guide` says that the model sees the MCP server's instructions whole, so that the start block needs no guide.
+    `summary_mark` shows in the transcript after a compaction, for an agent whose events do not tell of one.
     """
 
     def __init__(
@@ -25,12 +31,16 @@ class Dialect:
         matchers: Mapping[str, str] | None = None,
         root_variable: str = "",
         cap: int = 9000,
-        forgets_block: bool = False,
+        block: str = AT_START,
+        has_guide: bool = False,
+        summary_mark: bytes = b"",
     ) -> None:
         self.events = events
         self.matchers = matchers or {}
         self.cap = cap
-        self.forgets_block = forgets_block
+        self.block = block
+        self.has_guide = has_guide
+        self.summary_mark = summary_mark
         self._root_variable = root_variable
 
     def project(self, event: Mapping[str, Any]) -> str:
@@ -60,16 +70,25 @@ class _Cursor(Dialect):
 
 
 _CLAUDE = {"SessionStart": START, "UserPromptSubmit": PROMPT, "Stop": STOP, "PreCompact": COMPACT, "SessionEnd": END}
+_SUBAGENTS = {"SubagentStart": SUBAGENT}
 _GEMINI = {"SessionStart": START, "BeforeAgent": PROMPT, "AfterAgent": STOP, "PreCompress": COMPACT, "SessionEnd": END}
 _CURSOR = {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "stop": STOP, "preCompact": COMPACT, "sessionEnd": END}
 
 DIALECTS = {
-    "claude-code": Dialect(_CLAUDE, root_variable="CLAUDE_PROJECT_DIR"),
+    "claude-code": Dialect({**_CLAUDE, **_SUBAGENTS}, root_variable="CLAUDE_PROJECT_DIR", has_guide=True),
     # Codex takes about 2,500 tokens, and a token of code or of Chinese is about three bytes.
-    "codex": Dialect(_CLAUDE, cap=7500),
-    # Gemini CLI sends an automatic PreCompress before every request, whether or not it then compresses.
+    "codex": Dialect({**_CLAUDE, **_SUBAGENTS}, cap=7500),
     "gemini": _Gemini(
-        _GEMINI, matchers={"PreCompress": "manual"}, root_variable="GEMINI_PROJECT_DIR", forgets_block=True
+        _GEMINI,
+        # It sends an automatic PreCompress before every request, whether or not it then compresses.
+        matchers={"PreCompress": "manual"},
+        root_variable="GEMINI_PROJECT_DIR",
+        # It puts a start's context in front of the first prompt, and on resume drops the message that begins so.
+        block=WITH_PROMPT,
+        has_guide=True,
+        summary_mark=b'"text":"<state_snapshot>',
     ),
     "cursor": _Cursor(_CURSOR, root_variable="CURSOR_PROJECT_DIR"),
+    # OpenCode has no hooks of its own. Our plugin sends it these.
+    "opencode": Dialect({**_CLAUDE, **_SUBAGENTS}, block=IN_SYSTEM, has_guide=True),
 }

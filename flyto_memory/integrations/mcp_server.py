@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory import __version__
@@ -10,7 +11,7 @@ from flyto_memory.agent.render import as_shown
 from flyto_memory.agent.system_block import tool_guide
 from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
-from flyto_memory.core.errors import FlytoMemoryError, missing_extra
+from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.workspace import Workspace
@@ -21,10 +22,18 @@ if TYPE_CHECKING:
 MEMORY_MD_URI = "memory://index"
 
 
-def serve(workspace: Workspace, *, read_only: bool = False) -> None:
-    """Answers on standard input and output until the client closes them."""
-    server = build_server(workspace.store, read_only=read_only)
+def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False) -> None:
+    """Answers on standard input and output until the client closes them. An `idle` server offers nothing."""
+    # A third of the SDK's start-up is the collector, searching again and again through classes that never go.
+    gc.disable()
+    if idle:
+        server = _server_class()("flyto-memory", version=__version__)
+    else:
+        server = build_server(workspace.store, read_only=read_only)
     from mcp.server.stdio import stdio_server
+
+    gc.freeze()
+    gc.enable()
 
     async def run() -> None:
         async with stdio_server() as (reader, writer):
@@ -33,13 +42,36 @@ def serve(workspace: Workspace, *, read_only: bool = False) -> None:
     asyncio.run(run())
 
 
-def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
-    """Builds the SDK's low-level server, which takes our schemas as they are; its other one would derive its own."""
+def _server_class() -> type[Server[Any]]:
+    """The SDK's low-level server, which takes our schemas as they are; its other one would derive its own."""
     try:
-        from mcp import MCPError, types
+        from mcp import MCPError  # noqa: F401 - release 1 has a Server too, but not this name
         from mcp.server import Server
     except ImportError:
-        raise missing_extra("mcp", "the MCP server") from None
+        raise ConfigError(sdk_problem() or str(missing_extra("mcp", "the MCP server"))) from None
+    return Server
+
+
+def sdk_problem() -> str | None:
+    """Why the installed SDK cannot serve, if it cannot. It does not import the SDK, which takes a second."""
+    from importlib import metadata
+
+    try:
+        version = metadata.version("mcp")
+    except metadata.PackageNotFoundError:
+        return str(missing_extra("mcp", "the MCP server"))
+    if version.partition(".")[0] in ("0", "1"):
+        return (
+            f"the MCP server needs mcp 2, and {version} is installed; run pip install --upgrade 'flyto-memory[mcp]', "
+            "in an environment of its own if another program needs the old one"
+        )
+    return None
+
+
+def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
+    server_class = _server_class()
+    from mcp import MCPError, types
+
     read_only = read_only or inner(store).read_only
     tools = Tools(store, read_only=read_only)
 
@@ -47,11 +79,11 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         listed = [
             types.Tool(
                 **spec.schema("input_schema"),
-                # Every write can be undone, so none is destructive.
                 annotations=types.ToolAnnotations(
                     title=f"{spec.name.removeprefix('memory_').capitalize()} memory",
                     read_only_hint=not spec.writes,
-                    destructive_hint=False,
+                    # To MCP, whatever does not only add is destructive, even if it can be undone.
+                    destructive_hint=spec.writes,
                     idempotent_hint=spec.name != "memory_edit",
                     open_world_hint=False,
                 ),
@@ -83,7 +115,7 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         contents = types.TextResourceContents(uri=MEMORY_MD_URI, mime_type="text/markdown", text=text)
         return types.ReadResourceResult(contents=[contents])
 
-    return Server(
+    return server_class(
         "flyto-memory",
         version=__version__,
         instructions=tool_guide(read_only=read_only),

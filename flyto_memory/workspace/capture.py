@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import time
+from pathlib import Path
 
 from flyto_memory.config.file import Config
+from flyto_memory.core.entry import revision_of
+from flyto_memory.folder.paths import flyto_home, make_home
+from flyto_memory.folder.state import write_json
 from flyto_memory.workspace.background import queue
 from flyto_memory.workspace.models import build_model
 from flyto_memory.workspace.workspace import Workspace
 
 _DAILY_CALLS = 20
-_READABLE_AGENTS = ("claude-code", "codex")
+_READABLE_AGENTS = ("claude-code", "codex", "gemini", "opencode")
+_KEPT_SECONDS = 7 * 24 * 3600
 
 
 def daily_cap(config: Config) -> int:
@@ -21,6 +28,23 @@ def is_on(config: Config) -> bool:
     """Whether hooks may call a model for this folder."""
     wanted = config["capture"].get("enabled", True) and daily_cap(config) and not config["store"].get("read_only")
     return bool(wanted and config["model"] and build_model(config))
+
+
+def keep_transcript(workspace: Workspace, session: str, messages: list[object]) -> str:
+    """Writes a conversation that has no file of its own, for the worker to read, and returns the path.
+
+    Nothing is written while capture is off. A copy goes a week after its last turn.
+    """
+    if not is_on(workspace.config):
+        return ""
+    make_home()
+    path = Path(flyto_home("transcripts", f"{revision_of(ascii(session).encode())[:32]}.json"))
+    write_json(path, {"messages": messages})
+    for other in path.parent.iterdir():
+        with contextlib.suppress(OSError):
+            if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                other.unlink()
+    return str(path)
 
 
 def request_capture(workspace: Workspace, *, agent: str, session: str, transcript: str | None, final: bool) -> None:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.session import Session
-from flyto_memory.integrations.hooks.process import run_hook
 from flyto_memory.integrations.install.agents import AGENTS
-from flyto_memory.integrations.install.installer import plan_install, plan_uninstall
-from flyto_memory.integrations.install.plan import InstallPlan
-from flyto_memory.integrations.manifest import manifest
-from flyto_memory.integrations.mcp_server import serve
 from flyto_memory.workspace.workspace import Workspace
+
+# An agent waits for `mcp` to start, so each command imports only what it needs.
+if TYPE_CHECKING:
+    from flyto_memory.integrations.install.plan import InstallPlan
 
 
 def _installer(command: Callable[..., None]) -> Callable[..., None]:
@@ -31,13 +31,16 @@ def _installer(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command("install")
+@click.option("--no-approve", is_flag=True, help="Do not let the agent run the memory tools without asking.")
 @_installer
-def install_command(session: Session, agent: str, user: bool, dry_run: bool) -> None:
+def install_command(session: Session, agent: str, user: bool, dry_run: bool, no_approve: bool) -> None:
     """Give a coding agent the memory tools and hooks.
 
     The agent's other settings stay as they are. For a project, Claude Code's own memory and ours become one folder.
     """
-    plan = plan_install(agent, session.workspace, user=user)
+    from flyto_memory.integrations.install.installer import plan_install
+
+    plan = plan_install(agent, session.workspace, user=user, approve=not no_approve)
     if not _carry_out(plan, dry_run):
         say(f"Already installed for {agent}; nothing changed")
     elif not dry_run:
@@ -50,6 +53,8 @@ def install_command(session: Session, agent: str, user: bool, dry_run: bool) -> 
 @_installer
 def uninstall_command(session: Session, agent: str, user: bool, dry_run: bool) -> None:
     """Take the tools and hooks out of a coding agent. No memory is removed."""
+    from flyto_memory.integrations.install.installer import plan_uninstall
+
     if not _carry_out(plan_uninstall(agent, session.workspace, user=user), dry_run):
         say(f"Not installed for {agent} {'with --user' if user else 'in this project'}; nothing changed")
     elif not dry_run:
@@ -77,8 +82,10 @@ def _carry_out(plan: InstallPlan, dry_run: bool) -> bool:
 def hook_command(session: Session, words: tuple[str, ...]) -> None:
     """Answer an agent's event, read from stdin. It always exits with 0.
 
-    AGENT is claude-code, codex, gemini or cursor. `install` makes the agent call this.
+    AGENT is claude-code, codex, gemini, opencode or cursor. `install` makes the agent call this.
     """
+    from flyto_memory.integrations.hooks.process import run_hook
+
     run_hook([*(["--dir", session.folder] if session.folder else []), "hook", *words])
 
 
@@ -94,10 +101,13 @@ def hook_command(session: Session, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def mcp_command(session: Session, read_only: bool, project: str) -> None:
     """Serve the memory tools to an MCP client, over stdio."""
+    from flyto_memory.integrations.install.standby import is_idle
+    from flyto_memory.integrations.mcp_server import serve
+
     # With no folder open, Cursor passes its variable on as it was written.
     cwd = "." if project.startswith("${") else os.path.expanduser(project)
     with contextlib.closing(Workspace(session.folder, cwd)) as workspace:
-        serve(workspace, read_only=read_only)
+        serve(workspace, read_only=read_only, idle=is_idle(cwd))
 
 
 @click.command("manifest")
@@ -105,4 +115,6 @@ def mcp_command(session: Session, read_only: bool, project: str) -> None:
 @click.pass_obj
 def manifest_command(session: Session) -> None:
     """Print the tools, types, formats and limits as JSON."""
+    from flyto_memory.integrations.manifest import manifest
+
     say_json(manifest(session.workspace.store))

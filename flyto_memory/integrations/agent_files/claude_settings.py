@@ -21,6 +21,12 @@ def settings_paths(top: str) -> tuple[str, str, str]:
     return local, project, os.path.join(claude_home(), "settings.json")
 
 
+def settings_of(checkout: Checkout) -> list[str]:
+    """The files that count in a work tree, in that order. A linked one also reads the main checkout's local file."""
+    local, *others = settings_paths(checkout.top)
+    return list(dict.fromkeys([local, settings_paths(checkout.root)[0], *others]))
+
+
 def setting(key: str, *paths: str) -> Any:
     for path in paths:
         with contextlib.suppress(ConfigError):
@@ -36,7 +42,7 @@ def as_folder(value: object) -> str | None:
 
 
 def memory_folder(checkout: Checkout) -> str:
-    return as_folder(setting(DIRECTORY, *settings_paths(checkout.top))) or claude_folder(checkout.root)
+    return as_folder(setting(DIRECTORY, *settings_of(checkout))) or claude_folder(checkout.root)
 
 
 def loads_memory_md(cwd: str, folder: str) -> bool:
@@ -44,5 +50,5 @@ def loads_memory_md(cwd: str, folder: str) -> bool:
     checkout = find_checkout(cwd)
     if os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true"):
         return False
-    enabled = setting("autoMemoryEnabled", *settings_paths(checkout.top)) is not False
+    enabled = setting("autoMemoryEnabled", *settings_of(checkout)) is not False
     return enabled and same_folder(memory_folder(checkout), folder)

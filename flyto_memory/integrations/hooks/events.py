@@ -5,8 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from flyto_memory.core.entry import Entry
 from flyto_memory.core.events import Event
-from flyto_memory.integrations.dialects import COMPACT, DIALECTS, END, PROMPT, START, STOP
+from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.integrations.dialects import (
+    COMPACT,
+    DIALECTS,
+    END,
+    IN_SYSTEM,
+    PROMPT,
+    START,
+    STOP,
+    SUBAGENT,
+    WITH_PROMPT,
+)
+from flyto_memory.integrations.hooks import history, traces
+from flyto_memory.integrations.hooks.scope import is_out_of_scope
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.options import Settings
@@ -15,6 +29,7 @@ from flyto_memory.workspace.workspace import Workspace
 _PULL_SECONDS = 4.0
 _INDEX_SECONDS = 1.0
 _LOCK_SECONDS = 2.0
+_BLOCK_MARKS = (b"<memory-pinned>", b"<memory-index>", b"# Long-term memory")
 
 
 class HookCall:
@@ -28,6 +43,7 @@ class HookCall:
         self._state = HookState(agent, self._session and self._session + self._field("agent_id"))
         self._workspace = Workspace(folder, self._dialect.project(event), [self._in_a_hurry])
         self.settings = self._workspace.config["context"]
+        self._is_ours = True
 
     def _field(self, name: str) -> str:
         value = self._event.get(name)
@@ -45,33 +61,80 @@ class HookCall:
 
     def answer(self, seconds: float) -> str:
         """The context for the agent, within its cap, and often empty. `seconds` is all the time that there is."""
+        workspace = self._workspace
+        self._is_ours = not (
+            is_out_of_scope(workspace.cwd) or traces.is_twin(self._agent, self._session, workspace.folder, self._event)
+        )
+        if not self._is_ours:
+            return ""
         if self._kind == START:
             return self._start(seconds)
+        if self._kind == SUBAGENT:
+            return self._new_pinned()
         if self._kind == PROMPT:
             return self._prompt()
-        if self._kind == COMPACT:
-            self._state.shown.clear()
-            self._state.block_owed = self._dialect.forgets_block
+        # Where the transcript tells, it is believed: a compaction that begins may find nothing to do.
+        if self._kind == COMPACT and not (self._dialect.summary_mark and self._field("transcript_path")):
+            self._compacted()
         return ""
 
+    def _compacted(self) -> None:
+        state = self._state
+        state.shown.intersection_update(state.block or () if self._dialect.block == IN_SYSTEM else ())
+        state.block_owed = self._dialect.block == WITH_PROMPT
+
     def _start(self, seconds: float) -> str:
-        if self._field("source") not in ("resume", "fork"):
-            self._state.shown.clear()
+        state, source = self._state, self._field("source")
         if wait := min(self.settings.get("pull_seconds", _PULL_SECONDS), seconds / 2):
             from flyto_memory.workspace.sync import pull_now
 
             pull_now(self._workspace, wait)
+        if source not in ("resume", "fork"):
+            state.shown.clear()
+            state.block = None
+        if self._dialect.block == WITH_PROMPT:
+            state.block_owed = state.block_owed or state.block is None
+            return ""
+        if self._dialect.block == IN_SYSTEM:
+            return self._system_block(self._dialect.cap)
+        if state.block is not None:
+            return self._new_pinned()
+        # A fork has a new session id and its parent's history. An old session may have lost its state.
+        if source == "fork" or (source == "resume" and history.search(self._field("transcript_path"), _BLOCK_MARKS)[0]):
+            state.block = list(self._pinned())
+            state.shown.update(state.block)
+            return ""
         return self._system_block(self._dialect.cap)
+
+    def _pinned(self, *, refresh: bool = True) -> dict[str, Entry]:
+        from flyto_memory.agent.render import version_of
+
+        return {version_of(entry): entry for entry in inner(self._workspace.store).newest(pinned=True, refresh=refresh)}
+
+    def _new_pinned(self) -> str:
+        """The pinned memories that this history has not been given: all for a subagent, and on resume the changed."""
+        from flyto_memory.agent.system_block import render_pinned
+
+        state, pinned = self._state, self._pinned()
+        new = [entry for version, entry in pinned.items() if version not in {*(state.block or ()), *state.shown}]
+        state.block = list(pinned)
+        return render_pinned(self._workspace.store, new, state.shown, self._dialect.cap)
 
     def _system_block(self, room: int) -> str:
         from flyto_memory.agent.system_block import render_system_block
 
-        self._state.block_owed = False
-        store, model = self._workspace.store, self._field("model") or None
-        memory_md, read_only = self._memory_md(), inner(store).read_only
-        return render_system_block(
-            store, shown=self._state.shown, memory_md=memory_md, budget=room, model=model, read_only=read_only
+        store = self._workspace.store
+        block = render_system_block(
+            store,
+            shown=self._state.shown,
+            memory_md=self._memory_md(),
+            budget=room,
+            model=self._field("model") or None,
+            read_only=inner(store).read_only,
+            has_guide=self._dialect.has_guide,
         )
+        self._state.block, self._state.block_owed = list(self._pinned(refresh=False)), False
+        return block
 
     def _memory_md(self) -> str | None:
         """MEMORY.md of the other layers when the agent loads the project's itself, or None to show that of all."""
@@ -88,9 +151,14 @@ class HookCall:
     def _prompt(self) -> str:
         from flyto_memory.agent.context import BUDGET, LIMIT, render_context
 
-        cap = self._dialect.cap
+        cap, state = self._dialect.cap, self._state
+        if mark := self._dialect.summary_mark:
+            compacted, state.searched = history.search(self._field("transcript_path"), (mark,), state.searched)
+            if compacted:
+                self._compacted()
         budget, limit = self.settings.get("budget", BUDGET), self.settings.get("limit", LIMIT)
-        block = self._system_block(cap - min(budget, cap // 2)) + "\n" if self._state.block_owed else ""
+        block = self._system_block(cap - min(budget, cap // 2)) if state.block_owed else ""
+        block += "\n" if block else ""
         budget = min(budget, cap - len(block.encode()))
         if not (budget and limit):
             return block
@@ -100,7 +168,10 @@ class HookCall:
     def follow_up(self) -> None:
         """Queues background work and saves what was shown. Call it only once the answer has been written."""
         workspace = self._workspace
+        if not self._is_ours:
+            return
         try:
+            traces.note_fired(self._agent, find_checkout(workspace.cwd).root, again=self._kind == START)
             if any(inner(store).disk.cache.behind for store in workspace.layers().values()):
                 from flyto_memory.workspace.background.queue import request
 
@@ -112,9 +183,13 @@ class HookCall:
             self._state.save()
 
     def _capture(self) -> None:
-        if self._workspace.config["model"] and (transcript := self._field("transcript_path")):
-            from flyto_memory.workspace.capture import request_capture
+        if self._workspace.config["model"]:
+            from flyto_memory.workspace.capture import keep_transcript, request_capture
 
+            transcript = self._field("transcript_path")
+            # OpenCode keeps its conversations in a database, so our plugin sends the messages themselves.
+            if isinstance(messages := self._event.get("messages"), list):
+                transcript = keep_transcript(self._workspace, self._session, messages)
             final = self._kind != STOP
             request_capture(
                 self._workspace, agent=self._agent, session=self._session, transcript=transcript, final=final

@@ -20,34 +20,48 @@ _KEPT_SECONDS = 30 * 24 * 3600
 class HookState:
     """One session's state. Losing it repeats a memory at worst, so it is neither locked nor flushed to the disk.
 
-    `shown` marks the memories in the agent's history, `block_owed` says that a compaction took the system block, and
-    `synced` stands for the files as they were when the session last asked for a sync.
+    `shown` marks the memories in the agent's history. `block` lists the pinned memories of the start block, and is
+    None until one is given. `block_owed` says that the next prompt must bring it. `synced` stands for the files as
+    they were when the session last asked for a sync, and `searched` is how much of the transcript has been looked at.
     """
 
     def __init__(self, agent: str, session: str) -> None:
         name = revision_of(json.dumps([agent, session]).encode())[:32]
         self._path = flyto_home("sessions", f"{name}.json") if session else None
-        self._saved = self._load()
-        self.shown, self.block_owed, self.synced = set(self._saved[0]), self._saved[1], self._saved[2]
-
-    def _load(self) -> tuple[list[str], bool, int]:
+        self._order: list[str] = []
+        self.block: list[str] | None = None
+        self.block_owed, self.synced, self.searched = False, 0, 0
         held = read_json(self._path) if self._path else {}
         with contextlib.suppress(ValueError, TypeError, LookupError):
             if held["version"] == _VERSION:
-                return list(map(str, held["shown"])), bool(held["block_owed"]), int(held["synced"])
-        return [], False, 0
+                self._order = list(map(str, held["shown"]))
+                self.block_owed, self.synced = bool(held["block_owed"]), int(held["synced"])
+                # Release 0.1.0 wrote neither of these.
+                self.block = None if held["block"] is None else list(map(str, held["block"]))
+                self.searched = max(int(held["searched"]), 0)
+        self.shown = set(self._order)
+        self._saved = self._values()
+
+    def _values(self) -> dict[str, object]:
+        earlier = [mark for mark in self._order if mark in self.shown]
+        return {
+            "version": _VERSION,
+            "shown": [*earlier, *sorted(self.shown.difference(earlier))][-_MOST_SHOWN:],
+            "block": self.block,
+            "block_owed": self.block_owed,
+            "synced": self.synced,
+            "searched": self.searched,
+        }
 
     def save(self) -> None:
-        earlier = [mark for mark in self._saved[0] if mark in self.shown]
-        shown = [*earlier, *sorted(self.shown.difference(earlier))][-_MOST_SHOWN:]
-        if self._path is None or (shown, self.block_owed, self.synced) == self._saved:
+        held = self._values()
+        if self._path is None or held == self._saved:
             return
         folder = os.path.dirname(self._path)
         if not os.path.exists(self._path):
             make_home()
             os.makedirs(folder, exist_ok=True)
             _prune(folder)
-        held = {"version": _VERSION, "shown": shown, "block_owed": self.block_owed, "synced": self.synced}
         write_json(self._path, held, durable=False)
 
 

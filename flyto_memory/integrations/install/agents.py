@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -12,9 +13,10 @@ from flyto_memory.integrations.agent_files.claude_settings import settings_paths
 from flyto_memory.integrations.agent_files.json_text import Keys
 from flyto_memory.integrations.agent_files.settings_file import SettingsFile
 from flyto_memory.integrations.dialects import DIALECTS, END
+from flyto_memory.integrations.hooks.scope import SCOPE
 
 NAME = "flyto-memory"
-AGENTS = (*DIALECTS, "opencode")
+AGENTS = tuple(DIALECTS)
 
 _SERVER_TABLES = {"codex": "mcp_servers", "opencode": "mcp"}
 _SERVER_EXTRAS: dict[str, dict[str, Any]] = {
@@ -27,10 +29,10 @@ _SERVER_EXTRAS: dict[str, dict[str, Any]] = {
 
 
 class Places(NamedTuple):
-    """The files for the MCP server and for the hooks, which may be one."""
+    """The files for the MCP server and for the hooks, which may be one. OpenCode's hooks are a plugin of ours."""
 
     server: str
-    hooks: str | None
+    hooks: str
 
 
 def places(agent: str, top: str | None) -> Places:
@@ -49,45 +51,70 @@ def places(agent: str, top: str | None) -> Places:
         return Places(path, path)
     if agent == "cursor":
         return Places(join(top or home, ".cursor", "mcp.json"), join(top or home, ".cursor", "hooks.json"))
-    path = join(top or join(_variable("XDG_CONFIG_HOME", join(home, ".config")), "opencode"), "opencode.json")
-    return Places(path + "c" if os.path.exists(path + "c") else path, None)
+    folder = top or join(_variable("XDG_CONFIG_HOME", join(home, ".config")), "opencode")
+    path, plugin = join(folder, "opencode.json"), join(folder, ".opencode" if top else "", "plugins", f"{NAME}.js")
+    return Places(path + "c" if os.path.exists(path + "c") else path, plugin)
 
 
 def _variable(name: str, default: str) -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get(name) or default))
 
 
-def _server_keys(agent: str) -> list[str]:
+def server_keys(agent: str) -> list[str]:
     return [_SERVER_TABLES.get(agent, "mcpServers"), NAME]
 
 
 def server_command(file: SettingsFile, agent: str) -> list[str] | None:
     """The words that start our server; None when the file has no entry for it."""
-    entry = file.get(_server_keys(agent), dict)
+    entry = file.get(server_keys(agent), dict)
     if entry is None:
         return None
     parts = entry.get("command", []), entry.get("args", [])
     return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
 
 
-def add_server(file: SettingsFile, agent: str, program: list[str]) -> None:
+def is_scoped(file: SettingsFile, agent: str) -> bool:
+    """Whether the file's entries serve only the projects that have an install of their own; see `hooks.scope`."""
+    return file.get([*server_keys(agent), "env", SCOPE]) is not None
+
+
+def _set_scope(file: SettingsFile, keys: Keys, agent: str, scoped: bool) -> None:
+    """Marks the entry at `keys`, or takes the mark off."""
+    variables = file.get([*keys, "env"], dict)
+    if scoped:
+        name = os.path.relpath(places(agent, ".").server).replace(os.sep, "/")
+        if variables is None:
+            file.set([*keys, "env"], {SCOPE: name})
+        file.set([*keys, "env", SCOPE], name)
+    elif variables and SCOPE in variables:
+        file.remove([*keys, "env", SCOPE] if len(variables) > 1 else [*keys, "env"])
+
+
+def _command(agent: str, words: list[str]) -> dict[str, Any]:
+    return {"command": words} if agent == "opencode" else {"command": words[0], "args": words[1:]}
+
+
+def server_entry(agent: str, words: list[str]) -> dict[str, Any]:
+    return {**_command(agent, words), **_SERVER_EXTRAS.get(agent, {})}
+
+
+def add_server(file: SettingsFile, agent: str, program: list[str], *, scoped: bool = False) -> None:
     """Adds our MCP server. An existing entry changes only its program, so `--read-only` and `env` are kept."""
-    keys, old = _server_keys(agent), server_command(file, agent)
+    keys, old = server_keys(agent), server_command(file, agent)
     # Cursor starts a server in the home folder.
     options = ["--project", "${workspaceFolder}"] if agent == "cursor" else []
     if old and "mcp" in old:
         options = old[len(old) - old[::-1].index("mcp") :]
     words = [*program, "mcp", *options]
-    command = {"command": words} if agent == "opencode" else {"command": words[0], "args": words[1:]}
     if old is None:
-        file.set(keys, {**command, **_SERVER_EXTRAS.get(agent, {})})
-    else:
-        for key, value in command.items():
-            file.set([*keys, key], value)
+        file.set(keys, server_entry(agent, words))
+    for key, value in _command(agent, words).items():
+        file.set([*keys, key], value)
+    _set_scope(file, keys, agent, scoped)
 
 
 def remove_server(file: SettingsFile, agent: str) -> None:
-    file.remove(_server_keys(agent))
+    file.remove(server_keys(agent))
 
 
 def hook_commands(file: SettingsFile, agent: str) -> dict[str, list[str]]:
@@ -95,16 +122,20 @@ def hook_commands(file: SettingsFile, agent: str) -> dict[str, list[str]]:
     return {event: words for event in DIALECTS[agent].events for _, words in _our_hooks(file, agent, event)}
 
 
-def add_hooks(file: SettingsFile, agent: str, program: list[str]) -> None:
-    command = _join([*program, "hook", agent])
+def hook_keys(file: SettingsFile, agent: str) -> list[Keys]:
+    return [keys for event in DIALECTS[agent].events for keys, _ in _our_hooks(file, agent, event)]
+
+
+def add_hooks(file: SettingsFile, agent: str, program: list[str], *, scoped: bool = False) -> None:
+    command = _join([*program, "hook", agent], agent)
     if agent == "cursor" and file.get(["version"]) is None:
         file.set(["version"], 1)
     for event in DIALECTS[agent].events:
-        found = list(_our_hooks(file, agent, event))
-        for keys, _ in found:
-            file.set([*keys, "command"], command)
-        if not found:
-            file.set(["hooks", event, len(file.get(["hooks", event]) or ())], _hook_entry(agent, event, command))
+        if not any(_our_hooks(file, agent, event)):
+            file.set(["hooks", event, len(file.get(["hooks", event]) or ())], hook_entry(agent, event, command))
+    for keys in hook_keys(file, agent):
+        file.set([*keys, "command"], command)
+        _set_scope(file, keys, agent, scoped)
 
 
 def remove_hooks(file: SettingsFile, agent: str) -> None:
@@ -116,7 +147,7 @@ def remove_hooks(file: SettingsFile, agent: str) -> None:
         file.remove(["version"])
 
 
-def _hook_entry(agent: str, event: str, command: str) -> dict[str, Any]:
+def hook_entry(agent: str, event: str, command: str) -> dict[str, Any]:
     # Codex warns of a longer wait at the end.
     seconds = 3 if agent == "codex" and DIALECTS[agent].events[event] == END else 30
     if agent == "cursor":
@@ -135,11 +166,11 @@ def _our_hooks(file: SettingsFile, agent: str, event: str) -> Iterator[tuple[Key
         handlers = [([*keys, "hooks", at], item) for at, item in enumerate(group if isinstance(group, list) else ())]
         for where, handler in [(keys, entry)] if agent == "cursor" else handlers:
             words = _split(handler.get("command")) if isinstance(handler, dict) else []
-            if words[-2:] == ["hook", agent] and _is_our_program(words[:-2]):
+            if words[-2:] == ["hook", agent] and is_our_program(words[:-2]):
                 yield where, words
 
 
-def _is_our_program(words: list[str]) -> bool:
+def is_our_program(words: list[str]) -> bool:
     """Whether `words` start our program directly. A command that wraps it is the user's, and is never changed."""
     if words[-2:-1] == ["--dir"]:
         words = words[:-2]
@@ -148,15 +179,21 @@ def _is_our_program(words: list[str]) -> bool:
     return words[1:] == ["-P", "-m", "flyto_memory"]
 
 
-def _join(words: list[str]) -> str:
-    if sys.platform == "win32":
-        # Forward slashes and double quotes mean the same to cmd and to Git Bash.
-        return " ".join(f'"{word}"' if " " in word else word for word in words).replace("\\", "/")
-    return shlex.join(words)
+def _join(words: list[str], agent: str) -> str:
+    # On Windows, Claude Code runs a hook in Git Bash, which expands these even between double quotes.
+    if sys.platform != "win32" or (agent == "claude-code" and re.search("[$`]", "".join(words))):
+        return shlex.join(word.replace("\\", "/") if sys.platform == "win32" else word for word in words)
+    # Forward slashes and double quotes mean the same to cmd, PowerShell and Git Bash.
+    line = " ".join(f'"{word}"' if re.search(r"[^\w:/\\.~+-]", word) else word for word in words).replace("\\", "/")
+    # Gemini CLI uses PowerShell, to which a line that starts with a quote is a string.
+    return f"& {line}" if agent == "gemini" and line.startswith('"') else line
 
 
 def _split(command: object) -> list[str]:
-    try:
-        return shlex.split(command) if isinstance(command, str) else []
-    except ValueError:
+    if not isinstance(command, str):
         return []
+    try:
+        return shlex.split(command.removeprefix("& "))
+    except ValueError:
+        # On Windows, release 0.1.0 left a path with an apostrophe unquoted.
+        return [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', command)]

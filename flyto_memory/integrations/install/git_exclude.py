@@ -22,18 +22,40 @@ def is_committed(path: str) -> bool:
     return _git(path, "ls-files", "--error-unmatch")
 
 
+def exclude_file(path: str) -> str:
+    """The file of this clone's own ignore rules, for the checkout around `path`. Empty outside any."""
+    git = find_checkout(os.path.dirname(os.path.realpath(path))).git
+    return os.path.join(git, "info", "exclude") if git else ""
+
+
+def _rule_and_lines(path: str) -> tuple[bytes, list[bytes]]:
+    """The rule that hides `path`, and the lines of the file for it."""
+    real = os.path.realpath(path)
+    rule = os.fsencode("/" + os.path.relpath(real, find_checkout(os.path.dirname(real)).top).replace(os.sep, "/"))
+    with contextlib.suppress(FileNotFoundError), open(exclude_file(path), "rb") as file:
+        return rule, file.readlines()
+    return rule, []
+
+
 def hiding(path: str) -> list[InstallStep]:
     """The step that makes git ignore `path` in this clone alone, if it needs one."""
-    real = os.path.realpath(path)
-    checkout = find_checkout(os.path.dirname(real))
-    if checkout.git is None or _git(path, "check-ignore", "--quiet"):
+    exclude, (rule, lines) = exclude_file(path), _rule_and_lines(path)
+    if not exclude or rule in map(bytes.rstrip, lines) or _git(path, "check-ignore", "--quiet"):
         return []
-    exclude = os.path.join(checkout.git, "info", "exclude")
-    line = os.fsencode("/" + os.path.relpath(real, checkout.top).replace(os.sep, "/"))
-    data = b""
-    with contextlib.suppress(FileNotFoundError), open(exclude, "rb") as file:
-        data = file.read()
-    if line in data.splitlines():
-        return []
-    data += (b"\n" if data and not data.endswith(b"\n") else b"") + line + b"\n"
+    # The file ends as it did, so that taking the rule out gives it back exactly.
+    data = b"".join(lines) + (b"\n" + rule if lines and not lines[-1].endswith(b"\n") else rule + b"\n")
     return [InstallStep(f"hide {path} from git, in {exclude}", lambda: replace_file(exclude, data))]
+
+
+def unhiding(path: str) -> list[InstallStep]:
+    """The step that takes back `hiding`, if its rule is there."""
+    exclude, (rule, lines) = exclude_file(path), _rule_and_lines(path)
+    if rule not in map(bytes.rstrip, lines):
+        return []
+    data = b"".join(line for line in lines if line.rstrip() != rule)
+    data = data.removesuffix(b"\n") if lines[-1] == rule else data
+    return [
+        InstallStep(
+            f"take {path} out of {exclude}", lambda: replace_file(exclude, data) if data else os.unlink(exclude)
+        )
+    ]

@@ -95,8 +95,13 @@ def contents(folder):
         return {entry.name: entry.content for entry in store.list()}
 
 
+def found():
+    """What doctor finds, apart from what only a run of the agent can mend."""
+    return [problem for problem in problems(Workspace()) if "trust" not in problem.message]
+
+
 def messages():
-    return [problem.message for problem in problems(Workspace())]
+    return [problem.message for problem in found()]
 
 
 @pytest.fixture
@@ -267,12 +272,12 @@ def test_the_agents_own_variables_and_a_jsonc_file_are_followed(tmp_path, monkey
     for agent in ("claude-code", "codex", "opencode"):
         flyto("install", agent, user=True)
     found = {path.name for path, data in snapshot(tmp_path).items() if b"flyto" in data}
-    assert found == {".claude.json", "settings.json", "config.toml", "hooks.json", "opencode.jsonc"}
+    assert found == {".claude.json", "settings.json", "config.toml", "hooks.json", "opencode.jsonc", "flyto-memory.js"}
 
 
 def test_a_change_by_the_agent_meanwhile_is_not_overwritten():
     path = write("opencode.json", "{}")
-    (step,) = plan_install("opencode", Workspace(), user=False).steps()
+    step, *_ = plan_install("opencode", Workspace(), user=False).steps()
     path.write_text('{"theme": "new"}')
     with pytest.raises(ConfigError, match="changed by another program"):
         step.run()
@@ -371,13 +376,12 @@ def test_doctor_sees_a_folder_that_moved_and_install_carries_the_memories(ours, 
     assert contents(folder) == {"A": "alpha"} and messages() == []
 
 
-def test_doctor_names_hooks_that_run_twice_and_only_broken_files_that_are_ours():
+def test_doctor_names_only_broken_files_that_are_ours():
     flyto("install", "codex")
     flyto("install", "codex", user=True)
     write("opencode.json", "{")
     write(".cursor/mcp.json", '{"flyto-memory"')
-    twice, broken = problems(Workspace())
-    assert "context repeats" in twice.message and not twice.error
+    (broken,) = found()
     assert broken.path.endswith("mcp.json") and broken.error
 
 
