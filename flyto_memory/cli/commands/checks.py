@@ -82,7 +82,11 @@ def _confirm(workspace: Workspace, name: str, layer: str | None, as_json: bool) 
 
 
 @click.command("doctor")
-@click.option("--fix", is_flag=True, help="Rebuild the search index and MEMORY.md's block, and migrate old headers.")
+@click.option(
+    "--fix",
+    is_flag=True,
+    help="Rebuild the search index and MEMORY.md's block, migrate old headers, and update installs.",
+)
 @json_option
 @click.pass_obj
 def doctor_command(session: Session, fix: bool, as_json: bool) -> None:
@@ -98,6 +102,13 @@ def doctor_command(session: Session, fix: bool, as_json: bool) -> None:
         problems = [Problem("config", "settings", advice_for(error), True)]
     if fix:
         failures.clear()
+        for plan in check.updates(workspace):
+            for step in plan.steps():
+                step.run()
+                if step.words:
+                    complain("fixed", step.words)
+            for note in plan.notes:
+                complain("note", note)
     problems += check.problems(workspace)
     if as_json:
         say_json([problem._asdict() for problem in problems])

@@ -197,11 +197,10 @@ class HookCall:
 
     def _sync(self) -> None:
         """Asks for a sync at the end, and after any turn that changed a file, since a closed terminal sends no end."""
-        from flyto_memory.folder.scan import Listing
+        from flyto_memory.folder.scan import folder_signature
         from flyto_memory.workspace.sync import request_sync
 
-        folders = [inner(store).folder for store in self._workspace.layers().values()]
-        files = sum(signature for folder in folders for signature in Listing(folder).files.values())
+        files = sum(folder_signature(inner(store).folder) for store in self._workspace.layers().values())
         if self._kind == END or files != self._state.synced:
             request_sync(self._workspace)
             self._state.synced = files
