@@ -6,17 +6,18 @@ import contextlib
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
 from flyto_memory.core.changes import Put
-from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, UnsafePath
 from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.core.memory_md.copies import is_index_copy
 from flyto_memory.core.names import ARCHIVE, MEMORY_BYTES, MEMORY_MD, TYPES, check_portable, check_relative, is_stored
-from flyto_memory.core.secrets.scan import find_secrets
+from flyto_memory.core.secrets.files import secrets_in_file
+from flyto_memory.folder.history import History
 from flyto_memory.folder.paths import Folder, make_folders
 from flyto_memory.folder.scan import Listing
 from flyto_memory.folder.state import SYNC_NOTES, list_state, read_state
@@ -26,7 +27,10 @@ _NAME_BYTES = 255
 
 
 class Notes(NamedTuple):
-    """What the store's batches have told sync: files removed on purpose, erased, or not replaced after all."""
+    """What the store's batches have told sync: files removed on purpose, erased, or not replaced after all.
+
+    The first two have paths, or their keys.
+    """
 
     names: list[str]
     removed: set[str]
@@ -75,6 +79,10 @@ class LocalFolder(ABC):
     def private_types(self) -> frozenset[str]:
         """The types that any of their definitions keeps off a shared remote."""
 
+    @abstractmethod
+    def known_types(self) -> frozenset[str]:
+        """The names of all the types that are defined."""
+
     @property
     def path(self) -> Path:
         return Path(self.folder.root)
@@ -86,7 +94,9 @@ class LocalFolder(ABC):
                 with contextlib.suppress(FlytoMemoryError):
                     if found := self.read(path):
                         files[path] = found[0]
-        return {path: data for path, data in files.items() if not self.secret_in(path, data)}
+        return {
+            path: data for path, data in files.items() if not (is_index_copy(path, data) or self.secret_in(path, data))
+        }
 
     def apply(self, changes: Mapping[str, bytes | None], *, base: Mapping[str, bytes]) -> tuple[str, ...]:
         puts = []
@@ -140,12 +150,14 @@ class LocalFolder(ABC):
 
     def secret_in(self, path: str, data: bytes) -> str | None:
         """Why a file must not leave this machine, if it must not."""
-        text = f"{path}\n{decode(data)[0]}"
-        for finding in find_secrets(text, self.allow):
-            line = text.count("\n", 0, finding.start)
-            where = f"line {line}" if line else "its name"
-            return f"{where} holds a secret ({finding.rule}); remove it, or allow finding {finding.id}"
+        for finding in secrets_in_file(path, data, self.allow):
+            return f"{finding.place} holds a secret ({finding.rule}); remove it, or allow finding {finding.id}"
         return None
+
+    def earlier_versions(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        """What these files held before each change in the store's history, newest first."""
+        for record in History(self.folder).records():
+            yield from ((old.path, old.before.data) for old in record.versions if old.before and old.path in paths)
 
     def notes(self) -> Notes:
         """Reads the store's notes. It creates their folder, which makes the store leave notes from now on."""

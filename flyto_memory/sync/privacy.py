@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
 from itertools import accumulate
 
 from flyto_memory.core.encoding import decode, encode, split_lines
@@ -11,12 +13,24 @@ from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_values
 from flyto_memory.core.markdown.links import find_links
-from flyto_memory.core.names import ARCHIVE, TYPES, fold, lookup_keys
+from flyto_memory.core.names import TYPES, fold, lookup_keys, stem_of
 from flyto_memory.core.types.files import read_type, stays_here
-from flyto_memory.core.types.registry import DEFAULT_TYPE, TypeInfo
+from flyto_memory.core.types.registry import BUILT_IN, DEFAULT_TYPE, TypeInfo
 from flyto_memory.sync.merge.lines import merge_lines
+from flyto_memory.sync.merge.moves import live_path
 
 PRIVATE = "it is private, and the remote is shared"
+EVICTED = "it is private, so it was taken off the shared branch; run flyto-memory sync purge to clear its history too"
+ALWAYS_PRIVATE = frozenset(info.name for info in BUILT_IN if stays_here(info))
+
+_HEADER_CHARS = 16 * 1024
+_NEARLY = 0.7  # how like a word its misspelling is
+# A key and its value in YAML, TOML, JSON or markdown, with the items of a list or a wrapped value below it.
+_PAIR = re.compile(
+    r"(?m)(?:^|[{,])[^\w\n]{0,12}+(?P<key>\w{2,12}+)(?P<sign>[^\w\n]{1,8}+|$)"
+    r"(?=(?P<value>[^\n]{0,80}+(?:\n[ \t-][^\n:]{0,80}+$){0,8}+))"
+)
+_CODE = re.compile(r"(?ms)(?<=\n)(```|~~~).*?(?:^\1|\Z)")
 
 
 def private_name(path: str, data: bytes, private_types: Collection[str]) -> str | None:
@@ -28,9 +42,56 @@ def private_name(path: str, data: bytes, private_types: Collection[str]) -> str 
     return str(values["name"]) if (values["type"] or DEFAULT_TYPE) in private_types else None
 
 
-def live_path(path: str) -> str:
-    """Where an archived copy came from."""
-    return re.sub(r"~\d+(?=\.\w\w$)", "", path.removeprefix(ARCHIVE)) if path.startswith(ARCHIVE) else path
+def doubt_about(
+    path: str, data: bytes, private_types: Collection[str], shareable: Collection[str], was_private: Callable[[], bool]
+) -> str | None:
+    """Why a file with no private type must be held all the same. It is free if it plainly has a `shareable` one."""
+    if path.startswith(TYPES):
+        unreadable = defined_type(path, data) is None and was_private()
+        return "it defined a local type, and can no longer be read; mend its header" if unreadable else None
+    document = Document(data)
+    kind = read_values(document, path, [])["type"]
+    head = "".join(document.head)
+    plain = kind in shareable and not document.problem
+    # A tool may have put a header of its own above the real one.
+    second = document.body if not plain or document.body.lstrip().startswith("---") else ""
+    hinted = _private_hint(head, private_types, shareable) or _private_hint(second, private_types, shareable)
+    advice = "mend its header, or give it one type that may be shared, such as project"
+    if hinted:
+        return f"it seems to have the private type {hinted}, in a header that cannot be read; {advice}"
+    return f"it was private, and now has no known type; {advice}" if not plain and was_private() else None
+
+
+def _private_hint(text: str, private_types: Collection[str], shareable: Collection[str]) -> str | None:
+    """The private type that a line of `text` seems to give, with a slip in its key, its value or what is around it."""
+    text = unicodedata.normalize("NFKC", text[:_HEADER_CHARS]).lower().replace("\r\n", "\n").replace("\r", "\n")
+    text = "".join(char for char in text if unicodedata.category(char) != "Cf") if not text.isascii() else text
+    if not text.lstrip().startswith(("```", "~~~")):
+        text = _CODE.sub(lambda code: code[0] if "\n---" in code[0] else "", text)
+    for pair in _PAIR.finditer(text):
+        key = pair["key"]
+        if not (key.endswith("_type") or (len(key) < 7 and get_close_matches(key, ["type"], cutoff=_NEARLY))):
+            continue
+        words = re.findall(r"\w[\w-]*", re.split(r" #|,\s*\W?\w+\W?:", pair["value"])[0])
+        # Prose has these words too, as in "Type user names in lower case".
+        if len(words) > (8 if ":" in pair["sign"] and key == "type" else 1):
+            continue
+        for word in (word for word in words if word not in shareable):
+            if found := get_close_matches(word, private_types, 1, _NEARLY if len(words) == 1 else 1):
+                return found[0]
+    return None
+
+
+def long_lines(data: bytes) -> list[str]:
+    """The lines of a memory's body by which it could be recognised under another path."""
+    return [line for line in map(str.strip, Document(data).body.split("\n")) if len(line) > 7]
+
+
+def lists_private(path: str, data: bytes, private: Mapping[str, str]) -> bool:
+    """Whether a file is named after MEMORY.md, has no header, and links to a `private` memory as MEMORY.md does."""
+    if not private or "MEMORY" not in stem_of(path) or Document(data).head:
+        return False
+    return public_text(data, b"", private) != data
 
 
 def defined_type(path: str, data: bytes | None) -> TypeInfo | None:
@@ -58,11 +119,11 @@ def public_text(hand: bytes, published: bytes, private: Mapping[str, str]) -> by
     return hand if public == text else encode(public, form) if public else b""
 
 
-def with_private_lines(arriving: bytes, hand: bytes, published: bytes, private: Mapping[str, str]) -> bytes:
-    """The `arriving` text, with the lines of `hand` that never left this machine back in their places."""
+def with_private_lines(arriving: bytes, hand: bytes, private: Mapping[str, str]) -> bytes:
+    """The `arriving` text, with the lines of `hand` that link to a `private` memory back in their places."""
     own_text, own_form = decode(hand)
     own = _lines(own_text, own_form.eol)
-    hidden = _hidden(own, published, private)
+    hidden = _hidden(own, arriving, private)
     if not hidden:
         return arriving
     text, form = decode(arriving) if arriving else ("", own_form)

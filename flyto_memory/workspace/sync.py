@@ -101,7 +101,7 @@ def _pull_within(store: FileStore, seconds: float) -> bool:
     except SyncError:
         # The worker has longer to try, and `status` says why if it fails too.
         return False
-    return state.applied == state.head and (state.head == state.tip or inner(store).read_only)
+    return state.applied == state.tip and (not state.has_unsent or inner(store).read_only)
 
 
 def store_of(workspace: Workspace, folder: str) -> FileStore:

@@ -127,9 +127,6 @@ def test_a_memory_made_private_while_its_push_waits_is_never_sent(pair, bare_rem
     one.write("zanzibar.md", note("zanzibar", type="user"))
 
     fail_to_push(one, bare_remote)
-    with one.engine().session() as (replica, _):
-        # A bucket is sent these very objects, where git would work them out.
-        assert not any(b"zanzibar" in data for _, data in replica.objects.export(replica.state.unsent))
     assert one.sync().pushed == ("MEMORY.md", "old.md", "public.md")
     assert "zanzibar" not in everything_in(bare_remote)
     two.sync()

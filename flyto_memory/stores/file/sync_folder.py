@@ -7,21 +7,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from flyto_memory.core.changes import Put
-from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
-from flyto_memory.core.guards import guard_secrets
-from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.names import is_memory
+from flyto_memory.core.secrets.files import guard_file
 from flyto_memory.core.types.files import stays_here
-from flyto_memory.core.types.registry import TypeRegistry
+from flyto_memory.core.types.registry import TypeInfo, TypeRegistry
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.index_refresh import Catalog
 from flyto_memory.stores.gate import SYNC, apply_batch
 from flyto_memory.stores.types import own_types
 from flyto_memory.sync.local import LocalFolder
+from flyto_memory.sync.merge.moves import can_move, find_moves
 
 _FEW = 200
 
@@ -66,19 +65,17 @@ class StoreFolder(LocalFolder):
         return self._disk.locked()
 
     def write(self, puts: Sequence[Put], key: str | None = None) -> None:
-        apply_batch(self._disk, WriteRequest(puts, key, SYNC, list(self._moves(puts))))
+        apply_batch(self._disk, WriteRequest(puts, key, SYNC, list(self._moves(puts).items())))
 
-    def _moves(self, puts: Sequence[Put]) -> Iterator[tuple[str, str]]:
-        """Pairs each removed file with a new one of the same body, so that history and erasing follow a rename."""
-        removed = {}
-        for put in puts:
+    def _moves(self, puts: Sequence[Put]) -> dict[str, str]:
+        """The new path of each memory that these writes move, so that history and erasing follow it."""
+        after = {put.path: put.data for put in puts if put.data is not None and can_move(put.path)}
+        before = {}
+        for put in puts if not all(map(self._disk.exists, after)) else ():
             with contextlib.suppress(FlytoMemoryError):
-                if put.data is None and (file := self._disk.read(put.path)):
-                    removed[Document(file.data).body] = put.path
-        for put in puts if removed else ():
-            body = Document(put.data).body if put.data and not self._disk.exists(put.path) else ""
-            if body.strip() and body in removed:
-                yield removed.pop(body), put.path
+                if can_move(put.path) and (file := self._disk.read(put.path)):
+                    before[put.path] = file.data
+        return find_moves(before, after)
 
     def update_index(self, signatures: Mapping[str, int | None]) -> None:
         apply_batch(_Scanned(self._disk, signatures), WriteRequest([], action=SYNC))
@@ -89,15 +86,20 @@ class StoreFolder(LocalFolder):
     def guard(self, path: str, data: bytes, old: bytes | None) -> None:
         settings = self._disk.settings
         if settings.allow is not None:
-            guard_secrets({"remote's version": decode(data)[0]}, {"file": decode(old or b"")[0]}, settings.allow)
+            guard_file("remote's version", data, old, settings.allow)
         if settings.guards and is_memory(path) and (entry := _readable(path, data)):
             for guard in settings.guards:
                 guard(entry, _readable(path, old))
 
     def private_types(self) -> frozenset[str]:
+        return frozenset(info.name for info in self._types() if stays_here(info))
+
+    def known_types(self) -> frozenset[str]:
+        return frozenset(info.name for info in self._types())
+
+    def _types(self) -> list[TypeInfo]:
         given = self._disk.inherited_types
-        known = [*(given() if given else TypeRegistry()).all(), *own_types(self._disk)]
-        return frozenset(info.name for info in known if stays_here(info))
+        return [*(given() if given else TypeRegistry()).all(), *own_types(self._disk)]
 
 
 def _readable(path: str, data: bytes | None) -> Entry | None:

@@ -4,51 +4,54 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from flyto_memory.sync.commits.objects import Objects, Tree, differing
 
 _TRAILER = "Flyto-Changes: "
+_REPLACES = "Flyto-Replaces: "
 _MOST_LISTED = 200
+_MOST_REPLACED, _SHORT = 2000, 12
 
 
-def _first_parents(objects: Objects, commit: str | None) -> Iterator[str]:
-    while commit:
-        yield commit
-        commit = next(iter(objects.commit(commit).parents), None)
+def _walk(objects: Objects, commit: str | None) -> Iterator[str]:
+    """`commit` and all before it, nearest first. A remote that was restored from one machine may lack the oldest."""
+    pending = deque([commit] if commit else [])
+    seen = set(pending)
+    while pending:
+        if objects.has_commit(name := pending.popleft()):
+            yield name
+            parents = [parent for parent in objects.commit(name).parents if parent not in seen]
+            seen.update(parents)
+            pending += parents
 
 
 def ancestors(objects: Objects, commit: str | None) -> set[str]:
-    """`commit` and all before it. A remote that was restored from one machine may lack the oldest."""
-    found: set[str] = set()
-    pending = [commit] if commit else []
-    while pending:
-        name = pending.pop()
-        if name not in found and objects.has_commit(name):
-            found.add(name)
-            pending += objects.commit(name).parents
-    return found
+    return set(_walk(objects, commit))
 
 
-def merge_base(objects: Objects, one: str | None, other: str) -> str | None:
-    if one is None:
-        return None
+def reaches(objects: Objects, tip: str | None, commit: str) -> bool:
+    """Whether `tip` descends from `commit`, or from a commit that restored the branch from it."""
+    for name in _walk(objects, tip):
+        found = objects.commit(name)
+        replaced = found.message.partition("\n" + _REPLACES)[2].partition("\n")[0]
+        if name == commit or commit in found.parents or commit[:_SHORT] in replaced.split():
+            return True
+    return False
+
+
+def replaces_line(objects: Objects, dropped: str, tip: str | None) -> str:
+    """The line by which machines that knew the `dropped` commits follow a restored branch unasked."""
+    kept = ancestors(objects, tip)
+    names = islice((name for name in _walk(objects, dropped) if name not in kept), _MOST_REPLACED)
+    return _REPLACES + " ".join(name[:_SHORT] for name in names)
+
+
+def merge_base(objects: Objects, one: str | None, other: str | None) -> str | None:
     common = ancestors(objects, one) & ancestors(objects, other)
     return min(common.difference(*(objects.commit(name).parents for name in common)), default=None)
-
-
-def quick_merge_base(objects: Objects, head: str | None, last_tip: str | None, tip: str) -> str | None:
-    """The merge base, if a walk of the new commits alone finds it and shows that `tip` descends from `last_tip`.
-
-    Each of our merges has the remote's tip as its first parent, so all the earlier tips lie on that line. The base is
-    later than `last_tip` when a push landed and its answer was lost.
-    """
-    ours = set()
-    for name in _first_parents(objects, head if last_tip else None):
-        ours.add(name)
-        if name == last_tip:
-            return next((name for name in _first_parents(objects, tip) if name in ours), None)
-    return None
 
 
 def changes_trailer(tree: Tree, changed: Sequence[str]) -> str:

@@ -53,6 +53,10 @@ def is_plain(entry: str) -> bool:
     return " " not in entry
 
 
+def is_id(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"[0-9a-f]{40}", value) is not None
+
+
 def differing(one: Tree, other: Tree) -> list[str]:
     changed = [path for path, entry in one.items() if other.get(path) != entry]
     common = len(one) - sum(path not in other for path in changed)
@@ -67,7 +71,10 @@ def place(tree: Tree, path: str, entry: str | None) -> None:
 
 
 class Objects:
-    """Loose objects in `directory`, and behind them whatever `remote` can load. `created` has the ids written."""
+    """Loose objects in `directory`, and behind them whatever `remote` can load.
+
+    `created` has the ids of the trees and commits written.
+    """
 
     def __init__(self, directory: str, remote: Remote) -> None:
         self.created: dict[str, None] = {}
@@ -77,6 +84,8 @@ class Objects:
         self._trees: dict[str, Tree] = {}
         self._folders: dict[str, list[_Entry]] = {}
         self._changes: dict[tuple[str | None, str | None], list[str]] = {}
+        self._raw: dict[str, bytes] = {}
+        self._staged: dict[str, bytes] = {}
         self._unflushed: set[str] = set()
 
     def _path(self, name: str) -> str:
@@ -108,7 +117,7 @@ class Objects:
             sync_folder(self._unflushed.pop())
 
     def _available(self, names: Iterable[str]) -> dict[str, bytes]:
-        loose = {name: self._loose(name) for name in names}
+        loose = {name: self._staged.get(name) or self._loose(name) for name in names}
         found = {name: raw for name, raw in loose.items() if raw is not None}
         if missing := [name for name in loose if name not in found]:
             for name, raw in self._remote.load(missing):
@@ -128,6 +137,10 @@ class Objects:
             raise Damaged(f"object {name} is missing from {self._directory}")
         return {name: raw.partition(b"\0")[2] for name, raw in found.items()}
 
+    def read_known(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Like `read_many`, for blobs that may be gone: a base can be another home's, or have been purged."""
+        return {name: raw.partition(b"\0")[2] for name, raw in self._available(set(filter(is_id, names))).items()}
+
     def read(self, name: str) -> bytes:
         return self.read_many([name])[name]
 
@@ -135,20 +148,42 @@ class Objects:
         raw = _framed(kind, data)
         name = _hash(raw)
         self._keep(name, raw)
-        self.created[name] = None
+        if kind != b"blob":
+            self.created[name] = None
         return name
 
-    def stored(self) -> list[str]:
-        """The id of every loose object."""
-        folders = [name for name in os.listdir(self._directory) if len(name) == 2]
-        names = (start + rest for start in folders for rest in os.listdir(os.path.join(self._directory, start)))
-        return [name for name in names if len(name) == 40]
+    def stage(self, data: bytes) -> str:
+        """Makes a blob readable, in memory only until it is kept or committed."""
+        raw = _framed(b"blob", data)
+        name = _hash(raw)
+        self._staged[name] = raw
+        return name
 
-    def export(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    def keep(self, names: Iterable[str]) -> None:
         for name in names:
+            if raw := self._staged.get(name):
+                self._keep(name, raw)
+
+    def export(self, tip: str | None, commit: str) -> Iterator[tuple[str, bytes]]:
+        """The objects that `commit`, which was just written, adds to `tip`. No other blob ever leaves."""
+        blobs = set(filter(is_plain, self.tree(commit).values())).difference(self.tree(tip).values())
+        for name in [*sorted(blobs), *self.created]:
             if (raw := self._loose(name)) is None:
                 raise Damaged(f"object {name} is missing from {self._directory}")
             yield name, raw
+
+    def has_path(self, commit: str | None, path: str) -> bool:
+        """Whether a commit has this file, without parsing its folders, which can be large."""
+        name = self.commit(commit).tree if commit else None
+        for part in path.encode().split(b"/"):
+            found = name and re.search(rb"(?s)[0-7]{5} %s\0(.{20})" % re.escape(part), self._folder_bytes(name))
+            name = found[1].hex() if found else None
+        return name is not None
+
+    def _folder_bytes(self, name: str) -> bytes:
+        if name not in self._raw:
+            self._raw[name] = self.read(name)
+        return self._raw[name]
 
     def has_commit(self, name: str) -> bool:
         return name in self._commits or bool(self._available([name]))
@@ -211,6 +246,7 @@ class Objects:
         """Writes a commit and returns its id. `changed` has the paths in which `tree` differs from the first parent."""
         first = parents[0] if parents else None
         changes = {path: tree.get(path) for path in changed}
+        self.keep(filter(None, changes.values()))
         root = self._patch(self.commit(first).tree if first else None, changes) or self.write(b"", b"tree")
         self._remember(root, dict(tree))
         signed = f"{author} {int(time.time())} +0000"

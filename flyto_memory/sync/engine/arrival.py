@@ -1,8 +1,11 @@
-"""Brings the head's files into the folder, replacing only those that still equal their base."""
+"""Brings merged files into the folder, replacing only those that are still as the snapshot found them."""
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Sequence
+from typing import Any
 
 from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import revision_of
@@ -10,8 +13,11 @@ from flyto_memory.core.errors import FlytoMemoryError, GuardRejected, RevisionCo
 from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Tree, blob_id, differing, is_plain, place
+from flyto_memory.sync.commits.records import Conflict
+from flyto_memory.sync.engine.conflicts import open_conflicts
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.local import check_arrival
+from flyto_memory.sync.merge.identity import moves_between
 from flyto_memory.sync.privacy import widens_scope, with_private_lines
 
 
@@ -29,16 +35,28 @@ def recover(replica: Replica) -> list[str]:
         ]
     for path in replaced:
         base, on_disk = journal["files"][path]
-        place(state.bases, path, base)
+        state.set_base(path, base)
         state.signatures.pop(path, None)
         if path == MEMORY_MD:
             state.memory_md = on_disk or blob_id(b"")
+    state.applied = state.applying = None
     if written:
-        state.tombstones += journal["tombstones"]
-    state.applied = journal["head"] if written and len(replaced) == len(journal["files"]) else None
-    state.applying = None
-    replica.save(bases_moved=True)
+        _finish(replica, journal, whole=len(replaced) == len(journal["files"]))
+    replica.save()
     return replaced
+
+
+def _finish(replica: Replica, journal: dict[str, Any], *, whole: bool) -> None:
+    """Records what follows from an apply, besides the files that it replaced. Release 0.1.0 wrote fewer keys."""
+    state = replica.state
+    state.tombstones = [*state.tombstones, *journal["tombstones"]]
+    state.waiting.update(journal.get("conflicts", {}))
+    if whole:
+        for path, base in journal.get("settled", {}).items():
+            state.set_base(path, base)
+        state.applied = journal["head"]
+        for push in state.sending if journal.get("merged") else ():
+            push["merged"] = True
 
 
 def _is_on_disk(replica: Replica, path: str, blob: str | None) -> bool:
@@ -49,58 +67,79 @@ def _is_on_disk(replica: Replica, path: str, blob: str | None) -> bool:
     return (found and blob_id(found[0])) == blob
 
 
-def bring_in(replica: Replica, *, most: int | None = None) -> list[str]:
-    """Writes the head's changes into the folder, and returns their paths. More than `most` all wait for next time."""
+def bring_in(
+    replica: Replica, ours: Tree, theirs: Tree, merged: Tree, conflicts: Sequence[Conflict], *, most: int | None = None
+) -> list[str]:
+    """Changes the folder from `ours` to `merged`, after which its files descend from the tip's, `theirs`.
+
+    Returns the paths written, and updates `ours`. More than `most` all wait for the next sync. The caller saves.
+    """
     state, objects, local = replica.state, replica.objects, replica.local
-    if state.applied == state.head:
-        return []
-    tree = objects.tree(state.head)
-    notes = records.split(tree)
-    paths = differing(tree, state.bases)
+    theirs, tree = dict(theirs), dict(merged)
+    notes = records.split(theirs)
+    records.split(tree)
+    paths = differing(tree, ours)
     if most is not None and len(paths) > most:
+        state.applied = None
         return []
-    before = (state.refused, state.conflicts, state.tombstones)
-    if set(records.conflict_ids(notes)) != state.conflicts.keys():
-        state.conflicts = {conflict.id: conflict.path for conflict in records.conflicts(objects, notes)}
     arriving = _load(replica, tree, paths)
     to_erase = _new_tombstones(replica, notes)
     times = records.read_times(objects, notes, [tree[path] for path in arriving if path in tree])
-    published = objects.read(state.bases[MEMORY_MD]) if MEMORY_MD in arriving and MEMORY_MD in state.bases else b""
+    erasing = {*to_erase.values(), *(path for path in state.doomed if path in arriving and path not in tree)}
+    # These take their new base with no write: the merge left them as they are.
+    settled = {path: theirs.get(path) for path in set(differing(state.bases, theirs)).difference(paths)}
+    unsent = {*differing(tree, theirs), *(c.path for c in conflicts)}
+    mixed = {*unsent, *differing(ours, state.bases)}
 
-    erasing = set(to_erase.values())
-    puts: list[Put] = []
-    files: dict[str, tuple[str | None, str | None]] = {}
-    complete = True
-    with local.locked():
+    plans: dict[str, list[Put]] = {}
+    with local.locked() if arriving or erasing else contextlib.nullcontext():
         for path in sorted({*arriving, *erasing}):
             try:
-                steps = _plan(replica, path, arriving, published, times.get(tree.get(path, "")), path in erasing)
+                plans[path] = _plan(replica, path, arriving, ours, times.get(tree.get(path, "")), path in erasing)
             except RevisionConflict:
-                complete = False
+                pass
             except FlytoMemoryError as error:
-                state.refused[path], complete = str(error), False
-            else:
-                puts += steps
-                if path in arriving:
-                    files[path] = (tree.get(path), blob_id(steps[-1].data) if steps[-1].data is not None else None)
-        if not puts:
-            state.applied = state.head if complete else None
-            if complete or before != (state.refused, state.conflicts, state.tombstones):
-                replica.save()
-            return []
-        done = {put.path for put in puts}
-        state.applying = {
+                state.refused[path] = str(error)
+        skipped = {*arriving, *erasing} - plans.keys()
+        # Half of a move, or of a merge that spans two paths, would double or drop a memory.
+        for source, target in moves_between(objects, ours, tree, skipped - state.held.keys()).items():
+            skipped.update((source, target))
+        if postponed := not mixed.isdisjoint(skipped):
+            skipped |= mixed
+        plans = {path: steps for path, steps in plans.items() if path not in skipped}
+        journal: dict[str, Any] = {
             "key": f"sync-{os.urandom(8).hex()}",
-            "files": files,
-            "tombstones": [entry for entry, path in to_erase.items() if path in done],
-            "head": state.head if complete else None,
+            "files": {
+                path: (theirs.get(path), None if steps[-1].data is None else blob_id(steps[-1].data))
+                for path, steps in plans.items()
+                if path in arriving
+            },
+            "settled": {path: base for path, base in settled.items() if path not in skipped},
+            "conflicts": {} if postponed else {c.id: [*c, tree.get(c.path, "")] for c in conflicts},
+            "merged": not postponed,
+            "tombstones": [entry for entry, path in to_erase.items() if path in plans],
+            "head": None if skipped else state.tip,
         }
-        replica.save()
-        try:
-            local.write(puts, state.applying["key"])
-        except RevisionConflict:
-            local.folder.report("sync.postponed", reason="a file was edited while the changes came in")
-        return recover(replica)
+        written = _write(replica, [put for steps in plans.values() for put in steps], journal)
+    for path in written:
+        place(ours, path, tree.get(path))
+    state.conflicts = {conflict.id: conflict.path for conflict in open_conflicts(replica, notes)}
+    if not postponed:
+        state.unpushed = differing(tree, theirs) if unsent else []
+    return written
+
+
+def _write(replica: Replica, puts: list[Put], journal: dict[str, Any]) -> list[str]:
+    if not puts:
+        _finish(replica, journal, whole=True)
+        return []
+    replica.state.applying = journal
+    replica.save()
+    try:
+        replica.local.write(puts, journal["key"])
+    except RevisionConflict:
+        replica.local.folder.report("sync.postponed", reason="a file was edited while the changes came in")
+    return recover(replica)
 
 
 def _load(replica: Replica, tree: Tree, paths: list[str]) -> dict[str, bytes | None]:
@@ -113,7 +152,8 @@ def _load(replica: Replica, tree: Tree, paths: list[str]) -> dict[str, bytes | N
             if not is_plain(tree.get(path, "")):
                 raise UnsafePath("it is a symbolic link or a submodule")
         except FlytoMemoryError as error:
-            refused[path.encode(errors="replace").decode()] = f"it stays on the remote: {error}"
+            if not _is_gits(path):
+                refused[path.encode(errors="replace").decode()] = f"it stays on the remote: {error}"
             return False
         return True
 
@@ -124,11 +164,20 @@ def _load(replica: Replica, tree: Tree, paths: list[str]) -> dict[str, bytes | N
     return {path: data for path, data in arriving.items() if fit(path, data)}
 
 
+def _is_gits(path: str) -> bool:
+    """Whether a file is there for git or a forge, such as .gitattributes, so that nobody expects it in the folder."""
+    return path.startswith(".git") or "/.git" in path
+
+
 def _new_tombstones(replica: Replica, notes: Tree) -> dict[str, str]:
     """The path to erase for each tombstone that is new here. Those that concern nothing here count as carried out."""
     state, standing = replica.state, records.tombstones(notes)
     to_erase = {}
-    for entry, path in records.erased_paths(replica.objects, standing.difference(state.tombstones)).items():
+    paths = records.erased_paths(replica.objects, standing.difference(state.tombstones))
+    if not all(paths.values()):
+        # A tombstone need not spell its path, since its own name is a hash of that.
+        paths |= {entry: path for path in state.bases if (entry := notes.get(records.tombstone_path(path))) in paths}
+    for entry, path in paths.items():
         try:
             check_arrival(path)
         except FlytoMemoryError:
@@ -141,20 +190,20 @@ def _new_tombstones(replica: Replica, notes: Tree) -> dict[str, str]:
 
 
 def _plan(
-    replica: Replica, path: str, arriving: dict[str, bytes | None], published: bytes, mtime_ns: int | None, erase: bool
+    replica: Replica, path: str, arriving: dict[str, bytes | None], ours: Tree, mtime_ns: int | None, erase: bool
 ) -> list[Put]:
-    """The writes for one path. Raises RevisionConflict if it has an uncommitted edit, and other errors to refuse it."""
+    """The writes for one path. Raises RevisionConflict if it was edited just now, and other errors to refuse it."""
     state = replica.state
     if path in state.held:
         raise RevisionConflict(path)
     found = replica.local.read(path, for_writing=True)
     old = found[0] if found else None
-    committed = state.memory_md if path == MEMORY_MD else state.bases.get(path)
+    committed = state.memory_md if path == MEMORY_MD else ours.get(path)
     if (blob_id(old or b"") if found or path == MEMORY_MD else None) != committed:
         raise RevisionConflict(path)
     data = arriving.get(path, old)
     if path == MEMORY_MD:
-        data = with_private_lines(data or b"", old or b"", published, state.private) or None
+        data = with_private_lines(data or b"", old or b"", state.private) or None
     if state.shared and widens_scope(path, old, data):
         raise GuardRejected("the remote's version would share the memories of a private type; edit it here to agree")
     if data is not None and data != old:

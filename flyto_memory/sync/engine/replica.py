@@ -1,4 +1,4 @@
-"""This machine's copy of the history, while one sync holds its lock."""
+"""This machine's side of a sync, while one holds its lock."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.lineage import changes_trailer
 from flyto_memory.sync.commits.objects import Objects, Tree, differing
 from flyto_memory.sync.commits.records import Conflict
+from flyto_memory.sync.engine import ledger
 from flyto_memory.sync.engine.state import State, StateFiles
 from flyto_memory.sync.local import LocalFolder
-from flyto_memory.sync.merge.trees import Merger, separate_names
+from flyto_memory.sync.merge.trees import Merger
 from flyto_memory.sync.policy import ConflictPolicy
 from flyto_memory.sync.remote import Target
 
@@ -26,17 +27,25 @@ class Replica:
     objects: Objects
     policy: ConflictPolicy
     target: Target
+    behind: bool = False  # the folder has a ledger that may be newer than the state, and must not be overwritten
 
-    def save(self, *, bases_moved: bool = False) -> None:
+    def save(self) -> None:
+        """Stores what has changed of the state, and of the folder's ledger."""
         self.objects.flush()
-        self.state.unsent = [*dict.fromkeys(self.state.unsent) | self.objects.created]
-        self.objects.created.clear()
-        self.files.save(self.state, bases_moved=bases_moved)
+        state = self.state
+        if (
+            state.joined
+            and not self.behind
+            and (not state.mark or not ledger.FIELDS.isdisjoint(self.files.changed(state)))
+        ):
+            ledger.write_ledger(self.local.folder, self.files.marker, state, self.objects)
+        self.files.save(state)
 
     def merge(self, base: Tree, local: Tree, remote: Tree) -> tuple[Tree, list[Conflict]]:
         """Under the fail policy, a conflict is noted for `resolve` and raised."""
         merger = Merger(self.objects, self.policy, self.state.machine, self.state.choices)
         tree = merger.merge(base, local, remote)
+        self.objects.keep(conflict.local for conflict in merger.conflicts)
         if blocked := [conflict for conflict in merger.conflicts if conflict.kept == "none"]:
             self.state.blocked = [list(conflict) for conflict in blocked]
             self.save()
@@ -48,33 +57,20 @@ class Replica:
             )
         return tree, merger.conflicts
 
-    def tidy(self, tree: Tree) -> Tree:
+    def mark(self, tree: Tree) -> None:
+        """Adds the records that say what kind of branch this is."""
         records.mark(self.objects, tree, shared=self.target.shared)
-        separate_names(tree)
-        return tree
 
-    def commit(self, tree: Tree, parents: Sequence[str | None], verb: str, conflicts: Sequence[Conflict] = ()) -> str:
-        """With one parent and no change, that parent. The first parent of a merge is the remote's tip."""
+    def commit(self, tree: Tree, parents: Sequence[str | None], verb: str, notes: Sequence[str] = ()) -> str:
+        """With one parent and nothing to say, that parent. The first parent is the remote's tip."""
         present = list(filter(None, parents))
         before = self.objects.tree(present[0] if present else None)
         changed = differing(before, tree)
-        if len(present) == 1 and not (changed or conflicts):
+        if len(present) == 1 and not (changed or notes):
             return present[0]
-        named = "\n".join(
-            f"Conflict: {one_line(c.path)} local {c.local} remote {c.remote} kept {c.kept}" for c in conflicts
-        )
-        subject = f"{verb} {some(memory_paths(changed)) or 'the sync records'}"
-        message = "\n\n".join(filter(None, [one_line(subject, 72), named, changes_trailer(tree, changed)]))
+        subject = one_line(f"{verb} {some(memory_paths(changed)) or 'the sync records'}", 72)
+        message = "\n\n".join(filter(None, [subject, "\n".join(notes), changes_trailer(tree, changed)]))
         return self.objects.write_commit(tree, changed, present, self.target.author, message)
-
-    def move(self, head: str | None, tip: str | None) -> None:
-        state = self.state
-        state.head, state.tip = head, tip
-        if head == tip:
-            state.unpushed, state.unsent = [], []
-            self.objects.created.clear()
-        else:
-            state.unpushed = memory_paths(self.objects.changes(tip, head))
 
 
 def memory_paths(paths: Sequence[str]) -> list[str]:

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
+from flyto_memory.core.changes import Put
+from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound
-from flyto_memory.sync.commits import records
-from flyto_memory.sync.commits.objects import blob_id, is_plain, place
+from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.sync.commits.objects import blob_id, is_plain
 from flyto_memory.sync.commits.records import Conflict
-from flyto_memory.sync.engine.arrival import bring_in
+from flyto_memory.sync.engine.conflicts import close, open_conflicts
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.engine.run import Engine
-from flyto_memory.sync.engine.snapshot import take_snapshot
+from flyto_memory.sync.engine.survey import hold_back, read_folder
 from flyto_memory.sync.local import check_arrival
-from flyto_memory.sync.privacy import private_name
+from flyto_memory.sync.privacy import private_name, with_private_lines
 
 _OTHER_SIDE = {"local": "remote", "remote": "local"}
 
@@ -35,7 +37,7 @@ class OpenConflict(NamedTuple):
 
 def _conflicts(replica: Replica) -> list[Conflict]:
     state = replica.state
-    recorded = records.conflicts(replica.objects, replica.objects.tree(state.head))
+    recorded = open_conflicts(replica, replica.objects.tree(state.queued or state.tip))
     return [*recorded, *(Conflict(*values) for values in state.blocked)]
 
 
@@ -81,17 +83,27 @@ def resolve(engine: Engine, ids: Collection[str], choice: str | bytes) -> None:
             raise AmbiguousName(
                 f"{path} has several conflicts; give one of their ids: {', '.join(ids)}", candidates=ids
             )
-        take_snapshot(replica)
-        tree = replica.objects.tree(state.head)
         if choice != "keep":
-            if reason := state.held.get(path):
-                raise InvalidEntry(f"{path} is held back, so sync cannot replace it: {reason}")
-            place(tree, path, _chosen(replica, _seen_from_here(replica, found[0]), choice))
+            chosen = _chosen(replica, _seen_from_here(replica, found[0]), choice)
+            _replace(replica, path, replica.objects.read(chosen))
         for conflict in found:
-            records.close_conflict(tree, conflict)
-        replica.move(replica.commit(replica.tidy(tree), [state.head], "Resolve"), state.tip)
+            close(state, conflict)
         replica.save()
-        bring_in(replica)
+
+
+def _replace(replica: Replica, path: str, data: bytes) -> None:
+    local, state = replica.local, replica.state
+    with local.locked():
+        survey = read_folder(local, state)
+        hold_back(local, survey, state)
+        if reason := survey.held.get(path):
+            raise InvalidEntry(f"{path} is held back, so sync cannot replace it: {reason}")
+        check_arrival(path, data)
+        old = found[0] if (found := local.read(path, for_writing=True)) else None
+        if path == MEMORY_MD:
+            data = with_private_lines(data, old or b"", survey.private)
+        local.guard(path, data, old)
+        local.write([Put(path, data, expect="" if old is None else revision_of(old), guarded=False)])
 
 
 def _check_text(replica: Replica, path: str, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""One sync from start to end: lock, check, recover, snapshot, fetch, merge, push, apply."""
+"""One sync from start to end: lock, check, recover, fetch, snapshot, merge, push, apply."""
 
 from __future__ import annotations
 
@@ -7,19 +7,25 @@ import os
 import random
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from flyto_memory.core.errors import FlytoMemoryError, LockTimeout, SyncConflict, SyncError
+from flyto_memory.core.errors import FlytoMemoryError, LockTimeout, SyncError
 from flyto_memory.folder.lock import exclusive
 from flyto_memory.folder.paths import make_folders, make_home
 from flyto_memory.sync.adapter import SyncResult
-from flyto_memory.sync.commits import lineage, records
-from flyto_memory.sync.commits.objects import Damaged, Objects, Tree
+from flyto_memory.sync.commits import records
+from flyto_memory.sync.commits.objects import Damaged, Objects
+from flyto_memory.sync.engine import conflicts, ledger, outgoing
 from flyto_memory.sync.engine.arrival import bring_in, recover
-from flyto_memory.sync.engine.replica import Replica, some
-from flyto_memory.sync.engine.snapshot import take_snapshot
-from flyto_memory.sync.engine.state import State, StateFiles
+from flyto_memory.sync.engine.branch import Branch, follow
+from flyto_memory.sync.engine.catch_up import catch_up
+from flyto_memory.sync.engine.outgoing import Merge
+from flyto_memory.sync.engine.replica import Replica, memory_paths
+from flyto_memory.sync.engine.snapshot import Snapshot, take_snapshot
+from flyto_memory.sync.engine.state import StateFiles
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.policy import ConflictPolicy, Terms
+from flyto_memory.sync.privacy import EVICTED
 from flyto_memory.sync.remote import Deadline, Remote, Target
 
 _LONGEST_PAUSE, _IDLE_PAUSE = 1.0, 0.1
@@ -38,18 +44,24 @@ class Engine:
         self._terms = terms
         self._consent = terms.consent
         self._deadline = Deadline(terms.deadline or target.seconds)
-        self._index_is_stale = False
+        self._unindexed: Snapshot | None = None
+        self._pulled: list[str] = []
+        self._pushed: list[str] = []
+        self._evicted: list[str] = []
 
     @contextlib.contextmanager
     def session(self) -> Iterator[tuple[Replica, Remote]]:
-        """Opens the local history and the remote, under the sync's lock. The store's lock is taken only briefly."""
-        directory, target = self.files.directory, self.target
+        """Opens the local history and the remote, under the sync's locks. The store's lock is taken only briefly."""
+        directory, target, folder = self.files.directory, self.target, self.local.folder
         try:
             make_home()
             make_folders(os.path.dirname(directory))
             with contextlib.ExitStack() as stack:
                 try:
                     stack.enter_context(exclusive(directory + ".lock", self._deadline.left))
+                    if os.access(folder.state, os.W_OK):
+                        # Another home may sync this folder too.
+                        stack.enter_context(exclusive(folder.join(self.files.marker + ".lock"), self._deadline.left))
                 except LockTimeout:
                     raise SyncError("another sync of this folder is still running; retry when it is done") from None
                 make_folders(os.path.join(directory, "objects"))
@@ -74,43 +86,22 @@ class Engine:
                     "sync.state_rebuilt", "warning", reason="this machine's sync history was damaged"
                 )
                 return self._sync(push)
-        except FlytoMemoryError as error:
-            self.files.note_outcome(str(error))
+        except Exception as error:
+            self.files.note_outcome(str(error) if isinstance(error, FlytoMemoryError) else type(error).__name__)
             raise
 
     def _sync(self, push: bool) -> SyncResult:
         with self.session() as (replica, remote):
             state = replica.state
-            known, pulled = set(state.conflicts), self.prepare(replica)
-            joining, pushed = not state.joined, list[str]()
-            if joining:
-                # Only the remote's past can tell an old copy of a file from a new one.
-                self._integrate(replica, remote.fetch())
-            self._index_is_stale = self._snapshot(replica)
-            failure = None
-            try:
-                pushed = self._exchange(replica, remote, push=push, fetched=joining)
-            except (SyncConflict, Damaged):
-                raise
-            except SyncError as error:
-                failure = error
-            # What was merged comes in even when the push failed.
-            arrived = bring_in(replica, most=self._terms.most_files)
-            if arrived and state.applied != state.head:
-                # Where letter case is ignored, a file can arrive only once its namesake has moved.
-                arrived += bring_in(replica, most=self._terms.most_files)
-            if self._index_is_stale and not arrived:
-                self._update_index(state)
-            if failure:
-                raise failure
-            if state.blocked or state.choices:
-                state.blocked, state.choices = [], {}
-                replica.save()
+            known, self._pulled = set(state.conflicts), self.prepare(replica)
+            self._exchange(replica, remote, push)
+            state.blocked, state.choices = [], {}
+            replica.save()
             self.files.note_outcome(None, keep_error=not push and bool(state.unpushed))
-            reasons = {**state.refused, **state.held}
+            reasons = {**state.refused, **state.held, **dict.fromkeys(self._evicted, EVICTED)}
             return SyncResult(
-                pulled=tuple(sorted({*pulled, *arrived})),
-                pushed=tuple(pushed),
+                pulled=tuple(sorted(set(self._pulled))),
+                pushed=tuple(path for path in self._pushed if path not in self._evicted),
                 held=tuple(sorted(reasons)),
                 conflicts=tuple(sorted({path for name, path in state.conflicts.items() if name not in known})),
                 reasons=reasons,
@@ -125,124 +116,147 @@ class Engine:
                 "run flyto-memory sync init --take-over to carry on with its remote, branch and history"
             )
         self.target.check_folder(root, self._deadline)
-        marks = self.files.marks()
-        if state.joined and marks is None and not self._consent.rejoin:
+        markers = ledger.read_markers(self.local.folder)
+        own = markers.get(self.files.marker)
+        if state.joined and own is None and not self._consent.rejoin:
             raise SyncError(
                 f"{root} is missing or was replaced, so nothing was synced; put it back, or join it afresh, which "
                 f"removes nothing: run flyto-memory sync --rejoin, or delete {self.files.directory}"
             )
-        if state.joined and state.mark not in (marks or ()):
+        if state.joined and not (own and (own.ledger or state.mark in own.marks)):
             state.forget_folder()
-        pulled = recover(replica)
-        if self.target.shared:
-            self._become_shared(replica, state.tip)
-        return pulled
+        replica.behind = bool(ledger.newer_ledgers(markers, self.files.marker, state))
+        return [] if replica.behind else recover(replica)
 
-    def _become_shared(self, replica: Replica, tip: str | None) -> None:
-        """Marks the remote as shared, for good: anyone who can push could remove the marker on the branch."""
-        state = replica.state
-        if not state.shared and state.head != state.tip:
-            # The commits that are waiting may hold private memories. The folder still has all that they hold.
-            replica.move(tip, tip)
-            state.forget_folder()
-        state.shared = True
-
-    def _snapshot(self, replica: Replica) -> bool:
-        with self._deadline.paused():
-            return take_snapshot(replica, allow_deletions=self._consent.allow_deletions, rejoin=self._consent.rejoin)
-
-    def _update_index(self, state: State) -> None:
-        self.local.update_index(dict.fromkeys([*state.bases, *state.held]) | state.signatures)
-        self._index_is_stale = False
-
-    def _while_pushing(self, state: State) -> None:
-        """Updates the search index during a push, unless arrivals will. If that fails, it is retried afterwards."""
-        if self._index_is_stale and state.applied == state.head:
-            with self._deadline.paused(), contextlib.suppress(FlytoMemoryError, OSError):
-                self._update_index(state)
-
-    def _exchange(self, replica: Replica, remote: Remote, *, push: bool, fetched: bool) -> list[str]:
-        """Fetches, merges and pushes, again after each lost race. Returns the paths that went out."""
-        state, losses, idle = replica.state, 0, 0
+    def _exchange(self, replica: Replica, remote: Remote, push: bool) -> None:
+        """Fetches, merges and pushes, again after each lost race."""
+        losses, idle, last_tip = 0, 0, replica.state.tip
         while True:
-            last_tip, started = state.tip, time.monotonic()
-            if not fetched:
-                self._integrate(replica, remote.fetch())
-                if not state.joined:
-                    self._snapshot(replica)
-            if not push or state.head is None or state.head == state.tip:
-                return []
-            paths = state.unpushed
-            if remote.push(state.head, replica.objects.export(state.unsent), lambda: self._while_pushing(state)):
-                replica.move(state.head, state.head)
-                replica.save()
-                return paths
-            idle = idle + 1 if state.tip == last_tip else 0
-            if idle > _IDLE_REJECTIONS:
-                raise SyncError(f"{self.name} keeps rejecting the push; check it for a stale lock on the branch")
+            started = time.monotonic()
+            branch = self._fetch(replica, remote)
+            if self._round(replica, remote, branch, push):
+                return
+            idle, last_tip = idle + 1 if branch.tip == last_tip else 0, branch.tip
             # The pause shrinks with each loss, so that newcomers make way for whoever has waited longest.
             losses, attempt = losses + 1, time.monotonic() - started
             pause = random.uniform(0, min(4 * attempt, _LONGEST_PAUSE) / losses**2 + idle * _IDLE_PAUSE)
-            if self._deadline.left <= pause + attempt:
+            if idle > _IDLE_REJECTIONS or self._deadline.left <= pause + attempt:
+                self._round(replica, remote, branch, push=False)
+                replica.save()
+                if idle > _IDLE_REJECTIONS:
+                    raise SyncError(f"{self.name} keeps rejecting the push; check it for a stale lock on the branch")
                 raise SyncError(f"others kept pushing to {self.name} for {self._deadline.seconds:g} s; sync again")
             time.sleep(pause)
-            fetched = False
 
-    def _integrate(self, replica: Replica, tip: str | None) -> None:
-        """Makes the head descend from `tip`."""
-        state, objects = replica.state, replica.objects
-        if tip == state.tip:
-            self._terms.on_accepted()
-            return
-        if tip is None:
-            self._lost_branch(replica)
-            return
-        theirs = objects.tree(tip)
-        records.check_format(objects, theirs, self.name)
-        base = lineage.quick_merge_base(objects, state.head, state.tip, tip)
-        rewritten = not base and state.tip is not None and state.tip not in lineage.ancestors(objects, tip)
-        adopting = rewritten and self._consent.adopt_remote
-        if rewritten and not (adopting or self._consent.restore_remote):
-            raise SyncError(
-                f"{self.name} was rewritten or rolled back, so nothing was synced; run flyto-memory sync with "
-                "--restore-remote to put back what it lost, or with --adopt-remote to make this folder match it"
-            )
-        if state.tip is None:
-            self._check_foreign(theirs)
+    def _fetch(self, replica: Replica, remote: Remote) -> Branch:
+        state = replica.state
+        try:
+            branch = follow(replica, remote.fetch(), self._consent)
+        except Damaged:
+            raise
+        except SyncError:
+            # Which memories are private, and the index, are kept up with no remote too.
+            if state.joined and not (replica.behind or state.queued):
+                with contextlib.suppress(SyncError):
+                    self._snapshot(replica, offline=True)
+                replica.save()
+                self._update_index(replica)
+            raise
         self._terms.on_accepted()
-        if records.SHARED in theirs:
-            self._become_shared(replica, tip)
-        if state.head != tip:
-            base = state.tip if adopting else base or lineage.merge_base(objects, state.head, tip)
-            if state.head in (None, base):
-                head = replica.commit(replica.tidy(theirs), [tip], "Tidy")
-            elif base == tip:
-                head = state.head or tip
-            else:
-                tree, conflicts = replica.merge(objects.tree(base), objects.tree(state.head), theirs)
-                # Whoever rewrote the branch may have been purging something, which our history would bring back.
-                head = replica.commit(replica.tidy(tree), [tip, None if adopting else state.head], "Merge", conflicts)
-            if rewritten and not adopting:
-                state.unsent = objects.stored()
-        else:
-            head = tip
-        replica.move(head, tip)
-        replica.save()
+        catch_up(replica, branch.tip)
+        if not branch.dropped:
+            state.tip = branch.tip
+        return branch
 
-    def _check_foreign(self, tree: Tree) -> None:
-        if tree and records.FORMAT not in tree and not self._consent.adopt_remote:
-            shown = some([path.encode(errors="replace").decode() for path in sorted(tree)])
-            raise SyncError(
-                f"{self.name} holds other content ({shown}), so nothing was synced; choose another branch, or pass "
-                "--adopt-remote to take its markdown files as memories"
-            )
+    def _snapshot(self, replica: Replica, *, offline: bool = False) -> Snapshot:
+        """Marks the remote as shared for good, since anyone who can push could remove the marker on the branch."""
+        state = replica.state
+        marked = self._is_marked(replica)
+        sharing = not state.shared and state.joined if marked else self.target.shared
+        state.shared = state.shared or marked or self.target.shared
+        consent = self._consent._replace(rejoin=False) if offline else self._consent
+        with self._deadline.paused():
+            snapshot = take_snapshot(replica, consent, sharing=sharing)
+        self._unindexed = snapshot if snapshot.is_news else self._unindexed
+        return snapshot
 
-    def _lost_branch(self, replica: Replica) -> None:
-        if not self._consent.restore_remote:
-            raise SyncError(
-                f"{self.name} no longer exists on the remote, so nothing was synced; run flyto-memory sync "
-                "--restore-remote to put it back from this machine, or flyto-memory sync init to use another"
-            )
-        replica.move(replica.state.head, None)
-        replica.state.unsent = replica.objects.stored()
+    def _is_marked(self, replica: Replica) -> bool:
+        return replica.objects.has_path(replica.state.tip, records.SHARED)
+
+    def _round(self, replica: Replica, remote: Remote, branch: Branch, push: bool) -> bool:
+        """Merges the folder with the branch, and with `push` sends the outcome. False if another push came first."""
+        state, objects = replica.state, replica.objects
+        if self.target.shared and branch.tip and not branch.dropped and not self._is_marked(replica):
+            # Private memories are about to leave the branch, so this folder must first have their last versions.
+            state.shared = True
+            with self._deadline.paused():
+                snapshot = take_snapshot(replica, self._consent, evict=False)
+                self._take_in(replica, outgoing.merge_folder(replica, branch, snapshot))
+        snapshot = self._snapshot(replica)
+        quiet = branch.tip is not None and state.applied == branch.tip and not branch.dropped
+        due = state.erased or state.closed or state.waiting or state.inherited or snapshot.evicted
+        if quiet and not (snapshot.changed or due or (push and self._lacks_records(replica))):
+            self._update_index(replica)
+            return True
+        with self._deadline.paused():
+            merge = outgoing.merge_folder(replica, branch, snapshot)
+            sending = outgoing.write_commit(replica, branch, snapshot, merge) if push else None
+        if sending:
+            replica.save()
+            if not self._push(replica, remote, branch, merge, sending):
+                return False
+            self._pushed = memory_paths(objects.changes(branch.tip, sending["commit"]))
+            self._evicted = snapshot.evicted
+            outgoing.landed(replica, sending, [*snapshot.changed, *snapshot.evicted])
+            state.tip, state.unpushed = sending["commit"], []
+            state.signatures.update((p, snapshot.signatures[p]) for p in snapshot.changed if p in snapshot.signatures)
+            tree = objects.tree(state.tip)
+            merge = Merge(dict(state.bases), tree, tree, [])
+        if sending or not branch.dropped:
+            self._take_in(replica, merge)
+        return True
+
+    def _lacks_records(self, replica: Replica) -> bool:
+        """Whether the branch, though the folder matches it, is still to be marked as one of memories."""
+        marked = replica.objects.has_path(replica.state.tip, records.FORMAT)
+        return not marked or (self.target.shared and not self._is_marked(replica))
+
+    def _push(self, replica: Replica, remote: Remote, branch: Branch, merge: Merge, sending: dict[str, Any]) -> bool:
+        state = replica.state
+
+        def meanwhile() -> None:
+            # Arrivals would update the index anyway. If this fails, it is retried afterwards.
+            if state.applied == branch.tip:
+                with self._deadline.paused(), contextlib.suppress(FlytoMemoryError, OSError):
+                    self._update_index(replica)
+
+        try:
+            return remote.push(sending["commit"], replica.objects.export(branch.tip, sending["commit"]), meanwhile)
+        except Damaged:
+            raise
+        except SyncError:
+            # What was merged comes in even when the push failed.
+            if not branch.dropped:
+                self._take_in(replica, merge)
+            conflicts.keep_losers_here(state)
+            replica.save()
+            raise
+
+    def _take_in(self, replica: Replica, merge: Merge) -> None:
+        state, most, tree = replica.state, self._terms.most_files, merge.tree
+        ours = dict(merge.ours)
+        arrived = bring_in(replica, ours, merge.theirs, tree, merge.conflicts, most=most)
+        if arrived and state.applied != state.tip:
+            # Where letter case is ignored, a file can arrive only once its namesake has moved.
+            arrived += bring_in(replica, ours, merge.theirs, tree, merge.conflicts, most=most)
+        self._pulled += arrived
+        if arrived:
+            self._unindexed = None
         replica.save()
+        self._update_index(replica)
+
+    def _update_index(self, replica: Replica) -> None:
+        if snapshot := self._unindexed:
+            paths = [*snapshot.files(replica.state.bases), *replica.state.held]
+            self.local.update_index(dict.fromkeys(paths) | snapshot.signatures)
+            self._unindexed = None

@@ -1,81 +1,142 @@
-"""Commits what changed in the folder on the local head, before any network call."""
+"""Reads what the folder may share at this moment, and how that differs from its bases."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from functools import cache
+from collections.abc import Collection
+from dataclasses import dataclass
 
-from flyto_memory.core.entry import File
+from flyto_memory.core.changes import Put
+from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import SyncError
-from flyto_memory.core.markdown.document import Document
-from flyto_memory.core.markdown.header_reader import read_values
-from flyto_memory.core.names import MEMORY_MD, TYPES
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.lineage import past_versions
 from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
+from flyto_memory.sync.engine.losses import Losses, find_losses, is_mass_loss
 from flyto_memory.sync.engine.replica import Replica, some
-from flyto_memory.sync.engine.survey import Survey, hold_back, read_folder
-from flyto_memory.sync.local import Notes
-from flyto_memory.sync.merge.files import has_markers
-from flyto_memory.sync.privacy import PRIVATE, public_text
+from flyto_memory.sync.engine.state import key_of
+from flyto_memory.sync.engine.survey import RULES, Survey, hold_back, read_folder
+from flyto_memory.sync.policy import Consent
+from flyto_memory.sync.privacy import ALWAYS_PRIVATE, PRIVATE, private_name, public_text
 
-_MANY = 5
+_LEARNT = ("held", "private", "prints", "allowed", "private_types")
 
 
-def take_snapshot(replica: Replica, *, allow_deletions: bool = False, rejoin: bool = False) -> bool:
-    """Commits the folder's changes, and returns whether it had any. The state is untouched when this raises."""
-    local, state = replica.local, replica.state
+@dataclass
+class Snapshot:
+    """`changed` has None for a file that is gone. `evicted` has the private files that must leave the branch."""
+
+    changed: dict[str, File | None]
+    signatures: dict[str, int]
+    evicted: list[str]
+    is_news: bool  # whether the search index may be out of date
+
+    def files(self, bases: Tree) -> Tree:
+        """The folder as a tree. A held file counts as unchanged."""
+        tree = dict(bases)
+        for path, file in self.changed.items():
+            place(tree, path, blob_id(file.data) if file else None)
+        return tree
+
+
+def take_snapshot(replica: Replica, consent: Consent, *, sharing: bool = False, evict: bool = True) -> Snapshot:
+    """Looks at the folder, and keeps in the state what it learns. The caller saves that.
+
+    `sharing` says that the branch is only now becoming shared, so that it may hold memories of any private type.
+    """
+    local, state, objects = replica.local, replica.state, replica.objects
     with local.locked():
         notes = local.notes()
-        survey = read_folder(local, state)
-    hold_back(local, survey)
-    withdrawn = waiting_private(replica, survey.held)
-    _survey_memory_md(replica, survey, withdrawing=bool(withdrawn))
-    vanished = [] if allow_deletions else _vanished(survey, state.bases, notes)
-    if vanished and not rejoin:
-        raise SyncError(
-            f"{len(vanished):,} files have vanished from {local.folder.root} ({some(vanished)}), so nothing was "
-            "synced; run flyto-memory sync with --rejoin to get them back, or with --allow-deletions to remove "
-            "them everywhere"
-        )
-    if vanished and MEMORY_MD in survey.changed and survey.changed[MEMORY_MD] is None:
-        vanished.append(MEMORY_MD)
-    # A file without a base is one that this folder has yet to receive.
-    bases: dict[str, str | None] = dict.fromkeys(vanished)
-    for path in vanished:
-        del survey.changed[path]
-    erased = notes.erased if state.joined else set()
-    moved = bool(survey.changed or vanished or erased or withdrawn or not state.joined)
-    if moved:
-        bases.update(_commit(replica, survey, erased))
-        for path, blob in bases.items():
-            place(state.bases, path, blob)
-        if vanished:
-            state.applied = None
-        if withdrawn:
-            withdraw(replica, withdrawn)
-    for path in erased:
+        survey = read_folder(local, state, everything=sharing)
+    evicting = (survey.private_types if sharing else ALWAYS_PRIVATE) if state.shared and evict else ()
+    hold_back(local, survey, state, evicting)
+    removed, erased = ({key_of(item) if "." in item else item for item in items} for items in notes[1:3])
+    if not state.joined:
+        _join(replica, survey, removed, erased)
+    evicted = _evicted(replica, survey, evicting)
+    _survey_memory_md(replica, survey, evicted)
+    for file in filter(None, survey.changed.values()):
+        objects.stage(file.data)
+
+    signatures = dict(survey.signatures)
+    for path in survey.changed:
+        signatures.pop(path, None)
+    is_news = bool(survey.changed) or (signatures, survey.held) != (state.signatures, state.held)
+    snapshot = Snapshot(survey.changed, survey.signatures, evicted, is_news)
+    state.removed, state.erased = sorted({*state.removed, *removed}), sorted({*state.erased, *erased})
+    for path in [path for path in survey.private if key_of(path) in erased] if erased else ():
         if path not in survey.held:
-            survey.private.pop(path, None)
-    learnt = {key: getattr(survey, key) for key in ("signatures", "held", "private", "allowed", "private_types")}
-    learnt.update(joined=True, memory_md=state.memory_md if survey.memory_md is None else blob_id(survey.memory_md))
-    changed = moved or any(getattr(state, key) != value for key, value in learnt.items())
-    if changed:
-        vars(state).update(learnt)
-        replica.save(bases_moved=moved)
-    local.drop(notes)
-    return changed
+            survey.private.pop(path)
+            survey.prints.pop(key_of(path), None)
+    vars(state).update({key: getattr(survey, key) for key in _LEARNT}, signatures=signatures, rules=RULES, joined=True)
+    if survey.memory_md is not None:
+        state.memory_md = blob_id(survey.memory_md)
+    state.unpushed = sorted(survey.changed)
+    if notes.names:
+        replica.save()
+        local.drop(notes)
+    if _stop_mass_loss(replica, snapshot, consent):
+        return take_snapshot(replica, consent, sharing=sharing, evict=evict)
+    return snapshot
 
 
-def _survey_memory_md(replica: Replica, survey: Survey, *, withdrawing: bool) -> None:
+def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str]) -> None:
+    """Finds the bases of a folder that has none. It may be an old copy, so a file that it lacks is not a removal.
+
+    The store's history and notes tell which version a change through the store was made to.
+    """
+    state, objects, local = replica.state, replica.objects, replica.local
+    theirs = objects.tree(state.tip)
+    past = past_versions(objects, state.tip) if survey.changed or removed else set()
+    if local.folder.read(replica.files.marker) is None:
+        # The notes are about another remote.
+        removed.clear()
+        erased.clear()
+    absent = [path for path in theirs if key_of(path) in removed and path not in survey.changed] if removed else []
+    for path in absent:
+        if path not in survey.held:
+            survey.changed[path] = None
+    for path, file in list(survey.changed.items()):
+        if file and (path, blob := blob_id(file.data)) in past:
+            state.bases[path] = blob
+            del survey.changed[path]
+    unknown = survey.changed.keys() & {path for path, _ in past}
+    for path, data in local.earlier_versions(unknown) if unknown else ():
+        if (path, blob := blob_id(data)) in past:
+            state.bases.setdefault(path, blob)
+    state.bases.update((path, theirs[path]) for path in absent if key_of(path) in erased and is_plain(theirs[path]))
+    for path in absent:
+        if path not in state.bases:
+            survey.changed.pop(path, None)
+    if survey.memory_md:
+        published = objects.read(known) if is_plain(known := theirs.get(MEMORY_MD, " ")) else b""
+        blob = blob_id(public_text(survey.memory_md, published, survey.private))
+        if (MEMORY_MD, blob) in (past or past_versions(objects, state.tip)):
+            state.bases[MEMORY_MD] = blob
+    # A folder that joins holds nothing of an erased memory, unless it is an old copy that still has the file.
+    leftovers = {theirs.get(records.tombstone_path(path)) for path in state.bases if path not in theirs}
+    state.tombstones = sorted(records.tombstones(theirs) - leftovers)
+
+
+def _evicted(replica: Replica, survey: Survey, types: Collection[str]) -> list[str]:
+    """The private files that the branch holds as such, from before it was shared. This folder keeps its copies."""
+    state, objects = replica.state, replica.objects
+    paths = [path for path, why in survey.held.items() if why == PRIVATE and path in state.bases] if types else []
+    theirs = objects.tree(state.tip) if paths else {}
+    for path in paths:
+        if path not in theirs:
+            state.set_base(path, None)
+    blobs = {path: theirs[path] for path in paths if is_plain(theirs.get(path, " "))}
+    return sorted(path for path, blob in blobs.items() if private_name(path, objects.read(blob), types))
+
+
+def _survey_memory_md(replica: Replica, survey: Survey, evicted: list[str]) -> None:
     if survey.memory_md is None:
         return
-    state, objects = replica.state, replica.objects
-    base = state.bases.get(MEMORY_MD)
-    known = base if state.joined or not survey.private else objects.tree(state.head).get(MEMORY_MD)
-    if withdrawing:
-        known = objects.tree(state.tip).get(MEMORY_MD)
-    published = objects.read(known) if survey.private and known and is_plain(known) else b""
+    base = replica.state.bases.get(MEMORY_MD)
+    known = base or (replica.objects.tree(replica.state.tip).get(MEMORY_MD) if survey.private else None)
+    published = replica.objects.read_known([known]).get(known, b"") if survey.private and known else b""
+    published = public_text(published, b"", {path: survey.private[path] for path in evicted})
     public = public_text(survey.memory_md, published, survey.private)
     if (blob_id(public) if public else None) != base:
         if reason := replica.local.secret_in(MEMORY_MD, public):
@@ -84,99 +145,45 @@ def _survey_memory_md(replica: Replica, survey: Survey, *, withdrawing: bool) ->
             survey.changed[MEMORY_MD] = File(public) if public else None
 
 
-def _vanished(survey: Survey, bases: Tree, notes: Notes) -> list[str]:
-    """The files removed outside the store, if so many that it looks like an accident. A moved file does not count."""
-    gone = {path for path, file in survey.changed.items() if file is None and path != MEMORY_MD}
-    if len(gone) < 2:
-        return []
-    arrived = {blob_id(file.data) for file in survey.changed.values() if file}
-    missing = sorted(path for path in gone - notes.removed if bases[path] not in arrived)
-    total = len(bases.keys() - (gone & notes.removed) - {MEMORY_MD})
-    return missing if (len(missing) >= _MANY and 2 * len(missing) > total) or len(missing) == total >= 2 else []
-
-
-def _commit(replica: Replica, survey: Survey, erased: Collection[str]) -> dict[str, str | None]:
-    """Moves the head, and returns the new base of each changed file."""
-    state, objects = replica.state, replica.objects
-    head = objects.tree(state.head)
-    past = cache(lambda: past_versions(objects, state.head))
-    tree, bases, times = dict(head), {}, {}
-    overtaken = []  # files whose base is not the head's version: the head has a change that they never saw
-    for path, file in survey.changed.items():
-        bases[path] = blob = blob_id(file.data) if file else None
-        if blob == head.get(path) or (not state.joined and (path, blob) in past()):
-            continue
-        if head.get(path) != state.bases.get(path):
-            overtaken.append(path)
-        place(tree, path, objects.write(file.data) if file else None)
-        if blob and file and _is_undated(path, file):
-            times[blob] = file.mtime_ns or 0
-    records.write_times(objects, tree, times)
-    _close_conflicts(replica, tree, survey, erased)
-    # The name of a memory that never left this machine is private too.
-    known = [path for path in erased if path in head or not state.shared or any(path == was for was, _ in past())]
-    buried = [records.add_tombstone(objects, tree, path) for path in sorted(known)]
-
-    if overtaken:
-        as_it_is = replica.commit(tree, [state.head], "Save")
-        base, theirs = ({path: side[path] for path in overtaken if path in side} for side in (state.bases, head))
-        tree, conflicts = replica.merge(base, tree, theirs)
-        commit = replica.commit(replica.tidy(tree), [as_it_is], "Merge", conflicts)
-        state.applied = None
-    else:
-        tidied = replica.tidy(dict(tree))
-        commit = replica.commit(tidied, [state.head], "Save")
-        # A commit of nothing but the folder's own changes has nothing to bring back to it.
-        plain = (
-            state.joined and state.applied == state.head and tidied == tree and not (state.conflicts or state.refused)
-        )
-        state.applied = commit if plain else None
-    replica.move(commit, state.tip)
-    state.tombstones += buried
-    if not state.joined:
-        # A folder that joins holds nothing of an erased memory, unless it is an old copy that still has the file.
-        leftovers = {head.get(records.tombstone_path(path)) for path in bases if path not in tree}
-        state.tombstones = sorted(records.tombstones(head) - leftovers)
-    return bases
-
-
-def _is_undated(path: str, file: File) -> bool:
-    if path == MEMORY_MD or path.startswith(TYPES):
+def _stop_mass_loss(replica: Replica, snapshot: Snapshot, consent: Consent) -> bool:
+    """Raises if most memories are lost, unless a person has said what to do. Returns whether it got them back."""
+    state, changed = replica.state, snapshot.changed
+    if not changed:
         return False
-    return read_values(Document(file.data), path, [])["updated"] is None
+    lost = find_losses(replica, changed, snapshot.files(state.bases), set(state.removed))
+    if consent.allow_deletions:
+        state.removed, lost = sorted({*state.removed, *map(key_of, lost.keys() & changed.keys())}), {}
+    if not is_mass_loss(lost, state.bases, changed):
+        state.lost = lost
+        return False
+    if consent.rejoin:
+        _get_back(replica, lost, changed)
+        return True
+    replica.save()
+    how = "vanished from" if all(loss[1] is None for loss in lost.values()) else "vanished or been emptied in"
+    when = "" if lost.keys() <= changed.keys() else " over several syncs"
+    raise SyncError(
+        f"{len(lost):,} files have {how} {replica.local.folder.root}{when} ({some(sorted(lost))}), so nothing was "
+        "synced; run flyto-memory sync with --rejoin to get them back, or with --allow-deletions to remove "
+        "them everywhere"
+    )
 
 
-def _close_conflicts(replica: Replica, tree: Tree, survey: Survey, erased: Collection[str]) -> None:
-    """Closes each conflict whose markers were edited out of the file, or whose memory was erased."""
-    for conflict in records.conflicts(replica.objects, tree) if replica.state.conflicts else ():
-        file, base = survey.changed.get(conflict.path), replica.state.bases.get(conflict.path)
-        mended = conflict.kept == "both" and file and base and not has_markers(file.data)
-        if conflict.path in erased or (mended and base and has_markers(replica.objects.read(base))):
-            records.close_conflict(tree, conflict)
-
-
-def waiting_private(replica: Replica, held: Mapping[str, str]) -> list[str]:
-    """The private files of which the next push would send an earlier version."""
-    state = replica.state
-    paths = [path for path in state.unpushed if held.get(path) == PRIVATE] if state.tip else []
-    head = replica.objects.tree(state.head) if paths else {}
-    return [path for path in paths if path in head]
-
-
-def withdraw(replica: Replica, paths: Collection[str]) -> None:
-    """Replaces the waiting commits with one, in which these files are as the remote has them."""
+def _get_back(replica: Replica, lost: Losses, changed: dict[str, File | None]) -> None:
+    """Makes what is left of each file its base, so that the branch's version arrives. Earlier losses are rewritten."""
     state, objects = replica.state, replica.objects
-    tree, sent = objects.tree(state.head), objects.tree(state.tip)
-    for path in paths:
-        # A file that never saw the head's version gets no base, so that releasing it can revert nobody's edit.
-        place(state.bases, path, sent.get(path) if state.bases.get(path) == tree.get(path) else None)
-        place(tree, path, sent.get(path))
-    published = set(records.conflict_ids(sent))
-    for conflict in records.conflicts(objects, tree):
-        if conflict.path in paths and conflict.id not in published:
-            records.close_conflict(tree, conflict)
-    needed = set(tree.values())
-    state.unsent = [name for name in (*state.unsent, *objects.created) if name in needed]
-    objects.created.clear()
-    replica.move(replica.commit(tree, [state.tip], "Save"), state.tip)
-    state.applied = None
+    theirs = objects.tree(state.tip)
+    sent = {path: loss for path, loss in lost.items() if path not in changed}
+    texts = objects.read_known(filter(None, (blob for loss in sent.values() for blob in loss[:2])))
+    puts = [
+        Put(path, texts[old], expect=revision_of(texts.get(new, b"")) if new else "", guarded=False)
+        for path, (old, new, _) in sent.items()
+        if old in texts and records.tombstone_path(path) not in theirs
+    ]
+    if puts:
+        replica.local.write(puts)
+    for path in lost.keys() & changed.keys():
+        state.set_base(path, lost[path][1])
+    if changed.get(MEMORY_MD, True) is None:
+        state.set_base(MEMORY_MD, None)
+    state.lost, state.applied = {}, None

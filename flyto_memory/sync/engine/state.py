@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import json
 import os
 import time
@@ -16,54 +17,91 @@ from flyto_memory.folder.paths import Folder, flyto_home
 from flyto_memory.folder.state import SYNC_MARKER, read_json, write_json
 
 _VERSION = 1
-_STORED_AS = {"memory_md": "page"}  # the keys in state.json that differ from their field's name
+_STORED_AS = {"memory_md": "page", "queued": "head"}  # the keys in state.json that differ from their field's name
+_LARGE = ("bases", "signatures")
 
 
-def _token() -> str:
+def token() -> str:
     return os.urandom(8).hex()
+
+
+def key_of(text: str) -> str:
+    """A digest that stands for a path or a line where the text itself must not be kept."""
+    return revision_of(text.encode(errors="surrogatepass"))[:16]
 
 
 @dataclass
 class State:
-    """What the last sync knew. It is saved as one file, so that the head and the bases always agree."""
+    """What the last sync knew. It holds no text to send: whatever differs from its base is read at the next push."""
 
-    machine: str = field(default_factory=_token)
+    machine: str = field(default_factory=token)
     mark: str | None = None  # the folder's marker must hold this
     joined: bool = False  # whether `bases` can be trusted
     shared: bool = False
-    head: str | None = None
-    tip: str | None = None  # the remote's, as last seen; `head` descends from it
-    applied: str | None = None  # a head that has nothing more to bring to the folder
+    tip: str | None = None  # the remote's, as last seen
+    applied: str | None = None  # a tip that has nothing more to bring to the folder
+    queued: str | None = None  # the last of the commits that release 0.1.0, or a clone, had yet to push
+    inherited: str | None = None  # the head of a clone that was taken over, until the first push
     bases: dict[str, str] = field(default_factory=dict)  # the blob that each file on disk descends from
     signatures: dict[str, int] = field(default_factory=dict)  # of the files that equal their base, or are held
-    memory_md: str = ""  # the blob id of MEMORY.md's whole hand-written text, when its base was last set
+    memory_md: str = ""  # the blob id of MEMORY.md's whole hand-written text, when it was last read
+    rules: int = 0  # the edition of the privacy rules,
     allowed: list[str] = field(default_factory=list)  # the secret findings and
     private_types: list[str] = field(default_factory=list)  # the types by which `held` was decided
     held: dict[str, str] = field(default_factory=dict)  # files that stay here, and why
     refused: dict[str, str] = field(default_factory=dict)  # files that stay on the remote, and why
     private: dict[str, str] = field(default_factory=dict)  # the name of each private memory, past ones too
+    prints: dict[str, str] = field(default_factory=dict)  # by the key of such a path, the key of its longest line
+    removed: list[str] = field(default_factory=list)  # keys of paths removed on purpose, until that is sent
+    erased: list[str] = field(default_factory=list)  # keys of paths that are yet to get their tombstone
+    lost: dict[str, list[Any]] = field(default_factory=dict)  # removed or emptied of late: [old blob, new blob, time]
+    sending: list[dict[str, Any]] = field(default_factory=list)  # pushes that may have landed; see `outgoing.landed`
     applying: dict[str, Any] | None = None  # the journal of an apply that may not have happened
     tombstones: list[str] = field(default_factory=list)  # those already carried out
-    unsent: list[str] = field(default_factory=list)  # objects that the remote may lack
-    unpushed: list[str] = field(default_factory=list)  # paths in which `head` differs from `tip`
+    doomed: list[str] = field(default_factory=list)  # where this folder has moved memories that were erased elsewhere
+    unpushed: list[str] = field(default_factory=list)  # the paths that waited for a push when the folder was last read
     conflicts: dict[str, str] = field(default_factory=dict)  # the path of each open conflict, by id
+    waiting: dict[str, list[str]] = field(default_factory=dict)  # conflicts that the branch lacks; see `conflicts.py`
+    closed: list[str] = field(default_factory=list)  # the branch's conflicts that were settled here
     blocked: list[list[str]] = field(default_factory=list)  # the conflicts at which the fail policy stopped
     choices: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self.unpushed or self.erased or self.closed or self.tip is None)
+
     def forget_folder(self) -> None:
         """Makes the next snapshot treat the folder as an old copy, whose missing files are not removals."""
-        self.joined, self.applied, self.applying = False, None, None
-        self.bases, self.signatures, self.held, self.tombstones = {}, {}, {}, []
+        self.joined, self.applied, self.applying, self.queued = False, None, None, None
+        self.bases, self.signatures, self.held, self.tombstones, self.sending = {}, {}, {}, [], []
+
+    def set_base(self, path: str, blob: str | None) -> None:
+        if self.bases.get(path) != blob:
+            self.signatures.pop(path, None)
+            if blob is None:
+                del self.bases[path]
+            else:
+                self.bases[path] = blob
+
+    def needed_blobs(self) -> set[str]:
+        """The blobs that this state names, which the tip may not hold."""
+        named = [
+            *self.bases.values(),
+            *(blob for conflict in (*self.blocked, *self.waiting.values()) for blob in conflict[1:3]),
+            *(choice[2] for choice in self.choices.values()),
+            *(blob for push in self.sending for blob in push["sent"].values()),
+        ]
+        return set(filter(None, named))
 
 
 class StateFiles:
-    """The files that hold a `State`, and the marker that ties it to one copy of the folder."""
+    """The files that hold a `State`. `marker` is the path, in the folder, of the file that ties it to one copy."""
 
     def __init__(self, folder: Folder, remote: str) -> None:
-        self.directory = flyto_home("sync", _digest(f"{folder.root}\0{remote}"))
-        self._folder = folder
-        self._last: dict[str, tuple[dict[str, Any], str]] = {}
-        self._marker = SYNC_MARKER + _digest(remote)
+        self.directory = flyto_home("sync", key_of(f"{folder.root}\0{remote}"))
+        self.marker = SYNC_MARKER + key_of(remote)
+        self._stored: dict[str, Any] = {}
+        self._encoded: dict[str, str] = {}
         self._state = os.path.join(self.directory, "state.json")
         self._status = os.path.join(self.directory, "status.json")
 
@@ -79,32 +117,31 @@ class StateFiles:
             for key, value in vars(blank).items()
             if key in known and value is not None
         )
-        return State(**known) if version == _VERSION and sound else blank
+        state = State(**known) if version == _VERSION and sound else blank
+        if state.queued == state.tip:
+            state.queued = None
+        self._stored, self._encoded = {key: _copy(key, value) for key, value in vars(state).items()}, {}
+        return state
 
-    def save(self, state: State, *, bases_moved: bool = False) -> None:
-        """Writes the state. `bases_moved` also renews the folder's marker, which exposes a copy from a backup."""
-        if bases_moved:
-            mark = _token()
-            # It holds both marks, since the process may die before the state does.
-            replace_file(self._folder.join(self._folder.resolve(self._marker)), f"{state.mark} {mark}\n".encode())
-            state.mark = mark
-        fields = [f'"{_STORED_AS.get(key, key)}":{self._encoded(key, value)}' for key, value in vars(state).items()]
-        replace_file(self._state, f'{{"version":{_VERSION},{",".join(fields)}}}'.encode(), 0o600)
+    def changed(self, state: State) -> set[str]:
+        """The fields that differ from the stored ones."""
+        return {key for key, value in vars(state).items() if key not in self._stored or self._stored[key] != value}
 
-    def _encoded(self, key: str, value: Any) -> str:
-        """One field as JSON. The two large ones are cached, since most saves of a sync leave them unchanged."""
-        if key not in ("bases", "signatures"):
-            return json.dumps(value)
-        if key not in self._last or self._last[key][0] != value:
-            self._last[key] = (dict(value), json.dumps(value, separators=(",", ":")))
-        return self._last[key][1]
-
-    def marks(self) -> list[str] | None:
-        file = self._folder.read(self._marker)
-        return file.data.decode(errors="replace").split() if file else None
+    def save(self, state: State) -> None:
+        """Writes the state if it has changed. Only the fields that did are encoded again."""
+        if not (changed := self.changed(state)):
+            return
+        for key, value in vars(state).items():
+            if key in changed or key not in self._encoded:
+                self._encoded[key] = json.dumps(value, separators=(",", ":"))
+        # Release 0.1.0 can read this state, and for it a head that equals the tip means that no commit waits.
+        encoded = {**self._encoded, "queued": json.dumps(state.queued or state.tip)}
+        fields = ",".join(f'"{_STORED_AS.get(key, key)}":{text}' for key, text in encoded.items())
+        replace_file(self._state, f'{{"version":{_VERSION},{fields}}}'.encode(), 0o600)
+        self._stored.update((key, _copy(key, getattr(state, key))) for key in changed)
 
     def status(self) -> dict[str, Any]:
-        """The last outcome: `time` is when a sync last succeeded, and `error` why the latest one failed."""
+        """The last outcome: `time` of the last success, and the `error` of a sync that is `failing_since` a time."""
         return read_json(self._status, strict=True)
 
     def note_outcome(self, error: str | None, *, keep_error: bool = False) -> None:
@@ -113,10 +150,13 @@ class StateFiles:
             status["time"] = time.time()
         if not keep_error:
             status["error"] = error
-        # Only `status` reads this, so it is not worth an fsync, or a failed sync.
+            since = status.pop("failing_since", None)
+            if error is not None:
+                status["failing_since"] = since or time.time()
+        # Only reports read this, so it is not worth an fsync, or a failed sync.
         with contextlib.suppress(OSError):
             write_json(self._status, status, durable=False)
 
 
-def _digest(text: str) -> str:
-    return revision_of(text.encode(errors="surrogatepass"))[:16]
+def _copy(key: str, value: Any) -> Any:
+    return dict(value) if key in _LARGE else copy.deepcopy(value)

@@ -25,10 +25,10 @@ class Standing(NamedTuple):
 def standing(engine: Engine) -> Standing:
     local, state, status = engine.local, engine.files.load(), engine.files.status()
     state.shared = state.shared or engine.target.shared
-    pending, held = set(state.unpushed), dict(state.refused)
+    pending, held = {MEMORY_MD}.intersection(state.unpushed), dict(state.refused)
     if os.path.isdir(local.folder.root):
         survey = read_folder(local, state)
-        hold_back(local, survey)
+        hold_back(local, survey, state)
         pending.update(survey.changed)
         if survey.memory_md is not None and blob_id(survey.memory_md) != (state.memory_md or blob_id(b"")):
             if reason := local.secret_in(MEMORY_MD, survey.memory_md):
@@ -36,6 +36,7 @@ def standing(engine: Engine) -> Standing:
             else:
                 pending.add(MEMORY_MD)
         held.update(survey.held)
+        pending.update(state.unpushed if state.queued else ())
     time, error = status.get("time"), status.get("error")
     return Standing(
         state.shared,

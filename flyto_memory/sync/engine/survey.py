@@ -5,20 +5,31 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from flyto_memory.core.entry import File
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.names import MEMORY_MD, TYPES, fold
+from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
+from flyto_memory.core.names import MEMORY_MD, TYPES, fold, stem_of
 from flyto_memory.folder.scan import signature
 from flyto_memory.sync.commits.objects import blob_id
-from flyto_memory.sync.engine.state import State
+from flyto_memory.sync.engine.state import State, key_of
 from flyto_memory.sync.local import LocalFolder
-from flyto_memory.sync.privacy import PRIVATE, defined_type, live_path, private_name
+from flyto_memory.sync.merge.moves import live_path
+from flyto_memory.sync.privacy import (
+    PRIVATE,
+    defined_type,
+    doubt_about,
+    lists_private,
+    long_lines,
+    private_name,
+)
 
 # A second edit this soon could leave size and times as they are.
 _RECENT_NS = 2 * 10**9
+RULES = 1
+"""Raise this when the rules for holding a file change, and every file is judged again."""
 
 
 @dataclass
@@ -28,21 +39,25 @@ class Survey:
     allowed: list[str]
     private_types: list[str]
     private: dict[str, str]
+    prints: dict[str, str]
     signatures: dict[str, int] = field(default_factory=dict)
     held: dict[str, str] = field(default_factory=dict)
     changed: dict[str, File | None] = field(default_factory=dict)
+    unchanged: dict[str, bytes] = field(default_factory=dict)  # read, and found to equal their base
     memory_md: bytes | None = None  # its hand-written text; None if it is held
 
 
-def read_folder(local: LocalFolder, state: State) -> Survey:
-    """Reads each file whose signature is new. Hold the store's lock, or half of a batch may be seen."""
+def read_folder(local: LocalFolder, state: State, *, everything: bool = False) -> Survey:
+    """Reads `everything`, or each file whose signature is new. Without the store's lock, half a batch may be seen."""
     listed, held = local.list_files()
     types = _private_types(local, state, listed) if state.shared else []
-    survey = Survey(sorted(local.allow), types, dict(state.private) if state.shared else {}, held=held)
-    known = state.signatures
+    survey = Survey(sorted(local.allow), types, dict(state.private), dict(state.prints), held=held)
+    known = {} if everything or (state.rules != RULES and (state.shared or state.held)) else state.signatures
     doubtful = {path for path, mark in listed.items() if known.get(path) != mark}
     if (survey.allowed, types) != (state.allowed, state.private_types):
         doubtful.update(state.held.keys() & listed.keys())
+    # A doubt can also end when a type becomes known.
+    doubtful.update(path for path, why in state.held.items() if why != PRIVATE and state.shared and path in listed)
     survey.held.update((path, why) for path, why in state.held.items() if path in listed and path not in doubtful)
     gone = state.bases.keys() - listed.keys() - {MEMORY_MD}
     spellings = set(map(fold, listed)) if gone else set()
@@ -66,6 +81,8 @@ def read_folder(local: LocalFolder, state: State) -> Survey:
                 survey.signatures[path] = signature(status)
             if blob_id(data) != state.bases.get(path):
                 survey.changed[path] = File(data, status.st_mtime_ns)
+            elif state.shared:
+                survey.unchanged[path] = data
     return survey
 
 
@@ -86,20 +103,55 @@ def _is_spelt_so(local: LocalFolder, path: str) -> bool:
     return all(part in os.listdir(local.folder.join("/".join(parts[:depth]))) for depth, part in enumerate(parts))
 
 
-def hold_back(local: LocalFolder, survey: Survey) -> None:
-    """Moves the private files, and those with a secret, from `changed` to `held`. It needs no lock."""
-    private_types = survey.private_types
-    # A live memory is judged before its archived copies, which follow it.
-    for path, file in sorted(survey.changed.items(), key=lambda item: item[0].startswith(".")):
-        if file is None:
-            continue
-        name = private_name(path, file.data, private_types) if private_types else None
-        if name is None and survey.held.get(live_path(path)) == PRIVATE:
-            name = survey.private.get(live_path(path))
-        if name is None:
-            survey.private.pop(path, None)
-        else:
-            survey.private[path] = name
-        if reason := PRIVATE if name else local.secret_in(path, file.data):
+def hold_back(local: LocalFolder, survey: Survey, state: State, evicting: Collection[str] = ()) -> None:
+    """Moves each file that must stay here from `changed` to `held`. It needs no lock.
+
+    A file that equals its base is on the branch already. It is held only if its type is one of those `evicting`.
+    """
+    for path, data in survey.unchanged.items():
+        types = survey.private_types if state.held.get(path) == PRIVATE else evicting
+        if name := private_name(path, data, types) if types else None:
+            survey.held[path] = PRIVATE
+            _remember(survey, path, name, data)
+        elif survey.private.pop(path, None) or survey.prints:
+            survey.prints.pop(key_of(path), None)
+    files = {path: file.data for path, file in survey.changed.items() if file}
+    # A live memory is judged before its archived copies, which follow it, and a plainly private one before the others.
+    names = {path: private_name(path, data, survey.private_types) for path, data in files.items() if state.shared}
+    shareable = local.known_types().difference(survey.private_types) if names else frozenset()
+    for path in sorted(files, key=lambda path: (not names.get(path), path.startswith("."))):
+        data = files[path]
+        reason = _privacy(survey, path, data, names[path], shareable) if state.shared else None
+        if reason is None and (is_index_copy(path, data) or lists_private(path, data, survey.private)):
+            reason = INDEX_COPY
+        if reason := reason or local.secret_in(path, data):
             survey.held[path] = reason
             del survey.changed[path]
+
+
+def _privacy(survey: Survey, path: str, data: bytes, name: str | None, shareable: Collection[str]) -> str | None:
+    """Why this file is private, or may be. `name` is given if its type plainly is."""
+    home = live_path(path)
+    if name is None and survey.held.get(home) == PRIVATE:
+        name = survey.private.get(home)
+    if name is not None:
+        _remember(survey, path, name, data)
+        return PRIVATE
+
+    def was_private() -> bool:
+        if any(at in survey.private or key_of(at) in survey.prints for at in (path, home)):
+            return True
+        # It may have been renamed, or copied.
+        return bool(survey.prints) and not set(survey.prints.values()).isdisjoint(map(key_of, long_lines(data)))
+
+    if doubt := doubt_about(path, data, survey.private_types, shareable, was_private):
+        _remember(survey, path, survey.private.get(path) or stem_of(path), data)
+    else:
+        survey.private.pop(path, None)
+        survey.prints.pop(key_of(path), None)
+    return doubt
+
+
+def _remember(survey: Survey, path: str, name: str, data: bytes) -> None:
+    survey.private[path] = name
+    survey.prints[key_of(path)] = key_of(max(long_lines(data), key=len, default=""))

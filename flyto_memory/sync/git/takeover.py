@@ -41,12 +41,11 @@ def take_over_clone(engine: Engine) -> None:
         remote.fetch()
         head = remote.fetch_from(os.path.join(folder.root, ".git"), "HEAD")
         files = replica.objects.tree(head).items()
-        replica.state = State(joined=head is not None, shared=engine.target.shared)
+        replica.state = State(joined=head is not None, shared=engine.target.shared, queued=head, inherited=head)
         replica.state.bases = {path: blob for path, blob in files if is_stored(path) and is_plain(blob)}
-        replica.move(head and replica.commit(replica.tidy(dict(files)), [head], "Take over"), None)
         aside = folder.join(ASIDE)
         if os.path.lexists(aside):
             raise SyncError(f"{aside} is in the way; move it out of the folder, then retry")
         with engine.local.locked():
-            replica.save(bases_moved=True)
+            replica.save()
             os.replace(folder.join(".git"), aside)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -39,6 +40,15 @@ _Parts = dict[str, _Part]
 
 def has_markers(data: bytes) -> bool:
     return "\n" + CONFLICT_MARKER in "\n" + decode(data)[0]
+
+
+def own_side(data: bytes) -> bytes:
+    """A merged file without its markers, and without the other machine's text between them."""
+    text, form = decode(data)
+    start = re.escape(CONFLICT_MARKER)
+    own = re.sub(rf"(?ms)^{start}[^\n]*\n(.*?)^=======\r?\n.*?^>>>>>>> [^\n]*\n?", r"\1", text)
+    own = re.sub(rf"(?m)^{start}.*\n?", "", own)
+    return data if own == text else encode(own, form)
 
 
 def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_memory_md: bool = False) -> Merged:

@@ -25,7 +25,7 @@ Choices = Mapping[str, Sequence[str]]
 
 
 class Merger:
-    """One merge. `conflicts` gains each file that really conflicted, whatever became of it."""
+    """One merge. `conflicts` gains each file that really conflicted, for the caller to record."""
 
     def __init__(self, objects: Objects, policy: ConflictPolicy, machine: str, choices: Choices) -> None:
         self.conflicts: list[Conflict] = []
@@ -75,13 +75,11 @@ class Merger:
             path, local, remote, kept, self._machine, format_date(datetime.now(UTC).replace(microsecond=0))
         )
         self.conflicts.append(conflict)
-        if kept != "chosen":
-            records.open_conflict(self._objects, tree, conflict)
 
     def _merge_text(self, path: str, base: str | None, local: str, remote: str) -> Merged | None:
         if not (is_plain(local) and is_plain(remote)):
             return None
-        data = self._objects.read_many(filter(is_plain, filter(None, (base, local, remote))))
+        data = self._objects.read_known([base or ""]) | self._objects.read_many([local, remote])
         if len(data[remote]) > MEMORY_BYTES:
             return None
         merged = merge_file(data.get(base or ""), data[local], data[remote], is_memory_md=path == MEMORY_MD)

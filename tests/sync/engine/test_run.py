@@ -358,9 +358,10 @@ def test_an_edit_made_during_a_sync_is_merged_by_the_next(pair, monkeypatch):
     one, two = pair({"a.md": note("1\n2\n3")})
     one.write("a.md", note("ONE\n2\n3"))
     one.sync()
-    fetch = GitRemote.fetch
+    two.write("b.md", note("b"))
+    push = GitRemote.push
     with monkeypatch.context() as patch:
-        patch.setattr(GitRemote, "fetch", lambda self: (two.write("a.md", note("1\n2\nTWO")), fetch(self))[1])
+        patch.setattr(GitRemote, "push", lambda *given: (two.write("a.md", note("1\n2\nTWO")), push(*given))[1])
         assert two.sync().pulled == ()
     two.sync()
     one.sync()

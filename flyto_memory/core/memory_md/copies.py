@@ -1,0 +1,39 @@
+"""Recognises the copies of MEMORY.md that file-sync tools, editors and merges leave beside it."""
+
+from __future__ import annotations
+
+import re
+
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.names import MEMORY_MD, stem_of
+
+INDEX_COPY = f"it is a copy of {MEMORY_MD}, and no memory; move any lines that you need into {MEMORY_MD}, and remove it"
+
+# The words for a copy or a conflict, in the languages in which Dropbox, Nextcloud, Windows and macOS write them.
+_WORDS = "conflict|conflit|konflikt|copy|copia|cópia|copie|kopi|копия|конфликт|副本|冲突|衝突|コピー|競合|복사본|충돌"
+_NAME = (
+    r"(?i:memory)(?:\.md)?(?:"
+    r" \d+| ?\(.*\)"  # iCloud, Google Drive, Dropbox, Box, Nextcloud, Seafile, pCloud, MEGA
+    r"|\.sync-conflict-.*|[._ -]+(?i:conflict)(?:ed)?[-_ ]?\d.*|\.(?i:conflict).*"  # Syncthing, ownCloud, rclone
+    r"|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+"  # git mergetool
+    rf")|(?=.*MEMORY)(?i:.*(?:{_WORDS})).*"  # Synology, Tresorit, file managers
+    r"|MEMORY-(?:DESKTOP|LAPTOP|PC|WIN)-\w.*|MEMORY-.*(?i:macbook|imac|mac.mini|-pc).*"  # OneDrive adds the computer
+)
+# OneDrive's copy can have any name, so the generated block gives a copy away too.
+_BLOCK = r"(?m)^<!-- flyto-memory:(?:begin|end) "
+_FENCED = r"(?ms)^(```|~~~).*?(?:^\1|\Z)"
+_HEADER = r"\s*---\s*\n(?:.*\n){0,40}?(?i:name|description|type):"
+
+
+def is_index_copy(path: str, data: bytes) -> bool:
+    """Whether a file other than MEMORY.md is a copy of it, by its name or its generated block."""
+    stem = stem_of(path)
+    has_block = b"flyto-memory:" in data or data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    if path.lower() == MEMORY_MD.lower() or not (has_block or "memory" in stem.lower()):
+        return False
+    text = decode(data)[0]
+    named = "memory" in stem.lower() and re.fullmatch(_NAME, stem) is not None
+    has_block = has_block and re.search(_BLOCK, re.sub(_FENCED, "", text)) is not None
+    if re.match(_HEADER, text):
+        return has_block and "MEMORY" in stem
+    return named or has_block

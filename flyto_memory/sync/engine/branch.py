@@ -1,0 +1,80 @@
+"""Judges the tip that a fetch found: is it the branch that this folder knows, and if not, what did it lose?"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from flyto_memory.core.errors import SyncError
+from flyto_memory.sync.commits import lineage, records
+from flyto_memory.sync.commits.objects import Objects, Tree, is_plain, place
+from flyto_memory.sync.commits.records import Conflict
+from flyto_memory.sync.engine.replica import Replica, some
+from flyto_memory.sync.policy import Consent
+
+
+class Branch(NamedTuple):
+    """The remote's `tip`. While a person restores the branch, `dropped` is the last tip that it lost."""
+
+    tip: str | None
+    dropped: str | None = None
+
+
+def continues(objects: Objects, tip: str | None, commit: str | None) -> bool:
+    """Whether `tip` carries on from `commit`: it descends from it, or from a commit that took its place."""
+    return commit is None or lineage.reaches(objects, tip, commit)
+
+
+def follow(replica: Replica, tip: str | None, consent: Consent) -> Branch:
+    """Raises, and changes nothing, unless the folder may be merged with `tip`."""
+    state, objects, name = replica.state, replica.objects, replica.target.name
+    if tip == state.tip:
+        return Branch(tip)
+    if tip is None:
+        if not consent.restore_remote:
+            raise SyncError(
+                f"{name} no longer exists on the remote, so nothing was synced; run flyto-memory sync "
+                "--restore-remote to put it back from this machine, or flyto-memory sync init to use another"
+            )
+        return Branch(None, state.tip)
+    theirs = objects.tree(tip)
+    records.check_format(objects, theirs, name)
+    if state.tip is None and theirs and records.FORMAT not in theirs and not consent.adopt_remote:
+        shown = some([path.encode(errors="replace").decode() for path in sorted(theirs)])
+        raise SyncError(
+            f"{name} holds other content ({shown}), so nothing was synced; choose another branch, or pass "
+            "--adopt-remote to take its markdown files as memories"
+        )
+    if continues(objects, tip, state.tip) or consent.adopt_remote:
+        return Branch(tip)
+    if not consent.restore_remote:
+        raise SyncError(
+            f"{name} was rewritten or rolled back, so nothing was synced; run flyto-memory sync with "
+            "--restore-remote to put back what it lost, or with --adopt-remote to make this folder match it"
+        )
+    return Branch(tip, state.tip)
+
+
+def restored(replica: Replica, branch: Branch) -> tuple[Tree, list[Conflict]]:
+    """The branch's files, with those of the dropped tip put back.
+
+    Only that tip counts, never the commits before it: whoever rewrote the branch may have been removing a secret.
+    """
+    objects, state = replica.objects, replica.state
+    ours, theirs = objects.tree(branch.dropped), objects.tree(branch.tip)
+    common = objects.tree(lineage.merge_base(objects, branch.dropped, branch.tip))
+    past = lineage.past_versions(objects, branch.dropped)
+    # A version that this machine has had was rolled back to. One that it never saw is newer than its own.
+    base = {path: blob if (path, blob) in past else common.get(path) or ours.get(path) for path, blob in theirs.items()}
+    readable = objects.read_known(filter(is_plain, (blob for path, blob in ours.items() if blob != theirs.get(path))))
+
+    def stays_lost(path: str) -> bool:
+        tombstone = records.tombstone_path(path)
+        return theirs.get(tombstone) not in (None, ours.get(tombstone)) and (tombstone, theirs[tombstone]) not in past
+
+    for conflict in records.conflicts(objects, ours):
+        if stays_lost(conflict.path) or conflict.path in state.held:
+            records.close_conflict(ours, conflict)
+    for path in [path for path, blob in ours.items() if blob != theirs.get(path)]:
+        if stays_lost(path) or path in state.held or (is_plain(ours[path]) and ours[path] not in readable):
+            place(ours, path, theirs.get(path))
+    return replica.merge({path: blob for path, blob in base.items() if blob}, ours, theirs)

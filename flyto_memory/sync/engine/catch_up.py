@@ -1,0 +1,78 @@
+"""Puts the bases right after a fetch, where the state is old, missing, of release 0.1.0, or unsure of a push."""
+
+from __future__ import annotations
+
+from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.sync.commits import lineage, records
+from flyto_memory.sync.commits.objects import is_id
+from flyto_memory.sync.engine import ledger
+from flyto_memory.sync.engine.arrival import recover
+from flyto_memory.sync.engine.branch import continues
+from flyto_memory.sync.engine.outgoing import landed
+from flyto_memory.sync.engine.replica import Replica, memory_paths
+from flyto_memory.sync.engine.state import key_of
+
+
+def catch_up(replica: Replica, tip: str | None) -> None:
+    state, objects = replica.state, replica.objects
+    if replica.behind:
+        _take_ledger(replica, tip)
+    if state.queued:
+        _drop_queue(replica, tip)
+    for push in list(state.sending):
+        if is_id(push["commit"]) and tip != push["parent"] and continues(objects, tip, push["commit"]):
+            landed(replica, push, [*state.bases, *objects.tree(tip), *replica.local.list_files()[0], MEMORY_MD])
+    # A push can land only on its parent, even one that is still on its way.
+    state.sending = [push for push in state.sending if push["parent"] == tip]
+
+
+def _take_ledger(replica: Replica, tip: str | None) -> None:
+    """Takes the bases from the newest ledger that is about this branch. With none, the folder is an old copy."""
+    state, objects, files = replica.state, replica.objects, replica.files
+    markers = ledger.read_markers(replica.local.folder)
+    own = markers.get(files.marker)
+    replica.behind = False
+    for marker in ledger.newer_ledgers(markers, files.marker, state):
+        commit = marker.ledger["commit"]
+        if commit is None:
+            fits = marker is own
+        else:
+            known = is_id(commit) and objects.has_commit(commit)
+            fits = known and (continues(objects, tip, commit) or continues(objects, state.tip, commit))
+        if fits:
+            ledger.adopt(marker.ledger, state, objects, [*replica.local.list_files()[0], MEMORY_MD])
+            return
+        if marker is own:
+            state.forget_folder()
+            state.prints = {**state.prints, **marker.ledger["prints"]}
+    recover(replica)
+
+
+def _drop_queue(replica: Replica, tip: str | None) -> None:
+    """Gives up the commits that waited for a push. The folder has all of their text that was not withdrawn.
+
+    So each base goes back to a version that the remote has had, and what the commits recorded waits in the state.
+    """
+    state, objects, head = replica.state, replica.objects, replica.state.queued
+    # Some of them have landed, if the answer to a push was lost.
+    sent = lineage.merge_base(objects, head, tip) if continues(objects, tip, state.tip) else state.tip
+    queued, before = objects.tree(head), objects.tree(sent)
+    unsent = lineage.ancestors(objects, head) - lineage.ancestors(objects, sent)
+    published = lineage.past_versions(objects, sent)
+    for path in memory_paths(list({*state.bases, *queued, *before})):
+        base = state.bases.get(path)
+        if base == queued.get(path):
+            state.set_base(path, before.get(path))
+            if base is None:
+                state.removed.append(key_of(path))
+        elif base and (path, base) not in published:
+            # The file never got the outcome of a merge, so it descends from what the remote had before that.
+            holders = {name for name in unsent if objects.tree(name).get(path) == base}
+            last = min(holders.difference(*(objects.commit(name).parents for name in holders)), default=None)
+            state.set_base(path, objects.tree(lineage.merge_base(objects, last, sent)).get(path))
+    buried = records.tombstones(queued) - records.tombstones(before)
+    state.erased += map(key_of, records.erased_paths(objects, buried).values())
+    known = set(records.conflict_ids(before))
+    state.closed += known.difference(records.conflict_ids(queued))
+    state.waiting.update((c.id, [*c, ""]) for c in records.conflicts(objects, queued) if c.id not in known)
+    state.queued = state.applied = None

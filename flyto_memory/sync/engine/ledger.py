@@ -1,0 +1,95 @@
+"""The folder's own copy of its bases, by which any home can carry on when its state is lost, old or one of two.
+
+The marker in `.flyto/` has one line with the last two marks, and one with the ledger: a commit, and the bases that
+differ from it. Paths appear only as keys, so that the folder keeps no name of an erased memory.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from flyto_memory.folder.atomic import replace_file
+from flyto_memory.folder.paths import Folder
+from flyto_memory.folder.state import STATE, SYNC_MARKER, list_state, parse_json
+from flyto_memory.sync.commits import records
+from flyto_memory.sync.commits.objects import Objects, differing, is_id, place
+from flyto_memory.sync.engine.state import State, key_of, token
+
+_COPIED = ("shared", "private_types", "prints", "removed", "erased", "sending")
+FIELDS = frozenset({*_COPIED, "joined", "tip", "bases", "tombstones"})
+"""A change to any of these fields of the state renews the ledger."""
+
+
+class Marker(NamedTuple):
+    """`ledger` is empty in a marker that release 0.1.0 wrote, and in a damaged one."""
+
+    marks: list[str]
+    ledger: dict[str, Any]
+
+    @property
+    def serial(self) -> int:
+        return int(self.ledger.get("serial", 0))
+
+
+def read_markers(folder: Folder) -> dict[str, Marker]:
+    """The marker of each remote that this folder has synced with, by its path."""
+    markers = {}
+    for path in (STATE + name for name in list_state(folder, STATE)):
+        if path.startswith(SYNC_MARKER) and path[len(SYNC_MARKER) :].isalnum() and (file := folder.read(path)):
+            marks, _, rest = file.data.partition(b"\n")
+            ledger = parse_json(rest)
+            sound = ledger.pop("sum", None) == key_of(json.dumps(ledger))
+            markers[path] = Marker(marks.decode(errors="replace").split(), ledger if sound else {})
+    return markers
+
+
+def newer_ledgers(markers: dict[str, Marker], own: str, state: State) -> list[Marker]:
+    """The ledgers that may know the folder better than `state` does, newest first.
+
+    Those of other remotes count, since two homes may reach one remote by different URLs.
+    """
+    mine = markers.get(own, Marker([], {}))
+    found = [marker for marker in markers.values() if marker.serial > mine.serial]
+    if mine.ledger and not (state.joined and mine.marks[-1:] == [state.mark]):
+        found.append(mine)
+    return sorted(found, key=lambda marker: -marker.serial)
+
+
+def write_ledger(folder: Folder, own: str, state: State, objects: Objects) -> None:
+    """Renews the marker, which exposes every other state of this folder as old. Save the state next."""
+    tree = objects.tree(state.tip)
+    notes = records.split(tree)
+    ledger = {
+        "serial": max((marker.serial for marker in read_markers(folder).values()), default=0) + 1,
+        "commit": state.tip,
+        "bases": {key_of(path): state.bases.get(path) for path in differing(tree, state.bases)},
+        "tombstones": sorted(records.tombstones(notes).difference(state.tombstones)),
+        **{key: getattr(state, key) for key in _COPIED},
+    }
+    ledger["sum"] = key_of(json.dumps(ledger))
+    mark = token()
+    # Release 0.1.0 looks for its mark among the words of this file.
+    replace_file(folder.join(folder.resolve(own)), f"{state.mark} {mark}\n{json.dumps(ledger)}\n".encode())
+    state.mark = mark
+
+
+def adopt(ledger: dict[str, Any], state: State, objects: Objects, listed: Iterable[str]) -> None:
+    """Takes the bases from a ledger. `listed` has the paths in the folder."""
+    bases = objects.tree(ledger["commit"])
+    notes = records.split(bases)
+    for path in {*bases, *listed} if ledger["bases"] else ():
+        blob = ledger["bases"].get(key_of(path), bases.get(path))
+        place(bases, path, blob if is_id(blob) else None)
+    for path in differing(bases, state.bases):
+        state.set_base(path, bases.get(path))
+    state.tombstones = sorted(records.tombstones(notes).difference(ledger["tombstones"]))
+    state.joined, state.applied, state.applying, state.queued = True, None, None, None
+    state.mark = None
+    state.removed, state.erased, state.sending = ledger["removed"], ledger["erased"], ledger["sending"]
+    # A ledger can only add to what is private.
+    state.shared = state.shared or ledger["shared"]
+    state.prints = {**state.prints, **ledger["prints"]}
+    if not set(ledger["private_types"]) <= set(state.private_types):
+        state.private_types, state.rules = sorted({*state.private_types, *ledger["private_types"]}), 0
