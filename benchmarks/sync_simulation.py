@@ -22,6 +22,8 @@ from pathlib import Path
 
 from flyto_memory import ConflictPolicy, FileStore, GitSyncAdapter, SyncConfig, SyncConflict, SyncError, with_sync
 from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.folder.history import History
+from flyto_memory.folder.paths import Folder
 from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts, resolve
 from flyto_memory.sync.policy import Consent, Terms
@@ -85,6 +87,7 @@ class World:
         self.deletions = []  # (path, machine, what it had seen, the file's tokens)
         self.edits = []  # (path, machine, time)
         self.replaced = {}  # blob id -> path, for all that a sync overwrote or removed
+        self.declined = set()  # tokens of the versions that somebody was shown, and chose between
         self.counts = Counter()
         self.faults = []
 
@@ -184,6 +187,7 @@ class World:
                         self.faults.append("the fail policy changed the folder or the remote")
                     engine = inner(store).driver.engine()
                     for conflict in list_conflicts(engine):
+                        self.declined.update(TOKEN.findall((conflict.local + conflict.remote).decode()))
                         resolve(engine, [conflict.id], self.random.choice(["local", "remote"]))
                 else:
                     break
@@ -278,10 +282,15 @@ class World:
                 self.faults.append(f"the remote did not fast-forward from {old}")
 
         log = self.git("log", "--format=%B", "main")
-        conflicts = re.findall(r"(?m)^Conflict: (\S+) local (\w+) remote (\w+)", log)
+        conflicts = re.findall(r"(?m)^Conflict: (\S+) local (\w+) remote (\w+) kept (\w+)", log)
         self.counts["conflicts"] = len(conflicts)
-        blobs = {blob for _, *pair in conflicts for blob in pair}
+        blobs = {blob for _, *pair, kept in conflicts for blob in pair if kept != "chosen"}
         recorded = set(TOKEN.findall(self.git("show", *blobs))) if blobs else set()
+        recorded |= self.declined
+        for machine in self.machines:
+            with self.open(machine) as store:
+                for conflict in list_conflicts(inner(store).driver.engine()):
+                    recorded.update(TOKEN.findall((conflict.local + conflict.remote).decode()))
         self.faults += [f"{path} has one writer, yet conflicted" for path, *_ in conflicts if path.startswith("own")]
 
         present = set(TOKEN.findall(b"".join(final.values()).decode()))
@@ -298,8 +307,12 @@ class World:
             if self.written[token] not in revived:
                 self.faults.append(f"{token} was removed from {self.written[token]}, and came back")
         committed = {line[:40] for line in self.git("rev-list", "--objects", "main").splitlines()}
+        for machine in self.machines:
+            for record in History(Folder(machine.folder)).records():
+                committed.update(blob_id(version.before.data) for version in record.versions if version.before)
         for blob in self.replaced.keys() - committed:
-            self.faults.append(f"sync replaced bytes of {self.replaced[blob]} that it had not committed")
+            if self.replaced[blob] not in {path for path, *_ in self.deletions}:
+                self.faults.append(f"sync replaced bytes of {self.replaced[blob]} that are in no history")
         self.git("fsck", "--strict", "--no-dangling")
         self.counts["writes"] = len(self.written)
 

@@ -32,7 +32,7 @@ def add_owner(engine: Engine, project: Identity) -> None:
             blob = objects.write(json.dumps(project._asdict(), indent=0).encode() + b"\n")
             path = _PROJECTS + blob[:16]
             head = objects.write_commit({**tree, path: blob}, [path], [tip], engine.target.author, "Name the project")
-            remote.push(head, objects.export(list(objects.created)), lambda: None)
+            remote.push(head, objects.export(tip, head), lambda: None)
 
 
 def _named_in(objects: Objects, tree: Tree) -> list[Identity]:

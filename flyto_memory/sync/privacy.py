@@ -78,7 +78,7 @@ def _private_hint(text: str, private_types: Collection[str], shareable: Collecti
             continue
         for word in (word for word in words if word not in shareable):
             if found := get_close_matches(word, private_types, 1, _NEARLY if len(words) == 1 else 1):
-                return found[0]
+                return str(found[0])
     return None
 
 

@@ -10,9 +10,10 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from flyto_memory.core.names import STATE
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import Folder
-from flyto_memory.folder.state import STATE, SYNC_MARKER, list_state, parse_json
+from flyto_memory.folder.state import SYNC_MARKER, list_state, parse_json
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Objects, differing, is_id, place
 from flyto_memory.sync.engine.state import State, key_of, token
