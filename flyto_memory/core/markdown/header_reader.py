@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -14,15 +15,21 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.migrations import current_version, migrate, version_of
 from flyto_memory.core.markdown.scalars import read_list, read_text, read_value, read_word
 from flyto_memory.core.markdown.trigger_keys import always_applies, read_triggers
+from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
 from flyto_memory.core.names import DESCRIPTION_CHARS, HEADER_BYTES, MEMORY_BYTES, NAME_CHARS, stem_of
 
 _DERIVED_CHARS = 200
 
 
 def read_entry(path: str, data: bytes, mtime_ns: int = 0, problems: list[str] | None = None) -> Entry:
-    """The memory in a file. Raises InvalidEntry only past a limit; what could not be read is added to `problems`."""
+    """The memory in a file. What could not be read is added to `problems`.
+
+    Raises InvalidEntry only past a limit, and for a stray copy of MEMORY.md.
+    """
     if len(data) > MEMORY_BYTES:
         raise InvalidEntry(f"{path} is over the limit of 1 MiB for a memory; split it")
+    if stem_of(path).lower() != "memory" and is_index_copy(path, data):
+        raise InvalidEntry(f"{path} is left out: {INDEX_COPY}")
     document = Document(data)
     if len(data) > HEADER_BYTES and len("".join(document.head).encode()) > HEADER_BYTES:
         raise InvalidEntry(f"{path} is over the limit of 64 KiB for a header; move the text into the body")
@@ -53,7 +60,7 @@ def read_values(document: Document, path: str, problems: list[str]) -> dict[str,
     if version_of(document) > current_version():
         problems.append(f"format version {version_of(document)} is newer than this flyto-memory, so it is read-only")
     metadata = read("metadata", lambda _: read_metadata(document), {})
-    kind = read_word(document.raw("type"))
+    kind = _read_type(document.raw("type"))
     if kind is None and metadata:
         kind = _nested_type(metadata)
     dates = [read("updated", _read_date, None), read("modified", _read_date, None)]
@@ -97,11 +104,23 @@ def read_metadata(document: Document) -> dict[str, Any]:
     return metadata
 
 
+def _read_type(raw: str) -> str | None:
+    """A type, which editors such as Obsidian may write as a list of one item."""
+    if raw.lstrip().startswith(("- ", "[")):
+        with contextlib.suppress(ValueError):
+            if len(items := read_list(raw if raw.lstrip()[0] == "[" else "\n" + raw)) == 1:
+                return read_word(items[0])
+    return read_word(raw)
+
+
 def _nested_type(metadata: dict[str, Any]) -> str | None:
     """Lifts Claude Code's nested type out of the metadata."""
     keys = {key.lower(): key for key in metadata}
-    if isinstance(metadata.get(keys.get("type", "type")), str):
-        return str(metadata.pop(keys["type"])) or None
+    given = metadata.get(keys.get("type", "type"))
+    given = given[0] if isinstance(given, list) and len(given) == 1 else given
+    if isinstance(given, str):
+        del metadata[keys["type"]]
+        return given or None
     kind = metadata.get(keys.get("node_type", "node_type"))
     return kind if isinstance(kind, str) and kind.lower() not in ("", "memory") else None
 

@@ -12,12 +12,12 @@ INDEX_COPY = f"it is a copy of {MEMORY_MD}, and no memory; move any lines that y
 # The words for a copy or a conflict, in the languages in which Dropbox, Nextcloud, Windows and macOS write them.
 _WORDS = "conflict|conflit|konflikt|copy|copia|cópia|copie|kopi|копия|конфликт|副本|冲突|衝突|コピー|競合|복사본|충돌"
 _NAME = (
-    r"(?i:memory)(?:\.md)?(?:"
-    r" \d+| ?\(.*\)"  # iCloud, Google Drive, Dropbox, Box, Nextcloud, Seafile, pCloud, MEGA
-    r"|\.sync-conflict-.*|[._ -]+(?i:conflict)(?:ed)?[-_ ]?\d.*|\.(?i:conflict).*"  # Syncthing, ownCloud, rclone
-    r"|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+"  # git mergetool
-    rf")|(?=.*MEMORY)(?i:.*(?:{_WORDS})).*"  # Synology, Tresorit, file managers
-    r"|MEMORY-(?:DESKTOP|LAPTOP|PC|WIN)-\w.*|MEMORY-.*(?i:macbook|imac|mac.mini|-pc).*"  # OneDrive adds the computer
+    r"MEMORY(?:\.md)?(?: \d+| ?\(.*\))"  # iCloud, Google Drive, Dropbox, Box, Nextcloud, Seafile, pCloud, MEGA
+    r"|(?i:memory(?:\.md)?[._ -]+(?:sync-)?conflict(?:ed)?[-_ ]?\d.*)"  # Syncthing, ownCloud, rclone
+    rf"|(?i:memory \(.*(?:{_WORDS}).*\))"
+    r"|MEMORY_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+"  # git mergetool
+    rf"|(?=.*MEMORY)(?i:.*(?:{_WORDS})(?![-_][a-z]{{4}}|right)).*"  # Synology, Resilio, Tresorit, file managers
+    r"|MEMORY-(?:(?:DESKTOP|LAPTOP)-\w.*|.*(?i:macbook|imac|mac.mini|-pc).*)"  # OneDrive adds the computer's name
 )
 # OneDrive's copy can have any name, so the generated block gives a copy away too.
 _BLOCK = r"(?m)^<!-- flyto-memory:(?:begin|end) "
@@ -29,7 +29,7 @@ def is_index_copy(path: str, data: bytes) -> bool:
     """Whether a file other than MEMORY.md is a copy of it, by its name or its generated block."""
     stem = stem_of(path)
     has_block = b"flyto-memory:" in data or data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    if path.lower() == MEMORY_MD.lower() or not (has_block or "memory" in stem.lower()):
+    if path == MEMORY_MD or not (has_block or "memory" in stem.lower()):
         return False
     text = decode(data)[0]
     named = "memory" in stem.lower() and re.fullmatch(_NAME, stem) is not None

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-# Past this many pairs of lines, difflib may skip very common lines, or its time would be quadratic.
-_EXACT_PAIRS = 250_000
+# difflib's time grows faster than the number of pairs of lines, so it only gets stretches with up to this many.
+_EXACT_PAIRS = 2_500
+# A longer stretch is cut at lines that both sides have, and each piece again, up to this depth.
+_DEEPEST = 12
 
 
 class Clash(NamedTuple):
@@ -46,17 +50,51 @@ def merge_lines(base: list[str], local: list[str], remote: list[str], *, distinc
     return [*merged, *base[position:]]
 
 
-def _hunks(base: list[str], side: list[str], number: int) -> Iterator[_Hunk]:
-    shortest, head, tail = min(len(base), len(side)), 0, 0
-    while head < shortest and base[head] == side[head]:
+def _hunks(old: list[str], new: list[str], side: int, offset: int = 0, depth: int = 0) -> Iterator[_Hunk]:
+    """The changes from `old`, which starts at line `offset` of the base, to `new`. It takes near linear time."""
+    shortest, head, tail = min(len(old), len(new)), 0, 0
+    while head < shortest and old[head] == new[head]:
         head += 1
-    while tail < shortest - head and base[-1 - tail] == side[-1 - tail]:
+    while tail < shortest - head and old[-1 - tail] == new[-1 - tail]:
         tail += 1
-    old, new = base[head : len(base) - tail], side[head : len(side) - tail]
-    matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _EXACT_PAIRS)
-    for kind, start, end, first, last in matcher.get_opcodes():
-        if kind != "equal":
-            yield _Hunk(head + start, head + end, number, new[first:last])
+    old, new, offset = old[head : len(old) - tail], new[head : len(new) - tail], offset + head
+    if 1 < len(old) * len(new) <= _EXACT_PAIRS:
+        for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+            if kind != "equal":
+                yield _Hunk(offset + start, offset + end, side, new[first:last])
+    elif old and new and depth < _DEEPEST and (anchors := _anchors(old, new)):
+        start = first = 0
+        for end, last in [*anchors, (len(old), len(new))]:
+            if start < end or first < last:
+                yield from _hunks(old[start:end], new[first:last], side, offset + start, depth + 1)
+            start, first = end + 1, last + 1
+    elif old or new:
+        yield _Hunk(offset, offset + len(old), side, new)
+
+
+def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """The places of lines that stayed, as patience diff finds them: the longest run in order of those that occur once.
+
+    With no such line, those that occur equally often on both sides are paired in turn.
+    """
+    places: defaultdict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, lines in enumerate((old, new)):
+        for number, line in enumerate(lines):
+            places[line][side].append(number)
+    even = [(before, after) for before, after in places.values() if len(before) == len(after)]
+    chosen = [place for place in even if len(place[0]) == 1] or even
+    pairs = sorted(pair for place in chosen for pair in zip(*place, strict=True))
+    ends: list[int] = []  # for each length, the pair that ends the best run of that length
+    earlier: list[int] = []
+    for number, (_, place) in enumerate(pairs):
+        length = bisect_left(ends, place, key=lambda end: pairs[end][1])
+        earlier.append(ends[length - 1] if length else -1)
+        ends[length : length + 1] = [number]
+    run, last = [], ends[-1] if ends else -1
+    while last >= 0:
+        run.append(pairs[last])
+        last = earlier[last]
+    return run[::-1]
 
 
 def _overlapping(hunks: list[_Hunk]) -> list[list[_Hunk]]:
