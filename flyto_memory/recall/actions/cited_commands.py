@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from flyto_memory.recall.actions.globs import fits
 from flyto_memory.recall.actions.shell import commands_in, program_of
-from flyto_memory.recall.actions.words import stems_of, words_of
+from flyto_memory.recall.actions.words import TOPIC, stems_of, words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from flyto_memory.recall.actions.shell import Command
 
-COMMAND, OPTION, TOPIC = "c", "o", "w"
+COMMAND, OPTION = "c", "o"
 _LOOKERS = """
     [ [[ ack ag awk basename bat cat cd cmp column cut date df diff dirname du echo egrep false fd file find for grep
     head hexdump id jq less ls man more nl od popd printenv printf ps pushd pwd read readlink realpath rg sed set sleep

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from flyto_memory.recall.actions.cited_commands import TOPIC
-from flyto_memory.recall.actions.words import EMPTY, stems_of, words_of
+from flyto_memory.recall.actions.words import EMPTY, TOPIC, stems_of, words_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ _STOCK = """
     value warning
 """
 STOCK = frozenset(_STOCK.split()) | EMPTY
+_FAILURE = ("cannot", "denied", "error", "fail", "failed", "fatal", "panic", "refused", "rejected", "traceback")
 _TROUBLE = (
     *("abort", "block", "can't", "cannot", "conflict", "denied", "err", "exceed", "exception", "exit", "fail", "fatal"),
     *("illegal", "invalid", "kill", "missing", "no ", "not ", "panic", "refus", "reject", "timed out", "timeout"),
@@ -38,6 +38,8 @@ class Output:
         self.own = set(words_of(line[:2000]))
         self.troubled = any(map(self.text.lower().__contains__, _TROUBLE))
         self.words = words_of(self.text)
+        before = ["", *self.words]
+        self.failed = any(word in _FAILURE and before[at] not in ("0", "no") for at, word in enumerate(self.words))
         self.stems = set(stems_of(f"{self.text} {line[:2000]}")) - STOCK
         self.pairs = set(_pairs(self.words))
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from flyto_memory.recall.actions.cited_commands import TOPIC
 from flyto_memory.recall.actions.globs import alternatives, covers, is_wild
-from flyto_memory.recall.actions.words import stems_of
+from flyto_memory.recall.actions.words import TOPIC, stems_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

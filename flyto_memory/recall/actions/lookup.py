@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 
-from flyto_memory.recall.actions import cited_commands, cited_errors, cited_files, declared
+from flyto_memory.recall.actions import declared
+from flyto_memory.recall.actions.words import TOPIC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Mapping
     from sqlite3 import Connection
-    from typing import Any
+    from typing import Any, TypeVar
 
     from flyto_memory.recall.actions.action import Action
+
+    T = TypeVar("T")
+    Judge = Callable[[Mapping[str, Any], T, Callable[[str], float]], tuple[float, str]]
 
 _IN = "IN (SELECT value FROM json_each(?))"
 # A key that more memories have than this picks out none of them.
@@ -20,6 +24,7 @@ _CROWD = 200
 _CANDIDATES = 40
 _FEW_ERRORS = 200
 _ENOUGH = 1.0
+_DESPITE_FAILURE = 1.6
 _NEAR_BEST = 0.8
 
 
@@ -34,7 +39,7 @@ class Found:
 def look_up(db: Connection, action: Action, now: float) -> list[Found]:
     """The live memories that bear on `action`. Declared matches score from 0.9 up, and inferred ones less."""
     found = list(_declared(db, action, now))
-    return found if action.declared_only else found + _inferred(db, action, now)
+    return found if action.before else found + _inferred(db, action, now)
 
 
 def _profiles(db: Connection, numbers: Iterable[int], now: float) -> Iterator[tuple[Any, dict[str, Any]]]:
@@ -85,28 +90,36 @@ class _Rarity:
 
 
 def _inferred(db: Connection, action: Action, now: float) -> list[Found]:
+    """Each kind's judge is loaded only for an action that has that kind."""
     rarity = _Rarity(db)
-    # Each part of the action has its keys, its judge, and the form that the judge takes.
-    parts: list[tuple[set[str], Any, Any, str]] = []
-    failed = action.failed
-    if action.output:
-        output = cited_errors.Output(action.output, action.line)
-        parts.append((set(output.keys()), cited_errors.judge, output, "error"))
-        failed = output.troubled if failed is None else failed
-    # When a command has failed, the error is the news. Its own memories come when it runs.
-    for command in [] if failed and action.output else action.commands:
-        if not command.wraps:
-            parts.append((set(cited_commands.keys_of_action(command)), cited_commands.judge, command, "command"))
-    for path in (file[0] for file in action.files):
-        parts.append((set(cited_files.keys_of_action(path)), cited_files.judge, path, "path"))
     best: dict[str, Found] = {}
-    for keys, judge, form, kind in parts:
-        judged = [(row, *judge(cited, form, rarity)) for row, cited in _profiles(db, _likely(db, keys, rarity), now)]
-        bar = max(_ENOUGH, _NEAR_BEST * max((evidence for _, evidence, _ in judged), default=0))
+
+    def weigh(kind: str, keys: Iterable[str], judge: Judge[T], part: T, enough: float = _ENOUGH) -> None:
+        likely = _profiles(db, _likely(db, set(keys), rarity), now)
+        judged = [(row, *judge(cited, part, rarity)) for row, cited in likely]
+        bar = max(enough, _NEAR_BEST * max((evidence for _, evidence, _ in judged), default=0))
         for row, evidence, words in judged:
             score = 0.9 * evidence / (evidence + 0.8)
             if evidence >= bar and (row[0] not in best or score > best[row[0]].score):
                 best[row[0]] = Found(row, score, f"cited {kind}", words)
+
+    failed = False
+    if action.output:
+        from flyto_memory.recall.actions import cited_errors
+
+        output = cited_errors.Output(action.output, action.line)
+        weigh("error", output.keys(), cited_errors.judge, output)
+        failed = output.failed if action.failed is None else action.failed
+    # When a command has failed, the error is the news. A memory that only mentions the command comes when it works.
+    for command in [] if failed and best else [command for command in action.commands if not command.wraps]:
+        from flyto_memory.recall.actions import cited_commands
+
+        enough = _DESPITE_FAILURE if failed else _ENOUGH
+        weigh("command", cited_commands.keys_of_action(command), cited_commands.judge, command, enough)
+    for file in action.files:
+        from flyto_memory.recall.actions import cited_files
+
+        weigh("path", cited_files.keys_of_action(file[0]), cited_files.judge, file[0])
     return list(best.values())
 
 
@@ -115,7 +128,7 @@ def _likely(db: Connection, keys: set[str], rarity: _Rarity) -> list[int]:
     rarity.count(keys.difference(rarity.counts))
     sums: dict[int, int] = {}
     for key, weight, number in _having(db, (key for key in keys if 0 < rarity.counts[key] < _CROWD)):
-        worth = 1 if key.startswith(cited_commands.TOPIC) else 3
+        worth = 1 if key.startswith(TOPIC) else 3
         sums[number] = sums.get(number, 0) + round(100 * worth * weight * rarity(key))
     least = sorted(sums.values(), reverse=True)[_CANDIDATES] if len(sums) > _CANDIDATES else 0
     return [number for number, total in sums.items() if total > least]

@@ -85,13 +85,6 @@ def program_of(word: str) -> str:
     return plain if plain in ("python", "pip") else name.partition("@")[0] or name
 
 
-def changed_by(command: Command) -> list[str]:
-    """The files that a command plainly writes."""
-    edited = command.operands[1:] if command.program == "sed" and any(o[:2] == "-i" for o in command.options) else []
-    named = [*command.written, *(command.operands if command.program == "tee" else edited)]
-    return [path for path in named if path and " " not in path and not path.startswith(("/dev/", "$"))]
-
-
 def commands_in(line: str, depth: int = 0) -> list[Command]:
     """Every command in `line`: also those in a substitution, after a wrapper such as `sudo`, and given to a shell."""
     if _SPECIAL.isdisjoint(line):

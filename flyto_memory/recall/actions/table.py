@@ -13,7 +13,7 @@ from typing import Any
 from flyto_memory.core.entry import Entry
 from flyto_memory.recall.actions import cited_commands, cited_errors, cited_files, declared
 from flyto_memory.recall.actions.citations import citations_of
-from flyto_memory.recall.actions.words import words_of
+from flyto_memory.recall.actions.words import TOPIC, words_of
 
 
 def add(db: sqlite3.Connection, entries: Iterable[tuple[int, Entry]]) -> None:
@@ -44,7 +44,7 @@ def _keys(profile: dict[str, Any]) -> dict[str, int]:
     """Each key with its weight in tenths."""
     if "declared" in profile:
         return dict.fromkeys(declared.keys_of_triggers(profile["declared"]), 10)
-    keys = {cited_commands.TOPIC + stem: 10 if stem in profile["name"] else 5 for stem in profile["head"]}
+    keys = {TOPIC + stem: 10 if stem in profile["name"] else 5 for stem in profile["head"]}
     keys |= {cited_errors.TEXT + " ".join(words_of(code)[-2:]): 10 for code in profile["codes"]}
     for kind, module in (("commands", cited_commands), ("paths", cited_files), ("texts", cited_errors)):
         for text, weight in profile[kind].items():

@@ -1,0 +1,29 @@
+"""The `<memory-context>` block for one tool call: brief, and with no pointers, since an agent makes many calls."""
+
+from __future__ import annotations
+
+from collections.abc import MutableSet, Sequence
+
+from flyto_memory.agent.context import CLOSE, OPEN, PREAMBLE
+from flyto_memory.agent.render import Card, share_out, size, version_of
+from flyto_memory.core.entry import Entry, Match
+from flyto_memory.stores.inner import Mask
+
+ACTION_BUDGET, ACTION_LIMIT = 2400, 3
+_LEAST_BODY = 200
+_EACH_BYTES = 1200
+
+
+def lay_out_action(matches: Sequence[Match], shown: MutableSet[str], mask: Mask, budget: int) -> tuple[str, list[Entry]]:
+    """The block in at most `budget` bytes, and the memories in it, which are added to `shown`."""
+    top = f"{OPEN}\n{PREAMBLE}\n"
+    room = budget - size(top + CLOSE)
+    cards: list[Card] = []
+    least = 0
+    for card in (Card(match, mask) for match in matches):
+        if least + card.least(_LEAST_BODY) <= room:
+            cards.append(card)
+            least += card.least(_LEAST_BODY)
+            shown.add(version_of(card.entry))
+    body = share_out(cards, min(room, max(least, _EACH_BYTES * len(cards))), _LEAST_BODY)
+    return top + body + CLOSE if body else "", [card.entry for card in cards]

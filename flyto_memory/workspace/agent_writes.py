@@ -1,0 +1,142 @@
+"""Gives a memory that an agent writes with its own file tool what a save would: the secret check, history and evidence.
+
+The tool does the writing, so the file's earlier bytes are kept just before, and the batch is recorded just after.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from flyto_memory.agent.tool_actions import SOURCE
+from flyto_memory.core.changes import Put
+from flyto_memory.core.encoding import decode
+from flyto_memory.core.entry import Entry, File, revision_of
+from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
+from flyto_memory.core.guards import guard_secrets
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.header_writer import write_over
+from flyto_memory.core.memory_md.block import hand_bytes
+from flyto_memory.core.names import MEMORY_MD, is_memory, is_stored
+from flyto_memory.core.secrets.files import guard_file
+from flyto_memory.folder.state import AGENT_WRITES, read_state, write_state
+from flyto_memory.stores.backend import WriteRequest
+from flyto_memory.stores.file.store import FileInner, FileStore
+from flyto_memory.stores.gate import apply_batch
+from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.workspace import Workspace
+
+ACTION = "edit by {agent}"
+# A write may wait this long for the user to approve it.
+_KEPT_SECONDS = 24 * 3600
+
+
+class Written(NamedTuple):
+    """A recorded write. `entry` is None unless it left a memory, and `rewritten` says that we added to its header."""
+
+    entry: Entry | None
+    rewritten: bool
+    warnings: list[str]
+
+
+def place_of(workspace: Workspace, file: str) -> tuple[FileStore, str] | None:
+    """The store that keeps this file, and its path there."""
+    real = os.path.realpath(file)
+    for name, folder in workspace.folders.items():
+        top = os.path.realpath(folder) + os.sep
+        if os.path.normcase(real).startswith(os.path.normcase(top)):
+            path = real[len(top) :].replace(os.sep, "/")
+            return (workspace.layer(name), path) if is_stored(path) else None
+    return None
+
+
+def prepare_write(store: FileStore, path: str, change: Callable[[str], str], call: str) -> None:
+    """Raises GuardRejected if `change` would add a secret to the file's text. If not, keeps the file as it is now."""
+    inside = inner(store)
+    old = inside.disk.read(path)
+    _guard(inside, path, change(decode(old.data)[0].replace("\r\n", "\n") if old else "").encode(errors="replace"), old)
+    if not inside.read_only:
+        with inside.disk.writing():
+            kept = old and [base64.b64encode(old.data).decode(), old.mtime_ns, old.mode]
+            waiting = {**_waiting(inside), f"{call} {path}": [time.time(), kept]}
+            write_state(inside.folder, AGENT_WRITES, {"files": waiting})
+
+
+def record_write(store: FileStore, path: str, agent: str, call: str, *, whole: bool) -> Written | None:
+    """Records what the tool `call` did as one batch, which `undo` reverts. None if it changed nothing."""
+    inside = inner(store)
+    if inside.read_only:
+        return None
+    with inside.disk.locked():
+        new = inside.disk.read(path)
+        earlier = _earlier(inside, path, call, new, whole)
+        warnings = []
+        try:
+            _guard(inside, path, new.data if new else b"", earlier)
+        except GuardRejected as error:
+            rule = getattr(error, "rule", None)
+            warnings += [f"the file now holds a secret ({rule}); take it out, and say where it is kept"] if rule else []
+        if path == MEMORY_MD:
+            new, earlier = (_hand_written(file) for file in (new, earlier))
+        data = new and (_completed(inside, path, new, earlier) if is_memory(path) else new.data)
+        if data == (earlier and earlier.data):
+            return None
+        put = Put(path, data, expect=revision_of(new.data) if new else "", guarded=False)
+        request = WriteRequest([put], action=ACTION.format(agent=agent), earlier={path: earlier})
+        receipt = apply_batch(inside.disk, request)
+    inside.after_write(receipt)
+    entry = inside.disk.load([path]).get(path) if new and is_memory(path) else None
+    return Written(entry, data != (new and new.data), warnings)
+
+
+def _guard(inside: FileInner, path: str, data: bytes, old: File | None) -> None:
+    if (allow := inside.settings.allow) is not None:
+        guard_secrets({} if old else {"path": path}, {}, allow)
+        guard_file(f"file {path}", data, old and old.data, allow)
+
+
+def _waiting(inside: FileInner) -> dict[str, Any]:
+    """When each write was announced, and the file as it was then."""
+    with contextlib.suppress(LookupError, TypeError, AttributeError):
+        files = read_state(inside.folder, AGENT_WRITES)["files"]
+        return {key: item for key, item in files.items() if time.time() - item[0] < _KEPT_SECONDS}
+    return {}
+
+
+def _earlier(inside: FileInner, path: str, call: str, new: File | None, whole: bool) -> File | None:
+    """The file before the write. If that was not kept, a whole file that the index has never seen was new."""
+    waiting = _waiting(inside)
+    if item := waiting.pop(f"{call} {path}", None):
+        write_state(inside.folder, AGENT_WRITES, {"files": waiting})
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            return File(base64.b64decode(item[1][0]), int(item[1][1]), int(item[1][2])) if item[1] else None
+    is_new = whole and is_memory(path) and not inside.disk.query(lambda index: index.rows("path", [path]))
+    return None if is_new else new
+
+
+def _hand_written(file: File | None) -> File | None:
+    return file._replace(data=hand) if file and (hand := hand_bytes(file.data)) else None
+
+
+def _completed(inside: FileInner, path: str, new: File, earlier: File | None) -> bytes:
+    """The file with its evidence, its date and, if it is new, its source. A header with a fault is left alone."""
+    settings, problems = inside.settings, list[str]()
+    try:
+        read = read_entry(path, new.data, new.mtime_ns or 0, problems)
+        old = earlier and read_entry(path, earlier.data, earlier.mtime_ns or 0)
+        entry = read if old else replace(read, source=read.source or SOURCE)
+        if settings.recall.cite and settings.project:
+            # With no earlier bytes to compare, evidence is only added where there is none.
+            entry = settings.recall.cite(entry, None if earlier is new and not read.refs else old, settings.project)
+        stale = old and old.updated == read.updated and (old.description, old.content) != (read.description, read.content)
+        updated = settings.now().replace(microsecond=0) if stale else None
+        if problems or (entry == read and not stale):
+            return new.data
+        return write_over(path, new.data, replace(entry, updated=updated))
+    except FlytoMemoryError:
+        return new.data
