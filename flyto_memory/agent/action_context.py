@@ -14,7 +14,9 @@ _LEAST_BODY = 200
 _EACH_BYTES = 1200
 
 
-def lay_out_action(matches: Sequence[Match], shown: MutableSet[str], mask: Mask, budget: int) -> tuple[str, list[Entry]]:
+def lay_out_action(
+    matches: Sequence[Match], shown: MutableSet[str], mask: Mask, budget: int
+) -> tuple[str, list[Entry]]:
     """The block in at most `budget` bytes, and the memories in it, which are added to `shown`."""
     top = f"{OPEN}\n{PREAMBLE}\n"
     room = budget - size(top + CLOSE)

@@ -10,19 +10,21 @@ import warnings
 from collections.abc import Sequence
 from typing import Self
 
+from flyto_memory.agent.action_context import ACTION_BUDGET, ACTION_LIMIT, lay_out_action
 from flyto_memory.agent.context import BUDGET, LIMIT, gather, lay_out
 from flyto_memory.agent.provider import MemoryProvider, ProviderRunner, name_of
-from flyto_memory.agent.render import as_fenced
+from flyto_memory.agent.render import as_fenced, version_of
 from flyto_memory.agent.scrubber import scrubbed
 from flyto_memory.agent.system_block import render_system_block
 from flyto_memory.agent.tools import Tools
 from flyto_memory.agent.turns import checked_turn
-from flyto_memory.core.entry import Entry
+from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
 from flyto_memory.core.model import Model, Turn
 from flyto_memory.core.store import Store
 from flyto_memory.editor.capture.background import BackgroundCapture
 from flyto_memory.editor.capture.policies import MemoryExtractor
+from flyto_memory.recall.actions.across import checked_action
 from flyto_memory.stores.inner import inner
 
 
@@ -92,6 +94,53 @@ class Conversation:
                 matches, near = [], []
             external = as_fenced(provider.finish_prefetch(pending, deadline), self._mask) if provider else ""
             return lay_out(matches, near, self._shown, self._mask, budget, external)
+
+    def find_for_action(
+        self,
+        *,
+        command: str | None = None,
+        path: str | os.PathLike[str] | None = None,
+        output: str | None = None,
+        limit: int = ACTION_LIMIT,
+    ) -> list[Match]:
+        """The store's `find_for_action`, less what this conversation has had. For a model, use `action_context`."""
+        with self._mutex:
+            matches = self._for_action(command, path, output, limit)
+            self._shown.update(version_of(match.entry) for match in matches)
+        inner(self._store).mark_used(match.entry for match in matches)
+        return matches
+
+    def action_context(
+        self,
+        *,
+        command: str | None = None,
+        path: str | os.PathLike[str] | None = None,
+        output: str | None = None,
+        limit: int = ACTION_LIMIT,
+        budget: int = ACTION_BUDGET,
+    ) -> str:
+        """The memories for a tool call, in at most `budget` bytes, to add to its result. Each comes once."""
+        if type(budget) is not int or budget < 0:
+            raise InvalidEntry("a budget is a whole number from 0 up")
+        with self._mutex:
+            matches = self._for_action(command, path, output, limit)
+            block, given = lay_out_action(matches, self._shown, self._mask, budget)
+        inner(self._store).mark_used(given)
+        return block
+
+    def _for_action(self, command: object, path: object, output: object, limit: int) -> list[Match]:
+        """As in `context`, a store that fails is reported as an event, and the call goes on without it."""
+        inside = inner(self._store)
+        action = checked_action(command, path, output, inside.project)
+        if type(limit) is not int or limit < 0:
+            raise InvalidEntry("a limit is a whole number from 0 up")
+        try:
+            matches = inside.for_action(action, limit=limit, exclude=self._shown)
+        except Exception as error:
+            reason = type(error).__name__
+            self._report("provider.failed", "warning", provider="built-in", method="find_for_action", reason=reason)
+            return []
+        return [match for match in matches if version_of(match.entry) not in self._shown]
 
     def record(self, turn: Turn) -> None:
         """Hands a finished turn to capture and to the provider, without any recalled memory in it. It never waits."""

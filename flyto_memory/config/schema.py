@@ -121,7 +121,7 @@ SECTIONS: dict[str, dict[str, Kind]] = {
         "author": TEXT,
         "git": TEXT,
     },
-    "context": {"budget": COUNT, "limit": COUNT, "seconds": _HOOK_SECONDS, "pull_seconds": _HOOK_SECONDS},
+    "context": {"budget": COUNT, "limit": COUNT, "seconds": _HOOK_SECONDS, "pull_seconds": _HOOK_SECONDS, "hold": FLAG},
     "capture": {"enabled": FLAG, "daily_calls": COUNT, "every_turns": _FROM_ONE, "locale": TEXT},
     "tidy": {"use_model": FLAG, "shared": FLAG},
     "layers": {"user": _LAYER, "team": _LAYER, "org": _LAYER},

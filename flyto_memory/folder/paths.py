@@ -11,6 +11,7 @@ from flyto_memory.core.entry import File
 from flyto_memory.core.errors import ConfigError, InvalidEntry, UnsafePath
 from flyto_memory.core.events import Reporter
 from flyto_memory.core.names import MEMORY_MD, STATE, check_relative, is_memory
+from flyto_memory.folder.home import flyto_home as flyto_home
 
 _SYSTEM = ("/etc", "/sys", "/proc", "/dev", "/private/etc")
 LARGEST_READ = 64 * 1024 * 1024
@@ -208,11 +209,6 @@ def sync_folder(path: str) -> None:
             raise
     finally:
         os.close(descriptor)
-
-
-def flyto_home(*parts: str) -> str:
-    """A path in the home, which may not exist yet."""
-    return os.path.join(os.path.abspath(os.path.expanduser(os.environ.get("FLYTO_HOME") or "~/.flyto")), *parts)
 
 
 def make_home() -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
@@ -30,6 +30,7 @@ class WriteRequest(NamedTuple):
     digest: str = ""  # kept with `key`, for a caller whose own batch was not these changes
     tie: str = ""  # shared with the batches in other layers that are the same step
     folders: Sequence[str] = ()  # those of all the batches with this `tie`
+    earlier: Mapping[str, File | None] = {}  # for files that were changed outside the gate, what undo brings back
 
 
 def new_tie() -> str:

@@ -137,6 +137,8 @@ def _prepare(backend: Backend, request: WriteRequest) -> PlannedBatch:
     now = settings.now().replace(microsecond=0)
     plan = Plan(view, Rules(now, registry_of(backend), settings.allow, settings.guards, prepare), request.changes)
     plan.moves.extend(request.moves)
+    for path in request.earlier:
+        plan.writes.setdefault(path, plan.before[path])
 
     # Within a second and within a batch, the mtime is what says which memory is newest.
     moment = time.time_ns()
@@ -150,6 +152,7 @@ def _prepare(backend: Backend, request: WriteRequest) -> PlannedBatch:
                 entry = plan.entry_at(path)
                 memories[path] = (entry, mtime_ns) if entry else None
     before = {path: plan.before[path] for path in writes}
+    plan.before.update(request.earlier)
 
     warnings = list(plan.warnings)
     if view.memory_md_problem:

@@ -133,7 +133,8 @@ def _completed(inside: FileInner, path: str, new: File, earlier: File | None) ->
         if settings.recall.cite and settings.project:
             # With no earlier bytes to compare, evidence is only added where there is none.
             entry = settings.recall.cite(entry, None if earlier is new and not read.refs else old, settings.project)
-        stale = old and old.updated == read.updated and (old.description, old.content) != (read.description, read.content)
+        reworded = old and (old.description, old.content) != (read.description, read.content)
+        stale = old and reworded and old.updated == read.updated
         updated = settings.now().replace(microsecond=0) if stale else None
         if problems or (entry == read and not stale):
             return new.data

@@ -10,9 +10,11 @@ from functools import cached_property, partial
 from flyto_memory.config.file import Config, load_config, same_folder
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import GuardRejected, NotFound
+from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file.store import FileStore
+from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import LAYERS, SHARED, Stack
 from flyto_memory.stores.layers.store import LayeredStore, layered_over
 from flyto_memory.stores.options import Option, Settings
@@ -38,6 +40,11 @@ class Workspace:
     @cached_property
     def config(self) -> Config:
         return load_config(self.folder)
+
+    @property
+    def root(self) -> str:
+        """The folder of the code that the memories are about."""
+        return inner(self.own).project or find_checkout(self.cwd).top
 
     def config_of(self, folder: str) -> Config:
         return self.config if folder == self.folder else load_config(folder)

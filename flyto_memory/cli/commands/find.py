@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from flyto_memory.cli.output import complain, map_texts, say, say_json, say_match, say_table
 from flyto_memory.cli.parameters import filter_options, json_option, read_stdin
@@ -67,22 +68,82 @@ def search_command(session: Session, /, query: tuple[str, ...], explain: bool, a
     _say_found(session, matches, events if explain else None, as_json)
 
 
+class _Prompt(click.Argument):
+    """The prompt, which is required unless an option says what to recall for."""
+
+    def handle_parse_result(
+        self, ctx: click.Context, opts: Mapping[str, Any], args: list[str]
+    ) -> tuple[Any, list[str]]:
+        if isinstance(words := opts.get("prompt"), tuple | list) and words:
+            return super().handle_parse_result(ctx, opts, args)
+        if opts.keys().isdisjoint(("command", "paths", "output", "diff")) and not ctx.resilient_parsing:
+            raise click.MissingParameter("Give a prompt, or --command, --path, --output or --diff.", ctx, self)
+        ctx.params["prompt"] = ()
+        return (), args
+
+
 @click.command("recall")
-@click.argument("prompt", nargs=-1, required=True)
-@click.option("-n", "--limit", type=click.IntRange(min=1), default=5, show_default=True, help="The most to print.")
+@click.argument("prompt", nargs=-1, required=True, cls=_Prompt, metavar="[PROMPT]...")
+@click.option("--command", metavar="LINE", help="Recall for a shell command.")
+@click.option("--path", "paths", multiple=True, metavar="FILE", help="Recall for a file. May be repeated.")
+@click.option("--output", metavar="TEXT", help="Recall for what a command printed; - reads standard input.")
+@click.option(
+    "--diff",
+    is_flag=False,
+    flag_value="HEAD",
+    metavar="[BASE]",
+    help="Recall for the files changed since the work left BASE; by default, for those not yet committed.",
+)
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(min=1),
+    default=5,
+    help="The most to print.  [default: 5 for a prompt, 3 for an action, 20 for a diff]",
+)
 @_explain_option
 @json_option
 @click.pass_obj
 @_unwinding_on_sigterm()
-def recall_command(session: Session, prompt: tuple[str, ...], limit: int, explain: bool, as_json: bool) -> None:
-    """Print the memories that matter for a prompt, or nothing.
+def recall_command(
+    session: Session,
+    prompt: tuple[str, ...],
+    command: str | None,
+    paths: tuple[str, ...],
+    output: str | None,
+    diff: str | None,
+    limit: int,
+    explain: bool,
+    as_json: bool,
+) -> None:
+    """Print the memories that matter for a prompt, an action or a change, or nothing.
 
-    A PROMPT of - is read from standard input.
+    A PROMPT of - is read from standard input. An action is any of --command, --path and --output.
     """
-    events: list[Event] = []
-    store = session.existing().store
-    matches = store.find_relevant(_text(prompt), limit=limit, trace=events.append if explain else None)
-    _say_found(session, matches, events if explain else None, as_json)
+    is_action = command is not None or output is not None or bool(paths)
+    if bool(prompt) + is_action + (diff is not None) != 1:
+        raise click.UsageError("give one of these: a PROMPT, an action (--command, --path, --output), or --diff")
+    workspace = session.existing()
+    if prompt:
+        events: list[Event] = []
+        matches = workspace.store.find_relevant(_text(prompt), limit=limit, trace=events.append if explain else None)
+        _say_found(session, matches, events if explain else None, as_json)
+        return
+    from flyto_memory.workspace import actions
+
+    chosen = click.get_current_context().get_parameter_source("limit") is not ParameterSource.DEFAULT
+    if diff is None:
+        printed = read_stdin() if output == "-" else output or ""
+        matches = actions.recall_action(workspace, command or "", paths, printed, limit if chosen else 3)
+    else:
+        if not (files := actions.changed_files(workspace.cwd, diff)):
+            complain("note", f"nothing has changed since {diff}; to review a branch, give its base: --diff main")
+        matches = actions.recall_change(workspace, files, limit if chosen else 20)
+    _say_found(session, matches, None, as_json)
+    if explain:
+        mask = inner(workspace.store).mask
+        for text in [f"{m.entry.path}: {', '.join(m.reasons)}" for m in matches] or ["no memory declares or cites it"]:
+            complain("note", mask(text))
 
 
 def _say_found(session: Session, matches: Sequence[Match], trace: Sequence[Event] | None, as_json: bool) -> None:

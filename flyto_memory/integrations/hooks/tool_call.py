@@ -1,4 +1,4 @@
-"""Reads an agent's tool event: the command, the files and the output. Every tool call runs this, so it imports little."""
+"""Reads an agent's tool event: the command, the files and the output. It runs on every call, so it imports little."""
 
 from __future__ import annotations
 

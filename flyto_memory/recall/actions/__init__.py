@@ -3,3 +3,6 @@
 A hook runs `lookup` on every tool call. So it, and all that it imports, load nothing but `json`, `os` and `re`:
 not even `typing`.
 """
+
+DECLARED = 0.9
+"""The least score of a match by a trigger. One by what a memory only cites scores less."""

@@ -26,7 +26,8 @@ class Action:
 
     `root` is the project's folder, and `cwd` where the command began. `failed` is None when only the output can tell.
     `before` is for a command that is yet to run, which only a memory's `commands` can match. `seen` is for one whose
-    output an agent has seen: a file that it printed has then been read, and its text is no error.
+    output an agent has seen: a file that it printed has then been read, and its text is no error. `partial`
+    paths are a person's, who may leave out the first folders.
     """
 
     def __init__(
@@ -40,8 +41,9 @@ class Action:
         failed: bool | None = None,
         before: bool = False,
         seen: bool = False,
+        partial: bool = False,
     ) -> None:
-        self.line, self.failed, self.before = command[:_COMMAND_CHARS], failed, before
+        self.line, self.failed, self.before, self.partial = command[:_COMMAND_CHARS], failed, before, partial
         self.commands = commands_in(self.line)
         named = [] if before else list(_named(self.commands, cwd, seen))[:_MOST_NAMED]
         self.paths = [path for path in dict.fromkeys([*paths, *named]) if "\0" not in path]

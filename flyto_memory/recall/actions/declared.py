@@ -5,6 +5,7 @@ Each trigger is filed under a key that any action which matches it must have, so
 
 from __future__ import annotations
 
+from flyto_memory.recall.actions import DECLARED
 from flyto_memory.recall.actions.globs import alternatives, first_covering, fits, is_wild
 from flyto_memory.recall.actions.shell import commands_in, is_option
 
@@ -28,6 +29,8 @@ def keys_of_triggers(triggers: Mapping[str, list[str]]) -> Iterator[str]:
         for pattern in [] if glob.startswith("!") else alternatives(glob):
             literal = [part for part in pattern if not is_wild(part)]
             ending = pattern[-1].rpartition(".")[2] if "." in pattern[-1] else ""
+            if not is_wild(pattern[-1]):
+                yield f"{PATH}/{pattern[-1]}"
             yield PATH + ("/".join(_last_run(pattern)) if literal else "" if is_wild(ending) else "*" + ending)
     for text in triggers["errors"]:
         # A word with a digit is likely a code, which few other texts hold.
@@ -47,6 +50,7 @@ def keys_of_action(action: Action) -> Iterator[str]:
         yield from (f"{COMMAND}{command.program} {word.lower()}" for word in ("", *command.operands))
     for parts in (parts for file in action.files for parts in file):
         yield from (PATH, PATH + "*", f"{PATH}*{parts[-1].rpartition('.')[2]}")
+        yield from [f"{PATH}/{parts[-1]}"] if action.partial else []
         yield from (PATH + part for part in parts)
         yield from (f"{PATH}{one}/{two}" for one, two in zip(parts, parts[1:], strict=False))  # noqa: RUF007
 
@@ -74,9 +78,9 @@ def match(triggers: Mapping[str, list[str]], action: Action, output: str) -> tup
         if wanted and all(any(_starts(command, start) for command in action.commands) for start in wanted):
             return 0.95 + min(len(text.split()), 4) / 100, "command", text
     for file in action.files:
-        if glob := first_covering(triggers["paths"], file):
+        if glob := first_covering(triggers["paths"], file, partial=action.partial):
             exact = sum(not is_wild(part) for part in glob.split("/"))
-            return 0.9 + min(exact + (not is_wild(glob)), 4) / 100, "path", glob
+            return DECLARED + min(exact + (not is_wild(glob)), 4) / 100, "path", glob
     return None
 
 

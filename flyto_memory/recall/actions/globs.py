@@ -56,13 +56,17 @@ def covers(pattern: list[str], parts: list[str]) -> bool:
     return len(parts) in reached or "*" not in pattern[-1]
 
 
-def first_covering(globs: list[str], spellings: list[list[str]]) -> str | None:
-    """The first of `globs` that covers one of a path's spellings, unless one that starts with `!` does too."""
-    covering = [
-        glob
-        for glob in globs
-        if any(covers(pattern, parts) for pattern in alternatives(glob.removeprefix("!")) for parts in spellings)
-    ]
+def first_covering(globs: list[str], spellings: list[list[str]], *, partial: bool = False) -> str | None:
+    """The first of `globs` that covers one of a path's spellings, unless one that starts with `!` does too.
+
+    A `partial` path may lack its first folders, and so also fits a glob that ends with those very names.
+    """
+
+    def is_covered(glob: str) -> bool:
+        pairs = ((pattern, parts) for pattern in alternatives(glob.removeprefix("!")) for parts in spellings)
+        return any(covers(pattern, parts) or (partial and pattern[-len(parts) :] == parts) for pattern, parts in pairs)
+
+    covering = list(filter(is_covered, globs))
     return covering[0] if covering and not any(glob.startswith("!") for glob in covering) else None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from flyto_memory.recall.actions import declared
+from flyto_memory.recall.actions import DECLARED, declared
 from flyto_memory.recall.actions.words import TOPIC
 
 TYPE_CHECKING = False
@@ -37,7 +37,7 @@ class Found:
 
 
 def look_up(db: Connection, action: Action, now: float) -> list[Found]:
-    """The live memories that bear on `action`. Declared matches score from 0.9 up, and inferred ones less."""
+    """The live memories that bear on `action`."""
     found = list(_declared(db, action, now))
     return found if action.before else found + _inferred(db, action, now)
 
@@ -99,7 +99,7 @@ def _inferred(db: Connection, action: Action, now: float) -> list[Found]:
         judged = [(row, *judge(cited, part, rarity)) for row, cited in likely]
         bar = max(enough, _NEAR_BEST * max((evidence for _, evidence, _ in judged), default=0))
         for row, evidence, words in judged:
-            score = 0.9 * evidence / (evidence + 0.8)
+            score = DECLARED * evidence / (evidence + 0.8)
             if evidence >= bar and (row[0] not in best or score > best[row[0]].score):
                 best[row[0]] = Found(row, score, f"cited {kind}", words)
 
