@@ -53,6 +53,10 @@ class Dialect:
     def reply(self, event_name: str, text: str) -> dict[str, Any]:
         return {"hookSpecificOutput": {"hookEventName": event_name, "additionalContext": text}}
 
+    def warning(self, lines: list[str]) -> dict[str, Any]:
+        """What to add to a reply so that the user sees these lines."""
+        return {"systemMessage": "\n".join(f"flyto-memory: {line}" for line in lines)}
+
     def refusal(self, event_name: str, reason: str) -> dict[str, Any]:
         """The reply that stops a tool call, and gives the model the reason."""
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
@@ -67,6 +71,9 @@ class _Gemini(Dialect):
 class _Cursor(Dialect):
     def reply(self, event_name: str, text: str) -> dict[str, Any]:
         return {**({"continue": True} if self.events[event_name] == PROMPT else {}), "additional_context": text}
+
+    def warning(self, lines: list[str]) -> dict[str, Any]:
+        return {}
 
 
 _CLAUDE = {"SessionStart": START, "UserPromptSubmit": PROMPT, "Stop": STOP, "PreCompact": COMPACT, "SessionEnd": END}

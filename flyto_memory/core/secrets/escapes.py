@@ -14,9 +14,9 @@ Place = Callable[[int], int]
 # JSON inside JSON doubles its backslashes. Only ASCII is decoded, since no secret that we know has anything else.
 _ESCAPE = (
     r"""\\{1,15}+(?:["'/_nrt]|(?:u00|x)[2-7][0-9a-fA-F])"""
-    r"|%[2-7][0-9A-F]|&(?:quot|apos|amp|lt|gt|#0?3[49]|#x2[27]);"
+    r"|\\\r?\n[ \t]*+|%[2-7][0-9A-F]|&(?:quot|apos|amp|lt|gt|#0?3[49]|#x2[27]);"
 )
-_SIGNS = (*(f"\\{char}" for char in "\"'/_nrtux"), "%2", "%3", "%5", "&quot;", "&apos;", "&amp;", "&lt;", "&#")
+_SIGNS = (*(f"\\{char}" for char in "\"'/_nrtux\r\n"), "%2", "%3", "%5", "&quot;", "&apos;", "&amp;", "&lt;", "&#")
 _MEANINGS = {"n": "\n", "r": " ", "t": " ", "quot": '"', "apos": "'", "amp": "&", "lt": "<", "gt": ">"}
 
 
@@ -32,8 +32,8 @@ def readings(text: str) -> Iterator[tuple[str, Place]]:
 
 
 def _meaning(escape: str) -> str:
-    name = escape.lstrip("\\%&").rstrip(";")
-    if name in _MEANINGS or len(name) == 1:
+    name = escape.lstrip("\\%&").rstrip(";").strip()  # nothing is left of a line that goes on after a backslash
+    if name in _MEANINGS or len(name) < 2:
         return _MEANINGS.get(name, name)
     return chr(int(name[-2:], 10 if name[0] == "#" and name[1] != "x" else 16))
 

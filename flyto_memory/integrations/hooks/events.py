@@ -19,7 +19,7 @@ from flyto_memory.integrations.dialects import (
     SUBAGENT,
     WITH_PROMPT,
 )
-from flyto_memory.integrations.hooks import history, traces
+from flyto_memory.integrations.hooks import history, traces, trouble
 from flyto_memory.integrations.hooks.scope import is_out_of_scope
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.stores.inner import inner
@@ -44,6 +44,7 @@ class HookCall:
         self._workspace = Workspace(folder, self._dialect.project(event), [self._in_a_hurry])
         self.settings = self._workspace.config["context"]
         self._is_ours = True
+        self.trouble: list[str] = []  # lines for the user, once a start has been answered
 
     def _field(self, name: str) -> str:
         value = self._event.get(name)
@@ -89,6 +90,8 @@ class HookCall:
             from flyto_memory.workspace.sync import pull_now
 
             pull_now(self._workspace, wait)
+        self.trouble = trouble.find_lines(self._workspace)
+        notice = trouble.notice(self.trouble, self._dialect.cap)
         if source not in ("resume", "fork"):
             state.shown.clear()
             state.block = None
@@ -98,12 +101,12 @@ class HookCall:
         if self._dialect.block == IN_SYSTEM:
             return self._system_block(self._dialect.cap)
         if state.block is not None:
-            return self._new_pinned()
+            return self._new_pinned(len(notice.encode())) + notice
         # A fork has a new session id and its parent's history. An old session may have lost its state.
         if source == "fork" or (source == "resume" and history.search(self._field("transcript_path"), _BLOCK_MARKS)[0]):
             state.block = list(self._pinned())
             state.shown.update(state.block)
-            return ""
+            return notice
         return self._system_block(self._dialect.cap)
 
     def _pinned(self, *, refresh: bool = True) -> dict[str, Entry]:
@@ -111,30 +114,31 @@ class HookCall:
 
         return {version_of(entry): entry for entry in inner(self._workspace.store).newest(pinned=True, refresh=refresh)}
 
-    def _new_pinned(self) -> str:
+    def _new_pinned(self, taken: int = 0) -> str:
         """The pinned memories that this history has not been given: all for a subagent, and on resume the changed."""
         from flyto_memory.agent.system_block import render_pinned
 
         state, pinned = self._state, self._pinned()
         new = [entry for version, entry in pinned.items() if version not in {*(state.block or ()), *state.shown}]
         state.block = list(pinned)
-        return render_pinned(self._workspace.store, new, state.shown, self._dialect.cap)
+        return render_pinned(self._workspace.store, new, state.shown, self._dialect.cap - taken)
 
     def _system_block(self, room: int) -> str:
         from flyto_memory.agent.system_block import render_system_block
 
         store = self._workspace.store
+        notice = trouble.notice(self.trouble if self._kind == START else trouble.find_lines(self._workspace), room)
         block = render_system_block(
             store,
             shown=self._state.shown,
             memory_md=self._memory_md(),
-            budget=room,
+            budget=room - len(notice.encode()),
             model=self._field("model") or None,
             read_only=inner(store).read_only,
             has_guide=self._dialect.has_guide,
         )
         self._state.block, self._state.block_owed = list(self._pinned(refresh=False)), False
-        return block
+        return block + notice
 
     def _memory_md(self) -> str | None:
         """MEMORY.md of the other layers when the agent loads the project's itself, or None to show that of all."""

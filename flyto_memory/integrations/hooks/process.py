@@ -78,8 +78,10 @@ def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
     seconds = call.settings.get("seconds", _ANSWER_SECONDS)
     deadline.allow(seconds)
     try:
-        if text := call.answer(seconds):
-            reply = json.dumps(DIALECTS[agent].reply(event["hook_event_name"], text)).encode() + b"\n"
+        text = call.answer(seconds)
+        values = DIALECTS[agent].reply(event["hook_event_name"], text) if text else {}
+        if values := values | (DIALECTS[agent].warning(call.trouble) if call.trouble else {}):
+            reply = json.dumps(values).encode() + b"\n"
             with deadline.output:
                 while reply:
                     reply = reply[os.write(1, reply) :]
