@@ -237,7 +237,7 @@ def _is_assigned(name: _Name, value: Value, sign: str) -> bool:
 
 def _is_unmistakable(name: _Name, value: Value, *, loose: bool = False) -> bool:
     """Judges a value when its name or its join could mean something else. `loose` is for the weakest joins."""
-    vague = name.alone and (loose or not name.sure)
+    vague = (name.alone and (loose or not name.sure)) or (loose and name.label.lower() == "key" and not name.sure)
     if name.password:
         return is_chosen(value.text, quoted=value.quoted, strictly=vague)
     # After a word such as "key", hexadecimal digits are more likely a hash.

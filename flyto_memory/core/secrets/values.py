@@ -8,10 +8,22 @@ from typing import NamedTuple
 _PLACEHOLDER = (
     r"(?i)example|placeholder|redacted|change[-_]?(?:me|it)|your[-_ ]|[-_]here(?![a-z0-9])|dummy|x{5}|\*{3}|\.{3}|…"
     r"|<.*>|\{.*\}|^[<\[{]|^\$[({]|^\$env:|(?-i:^\$[A-Z_][A-Z0-9_]*$|^\$[a-z_]+\d?$)|^%.*[%s]$|^todo\d*$"
-    r"|^(?:my|the|test|fake|db)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token)$"
+    r"|^(?:my|the|some|test|fake|db)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token)$"
 )
 # What a fresh development database is set up with, and what a schema says in the place of a value.
-_PUBLIC = ("postgres", "guest", "root", "admin", "mysql", "minioadmin", "required", "optional", "string", "hidden")
+_PUBLIC = (
+    "postgres",
+    "guest",
+    "root",
+    "admin",
+    "mysql",
+    "minioadmin",
+    "tiger",
+    "required",
+    "optional",
+    "string",
+    "hidden",
+)
 _VARIABLE = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+"
 _PLACE = r"\w+://.*|(?:arn|vault|ssm|env|file|keychain):.*|[A-Za-z]:\\.*|[\w.-]*[/.][\w./-]*\.[a-z]{1,5}(?::\d+)?"
 _CODE = (
@@ -26,6 +38,10 @@ _AFTER_CHAIN = r"[!?]{0,2}(?:$|[,;)\]}|])|[(\[<](?:[^)\]>]*+$|.*[)\]>][!?]?(?:$|
 _ONE_NAME = (
     r"[(!&*$@:]+[A-Za-z_]{3,}[,;)\]}]*|&?[A-Za-z]{3,}<[\w<>,&:?\[\]]*[!?,;)]*|[A-Za-z_]{4,}(?:,\w{3,}:[\w.]+)+\W*"
 )
+# The label was inside a string, so the quote after it closes that string, and what follows is code.
+_OUTSIDE = r" [%+.] |[,)]+ "
+# A minified flag, a reference or a pattern in Perl, a pattern in JavaScript.
+_OTHER_CODE = r"![01][,}]|\\[&$@%]\w+::|(?:qr)?/[\[(^]"
 _TYPE = (
     r"(?i)[&*]?(?:n?(?:var)?char2?|(?:byte|secure|secret|nonempty|base64|utf8|hashed)?_?(?:str|string|text|bytes?)"
     r"|(?:var)?binary|u?int(?:eger|8|16|32|64)?|bool(?:ean)?|float|null|none|nil|undefined|true|false"
@@ -64,7 +80,7 @@ def value_at(text: str, position: int) -> Value | None:
 
 
 def is_placeholder(value: str) -> bool:
-    return len(set(value[-16:])) < 3 or re.search(_PLACEHOLDER, value[:_JUDGED_CHARS].rstrip(",;)")) is not None
+    return len(set(value[-16:])) < 3 or re.search(_PLACEHOLDER, value[:_JUDGED_CHARS].rstrip(",;)]")) is not None
 
 
 def is_url_password(value: str) -> bool:
@@ -155,6 +171,8 @@ def _is_expression(value: str) -> bool:
 def _bare(value: str, quoted: bool) -> str:
     """The value without the sentence's punctuation; empty when it only says where the secret is."""
     value = value[:_JUDGED_CHARS].rstrip(".,;")
+    if re.match(_OUTSIDE if quoted else _OTHER_CODE, value):
+        return ""
     if not quoted and (re.fullmatch(_CODE, value) or _is_expression(value)):
         return ""
     value = value.rstrip(".,;)")
@@ -167,7 +185,7 @@ def _bare(value: str, quoted: bool) -> str:
 
 def _is_jumble(value: str) -> bool:
     """Letters whose case changes too often for a name."""
-    pieces = re.findall("[A-Za-z]+", value)
+    pieces = re.findall("[A-Za-z]+", value.replace("Passphrase", "Word"))
     return len(value) >= 10 and len(re.findall("[a-z][A-Z]", value)) > 1 and not all(map(_is_words, pieces))
 
 

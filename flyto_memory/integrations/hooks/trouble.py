@@ -28,6 +28,4 @@ def notice(lines: list[str], room: int) -> str:
         return ""
     share = room // 3 // len(lines)
     items = "".join(f"- {line.encode()[:share].decode(errors='ignore')}\n" for line in lines)
-    return (
-        f"\n<memory-trouble>\nTell the user of these once, and let them decide.\n{items}</memory-trouble>\n"
-    )
+    return f"\n<memory-trouble>\nTell the user of these once, and let them decide.\n{items}</memory-trouble>\n"

@@ -145,6 +145,9 @@ docker login -u bob -p $REGISTRY_PASSWORD
 docker run -p 8080:8080 login-service
 ssh login -p 222222
 git checkout sk-1234-fix-the-login-page-for-oauth2-users
+prompt = "%s password: " % method + "!"
+{file:!0,password:!0,image:!0}
+gpg --recv-keys 5BE8A3F6C8A5C01D106C0AD820B1A390B168D357
 | password | varchar(255) | not null |
 """
 
