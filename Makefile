@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-platforms lint
+.PHONY: demo test test-agents test-platforms lint
 
 demo: $(VENV)/.core
 	$(BIN)/flyto-memory --dir examples/memory recall "why did the refund job run before the invoices?"
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+test-agents: $(VENV)/.dev build/agents/.installed
+	tests/agents/run $(BIN)/python $(ARGS)
 
 test-platforms:
 	$(PYTHON) -m tests.platforms.run $(ARGS)
@@ -18,6 +21,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+build/agents/.installed: tests/agents/package.json
+	mkdir -p build/agents
+	cp $< build/agents/
+	cd build/agents && npm install --no-package-lock --no-audit --no-fund
+	touch $@
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

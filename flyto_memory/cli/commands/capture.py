@@ -41,7 +41,7 @@ def capture_command(
 ) -> None:
     """Have a model pick memories out of a conversation.
 
-    FILE is plain text, or a Claude Code or Codex transcript; - is standard input.
+    FILE is plain text, or a transcript of Claude Code, Codex, Gemini CLI or OpenCode; - is standard input.
     """
     workspace = session.workspace
     model = build_model(workspace.config, command=model_cmd)
