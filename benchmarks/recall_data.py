@@ -2,7 +2,9 @@
 
 The data folder holds any of these:
 
-    coding/    one memory folder for each project, and prompts.jsonl: {"folder", "prompt", "relevant", "kind"}
+    coding/    one memory folder for each project, and prompts.jsonl: {"folder", "prompt", "relevant", "kind"};
+               terse-prompts.jsonl has the same and "acceptable"; cues.jsonl: {"folder", "file", "cues"}
+    languages.jsonl    a line for each language: {"language", "memories", "prompts": [{"prompt", "relevant"}]}
     locomo/    conversations of LoCoMo (Maharana and others, snap-research/LoCoMo, CC BY-NC 4.0) as JSON
     chinese/   memories.jsonl: {"name", "description", "content", "tags"}; queries.jsonl: {"query", "relevant"}
 """
@@ -15,13 +17,14 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from flyto_memory import Add, Entry, FileStore
+from flyto_memory import Add, Conversation, Entry, FileStore
 
 
 class Question(NamedTuple):
     text: str
     relevant: set[str]  # paths
     kind: str = ""
+    acceptable: frozenset[str] = frozenset()  # right for precision, and for nothing else
 
 
 class Corpus(NamedTuple):
@@ -41,15 +44,41 @@ def _saved(folder, entries, questions):
     return Corpus(folder, [Question(text, {paths[name] for name in names}) for text, names in questions])
 
 
-def coding(data, scratch):
-    prompts = _lines(data / "prompts.jsonl")
+def coding(data, scratch, file="prompts.jsonl", with_cues=False):
+    prompts = _lines(data / file)
     corpora = []
     for name in sorted({row["folder"] for row in prompts}):
         shutil.copytree(data / name, scratch / name, copy_function=shutil.copyfile)
         (scratch / name).chmod(0o755)
         rows = [row for row in prompts if row["folder"] == name]
-        corpora.append(Corpus(scratch / name, [Question(r["prompt"], set(r["relevant"]), r["kind"]) for r in rows]))
+        questions = [
+            Question(r["prompt"], set(r["relevant"]), r["kind"], frozenset(r.get("acceptable", ()))) for r in rows
+        ]
+        corpora.append(Corpus(scratch / name, questions))
+    for row in _lines(data / "cues.jsonl") if with_cues else ():
+        path, line = scratch / row["folder"] / row["file"], f"recall_when: {json.dumps(row['cues'])}\n"
+        text = path.read_text(encoding="utf-8")
+        text = f"---\n{line}{text[4:]}" if text.startswith("---\n") else f"---\n{line}---\n{text}"
+        path.write_text(text, encoding="utf-8")
     return corpora
+
+
+def languages(file, scratch, mixed=False):
+    """A store for each language, or with `mixed` one store that holds them all."""
+    parts = [
+        (
+            [
+                Entry(**{**memory, "name": f"{memory['name']}-{number}" if mixed else memory["name"]})
+                for memory in row["memories"]
+            ],
+            [(p["prompt"], [f"{name}-{number}" if mixed else name for name in p["relevant"]]) for p in row["prompts"]],
+            row["language"],
+        )
+        for number, row in enumerate(_lines(file))
+    ]
+    if mixed:
+        parts = [([e for part in parts for e in part[0]], [q for part in parts for q in part[1]], "mixed")]
+    return [_saved(scratch / language, entries, questions) for entries, questions, language in parts]
 
 
 def chinese(data, scratch):
@@ -116,6 +145,16 @@ def find_relevant(store, text):
     return [match.entry.path for match in store.find_relevant(text)]
 
 
+def context(store, text):
+    """The paths that the context of a new conversation shows or points to."""
+    block = Conversation(store).context(text)
+    shown, _, pointers = block.partition("<memory-pointers>")
+    pointed = re.findall(r"(?m)^- (.+?)(?: \((\S+\.md)\))?(?:: |$)", pointers)
+    named = re.findall(r"(?m)^- .+? \((\S+\.md)\)(?:: |$)", pointers)
+    paths = re.findall(r'(?m)^<memory name="[^"]*" path="([^"]*)"', shown)
+    return paths + named + [f"{name}.md" for name, path in pointed if not path]
+
+
 def hit(results):
     """The share of answerable questions with a relevant memory in the answer."""
     return mean(bool(question.relevant.intersection(found)) for question, found in results if question.relevant)
@@ -129,7 +168,9 @@ def recall(results):
 def precision(results):
     """Relevant over returned, across all questions."""
     returned = sum(len(found) for _, found in results)
-    return sum(len(question.relevant.intersection(found)) for question, found in results) / max(returned, 1)
+    return sum(len((question.relevant | question.acceptable).intersection(found)) for question, found in results) / max(
+        returned, 1
+    )
 
 
 def silence(results):

@@ -16,7 +16,10 @@ from flyto_memory.recall.excerpt import excerpt
 from flyto_memory.recall.judge import KEPT, NEAR, Judge, Ruling
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.ranking import Hit, Key
+from flyto_memory.recall.reasons import reasons_for
 from flyto_memory.recall.source import Accept, Source
+from flyto_memory.recall.text.languages.language import bare
+from flyto_memory.recall.text.typed import typed
 
 if TYPE_CHECKING:
     from flyto_memory.recall.actions.action import Action
@@ -102,6 +105,7 @@ class Recall:
         trace: Observer | None = None,
     ) -> Recollection:
         """The memories for a prompt, and up to `near` that just missed. `exclude` has paths or revisions shown."""
+        text = typed(text) if isinstance(text, str) else text
         shown, tools = set(_texts("exclude", exclude)), _texts("recent_tools", recent_tools)
 
         def decide(judge: Judge) -> list[Ruling]:
@@ -202,10 +206,11 @@ class Recall:
             report("candidate", "debug", **place, kept=reason in KEPT, reason=reason, **figures)
 
     def _match(self, query: Query, hit: Hit, entry: Entry) -> Match:
-        weights = {term: query.weights[term] for term in hit.overlap.counts}
+        weights = {bare(form): query.weights[query.forms[form]] for form in query.forms_of(hit.overlap.counts)}
         header = " ".join([entry.description, *entry.tags]).strip() or entry.name
         layer, text = self._layers[hit.source], excerpt(self._mask(entry.content), self._mask(header), weights)
-        return Match(entry, hit.score, excerpt=text, notes=self._notes(entry, layer), layer=layer.name)
+        notes, reasons = self._notes(entry, layer), reasons_for(entry, text, weights, self._mask)
+        return Match(entry, hit.score, excerpt=text, notes=notes, layer=layer.name, reasons=reasons)
 
     def _notes(self, entry: Entry, layer: Layer) -> tuple[str, ...]:
         freshness = self._settings.notes

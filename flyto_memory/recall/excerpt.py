@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import takewhile
 
 from flyto_memory.core.escaping import one_line
 from flyto_memory.recall.text.analyser import is_unspaced, stems
 from flyto_memory.recall.text.english import VARIANTS
+from flyto_memory.recall.text.languages.language import plain
 
 _WIDTH = 200
 _PLACES = 8
+_FOLDED_CHARS = 20_000
 
 
 def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _WIDTH) -> str:
@@ -27,6 +30,16 @@ def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _
     if end < len(text) and (space := text.rfind(" ", end - 20, end)) > 0:
         end = space
     return ("…" if start else "") + one_line(text[start:end]) + ("…" if end < len(text) else "")
+
+
+def words_found(text: str, terms: Mapping[str, float]) -> dict[str, str]:
+    """For each of the terms that a short text holds, the first word that gives it."""
+    words: dict[str, str] = {}
+    for at, term in _places(text, terms):
+        is_word = term.isalpha() and not is_unspaced(term[0])
+        word = "".join(takewhile(str.isalpha, text[at : at + _WIDTH])) if is_word else text[at : at + len(term)]
+        words.setdefault(term, one_line(word))
+    return words
 
 
 def _richest(places: list[tuple[int, str]], weights: Mapping[str, float], reach: int) -> int:
@@ -51,6 +64,9 @@ def _richest(places: list[tuple[int, str]], weights: Mapping[str, float], reach:
 def _places(text: str, weights: Mapping[str, float]) -> list[tuple[int, str]]:
     """Where each term starts a word. A stem is nearly always a prefix, but for its last letter: "queri", "query"."""
     lower, places = text.lower(), []
+    # A term has no accents. They are taken off the text only if every place stays where it was.
+    if len(text) < _FOLDED_CHARS and len(folded := plain(lower.replace("ß", "s"))) == len(lower):
+        lower = folded
     needles = [(term[:-1] if len(term) > 3 and term[-1] in "ie" else term, term) for term in weights]
     for needle, term in needles + [variant for variant in _variants() if variant[1] in weights]:
         at, found = lower.find(needle), 0

@@ -14,16 +14,19 @@ from flyto_memory.core.names import fold, lookup_keys
 from flyto_memory.folder.scan import short_mtime
 from flyto_memory.recall.actions import table as actions
 from flyto_memory.recall.search_index import SearchIndex, tallied
-from flyto_memory.recall.text.analyser import analyse
+from flyto_memory.recall.text.analyser import analyse_as, analyse_together
 
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":"), default=datetime.isoformat).encode
 
 
 def terms_of(entry: Entry) -> tuple[list[str], list[str]]:
-    """The terms of the name and description, which count twice, and those of the tags, body and date."""
+    """The terms of the names, description and cues, which count twice, and those of the rest and the date."""
     day = entry.updated
     date = f"{day.day} {MONTHS[day.month - 1]} {day.year}" if day else ""
-    return analyse(f"{entry.name} {entry.description}"), analyse(f"{' '.join(entry.tags)} {entry.content} {date}")
+    head = "\n".join([entry.name, entry.description, *entry.recall_when])
+    body = "\n".join([*entry.tags, entry.content, *entry.commands, *entry.errors])
+    head_terms, body_terms = analyse_together([head, body])
+    return head_terms, body_terms + analyse_as(date, None)
 
 
 def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -> None:

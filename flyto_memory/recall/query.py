@@ -5,25 +5,29 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
+from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.recall.source import Source
-from flyto_memory.recall.text.analyser import analyse, is_unspaced, stems
+from flyto_memory.recall.text.analyser import is_unspaced, pieces, stems, word_terms
 from flyto_memory.recall.text.english import EVERYDAY, VARIANTS
+from flyto_memory.recall.text.languages import detect
+from flyto_memory.recall.text.languages.language import TAG, TAG_LENGTH, Language, bare, plain
 from flyto_memory.recall.text.small_talk import FILLER
-
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
-_KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm"
-_LONG = 8
+from flyto_memory.recall.text.spelling import SHARED_START, are_kin, likely_slips, one_edit_away
 
 MOST_TERMS = 64
 _QUERY_CHARS = 20_000
 _RESPELT_WORDS = 8
 _PUNCTUATION = ".,;:!?()\"'*`"
 _VAGUE = 0.5  # the worth of an everyday word, a small number, or a guess at what was meant
+_KIN = 0.8
 _IDF_FLOOR = 0.4
+# These write a compound as one word. Finding a word at the end of one means reading all the language's terms.
+_COMPOUNDING = ("#da", "#de", "#et", "#fi", "#hu", "#nl", "#no", "#sv")
+_COMPOUND_PART, _COMPOUND_MEMORIES = 5, 1000
 
 
 def shortened(text: str) -> str:
@@ -32,6 +36,8 @@ def shortened(text: str) -> str:
 
 
 def is_vague(term: str) -> bool:
+    if term[0] == TAG:
+        return len(bare(term)) < 2 or term in _vague_terms(term[:TAG_LENGTH])
     return term in _everyday_terms() or (term.isascii() and len(term) <= 1 + term.isdigit())
 
 
@@ -40,11 +46,19 @@ def _everyday_terms() -> frozenset[str]:
     return frozenset(stems(EVERYDAY.split()))
 
 
+@cache
+def _vague_terms(tag: str) -> frozenset[str]:
+    return frozenset().union(*(language.vague_terms for language in detect.tagged([tag])))
+
+
 class Query:
     """The terms of a search or a prompt. Unknown words are respelt: in a prompt, only those that are likely typos.
 
     `worth` is what each term says whatever the store holds, `frequency` how many of the `docs` memories hold it, and
     `weights` the two together, for the rarest of the terms that some memory holds, rarest first.
+
+    A word has one term here, and is looked up by its stem in each language that the stores hold. `forms` leads from
+    each of those terms of the index back to the query's.
     """
 
     def __init__(self, text: str, sources: Sequence[Source], *, prompt: bool = False) -> None:
@@ -55,11 +69,19 @@ class Query:
             self.text = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", self.text)
         words = [word for word in self.text.split() if not prompt or word.strip(_PUNCTUATION).lower() not in FILLER]
         states = [source.query(lambda index: index.state()) for source in sources]
-        self.docs: int = sum(state["docs"] for state in states)
+        self.docs: int = sum(state["docs"] + state.get("facts", 0) for state in states)
         self.mean_length: float = sum(state["length"] for state in states) / max(self.docs, 1)
+        self._held = detect.tagged({tag for source in sources for tag in source.query(SearchIndex.language_tags)})
+        self.language = detect.language_of(self.text, least=detect.CLEAR, known=self._held)
         self.worth: dict[str, float] = {}
+        self.frequency: Counter[str] = Counter()
+        self.forms: dict[str, str] = {}
+        self._words: dict[str, str] = {}  # for each term, the first word that gave it
+        self._sought: dict[str, list[str]] = {}  # for each term, its forms, held or not
         terms = [term for word in words for term in self._read(word)]
-        self.frequency = self._frequencies(self.worth)
+        self._look_up()
+        if self._held or self.language:
+            self._mend_foreign_words()
         respelt = self._respell(words, guess=not prompt)
         self.phrases = {
             frozenset(pair)
@@ -68,16 +90,40 @@ class Query:
         }
         known = sorted(filter(self.frequency.get, self.worth), key=lambda term: (self.frequency[term], term))
         self.weights = {term: self._weight(term) for term in known[:MOST_TERMS]}
+        self.forms = {form: term for form, term in self.forms.items() if term in self.weights}
         self.unknown = [term for term in self.worth if not self.frequency[term]][:MOST_TERMS]
         self.total = sum(self.weights.values()) + _VAGUE * sum(map(self._weight, self.unknown))
 
-    def _read(self, word: str) -> list[str]:
-        terms = analyse(word)
+    def forms_of(self, terms: Collection[str]) -> list[str]:
+        """What to look for in the index to find these terms."""
+        return [form for form, term in self.forms.items() if term in terms]
+
+    def shared_with(self, text: str) -> dict[str, str]:
+        """The query's terms that a short text holds, each with the first of its words that gives it."""
+        shared: dict[str, str] = {}
+        for word, forms in (found for chunk in text.split() for found in self._spellings(chunk)):
+            for form in filter(self.forms.__contains__, forms):
+                shared.setdefault(self.forms[form], word)
+        return shared
+
+    def _spellings(self, chunk: str) -> Iterator[tuple[str, list[str]]]:
+        """Each word with its terms: first in the query's language, where a stop word has none, then in the others."""
+        others = [language for language in (None, *self._held) if language is not self.language]
+        for texts, are_words in pieces(chunk):
+            for text in texts:
+                if own := word_terms(text, self.language) if are_words else [text]:
+                    more = (term for language in others for term in word_terms(text, language)) if are_words else ()
+                    yield text, list(dict.fromkeys([*own, *more]))
+
+    def _read(self, chunk: str) -> list[str]:
+        found = list(self._spellings(chunk))
         # A path or an identifier gives many terms, but is one thing said.
-        share = min(1.0, 2 / max(sum(not is_unspaced(term[0]) for term in terms), 1)) ** 0.7
-        for term in terms:
-            self._add(term, 1.0 if is_unspaced(term[0]) else share)
-        return terms
+        share = min(1.0, 2 / max(sum(not is_unspaced(word[0]) for word, _ in found), 1)) ** 0.7
+        for word, forms in found:
+            self._words.setdefault(forms[0], word.lower())
+            self._sought[forms[0]] = list(dict.fromkeys([*self._sought.get(forms[0], ()), *forms]))
+            self._add(forms[0], 1.0 if is_unspaced(word[0]) else share)
+        return [forms[0] for _, forms in found]
 
     def _add(self, term: str, worth: float) -> None:
         self.worth[term] = max(self.worth.get(term, 0.0), worth * (_VAGUE if is_vague(term) else 1.0))
@@ -87,66 +133,98 @@ class Query:
         holders = self.frequency[term] or 1
         return self.worth[term] * (_IDF_FLOOR + math.log(1 + (max(self.docs - holders, 0) + 0.5) / (holders + 0.5)))
 
-    def _frequencies(self, terms: Collection[str]) -> Counter[str]:
+    def _summed(self, ask: Callable[[SearchIndex], Counter[str]]) -> Counter[str]:
         total: Counter[str] = Counter()
-        for source in self._sources if terms else ():
-            total.update(source.query(lambda index: index.frequencies(terms)))
+        for source in self._sources:
+            total.update(source.query(ask))
         return total
+
+    def _frequencies(self, terms: Collection[str]) -> Counter[str]:
+        return self._summed(lambda index: index.frequencies(terms)) if terms else Counter()
+
+    def _completions(self, start: str) -> Counter[str]:
+        return self._summed(lambda index: index.completions(start))
+
+    def _look_up(self) -> None:
+        held = self._frequencies({form for forms in self._sought.values() for form in forms})
+        for term, forms in self._sought.items():
+            if not self._claim(term, {form: held[form] for form in forms if held[form]}):
+                del self.worth[term]
+
+    def _claim(self, term: str, held: dict[str, int]) -> bool:
+        """Makes these the forms of a term. False if an earlier term has them all, so that this one only repeats it."""
+        most: Counter[str] = Counter()
+        for form, holders in held.items():
+            if self.forms.setdefault(form, term) == term:
+                # The forms of one language are mostly in the same memories.
+                tag = form[: len(form) - len(bare(form))]
+                most[tag] = max(most[tag], holders)
+        self.frequency[term] = max(self.frequency[term], min(most.total(), self.docs))
+        return bool(most) or not held
+
+    def _mend_foreign_words(self) -> None:
+        """Drops the stop words that were typed with no accents, and finds the kin of the other unknown words."""
+        unknown = [term for term in self.worth if not self.frequency[term]]
+        for term in unknown:
+            if self.language and plain(self._words[term]) in self.language.plain_stop_words:
+                del self.worth[term]
+        if self.language is None and detect.is_plainly_english(self.text):
+            return
+        tags = [self.language.tag, ""] if self.language in self._held and self.language else [TAG]
+        for term in [term for term in unknown if term in self.worth and not is_vague(term)][:_RESPELT_WORDS]:
+            # A terse memory in the query's language may have passed for English.
+            forms = [form for form in self._sought[term] if form.startswith(tags[0]) or (form[0] != TAG and "" in tags)]
+            if kin := {other: holders for form in forms for other, holders in self._kin(form)}:
+                self.worth[term] *= _KIN
+                if not self._claim(term, kin):
+                    del self.worth[term]
+
+    def _kin(self, form: str) -> Iterable[tuple[str, int]]:
+        stem = bare(form)
+        tag = form.removesuffix(stem)
+        if len(stem) < SHARED_START or (not stem[:SHARED_START].isalnum() and stem.isascii()):
+            return ()
+        start = tag + stem[:SHARED_START]
+        near = self._completions(start) + self._frequencies([start])
+        kin = Counter({other: holders for other, holders in near.items() if are_kin(stem, bare(other))})
+        if tag in _COMPOUNDING and len(stem) >= _COMPOUND_PART:
+            kin |= self._frequencies([tag + stem[at:] for at in range(3, len(stem) - _COMPOUND_PART + 1)])
+            if self.docs <= _COMPOUND_MEMORIES:
+                kin |= self._summed(lambda index: index.ending_in(tag, stem))
+        return kin.items()
 
     def _respell(self, words: list[str], guess: bool) -> dict[str, str]:
         """Puts the commonest near term in the place of each word that no memory holds."""
         unknown = {}
         for word in dict.fromkeys(word.strip(_PUNCTUATION).lower() for word in words):
             if 4 <= len(word) <= 24 and word.isascii() and word.isalpha() and word not in FILLER:
-                for term in analyse(word):
+                for term in word_terms(word, self.language):
                     if term in self.worth and not self.frequency[term] and not is_vague(term):
                         unknown[term] = word
         respelt = {}
         for term, word in list(unknown.items())[:_RESPELT_WORDS]:
             for near, worth in self._near(word, guess):
                 if near:
-                    respelt[term] = best = max(near, key=lambda other: (near[other], other))
-                    self.frequency[best] = near[best]
+                    form = max(near, key=lambda other: (near[other], other))
+                    respelt[term] = best = self.forms.get(form, form)
+                    self._claim(best, {form: near[form]})
                     self._add(best, worth)
                     del self.worth[term]
                     break
         return respelt
 
     def _near(self, word: str, guess: bool) -> Iterator[tuple[Counter[str], float]]:
+        own: list[Language] = [self.language] if self.language else self._held if guess else []
+        languages = [language for language in own if language.script == "LATIN" and language in self._held]
+
         def held(words: set[str]) -> Counter[str]:
-            return self._frequencies(set(stems(VARIANTS.get(word, word) for word in words)))
+            foreign = (term for language in languages for word in words for term in language.terms(word))
+            return self._frequencies({*stems(VARIANTS.get(word, word) for word in words), *foreign})
 
         slips = likely_slips(word)
         yield held(slips), 1.0
         if guess:
             if len(word) > 4:
                 yield held(one_edit_away(word) - slips), _VAGUE
-            completions = (source.query(lambda index: index.completions(word)) for source in self._sources)
-            yield sum(completions, Counter()), _VAGUE
-
-
-def likely_slips(word: str) -> set[str]:
-    """The words that `word` may be a typo for: two letters swapped, one left out or doubled, or a neighbouring key.
-
-    Any other edit of a short word mostly gives another real word ("sleep", "sweep"), and not the one that was meant.
-    """
-    if len(word) >= _LONG:
-        return one_edit_away(word)
-    words = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)}
-    for at in range(1, len(word)) if len(word) > 4 else ():
-        left, right, key = word[:at], word[at:], _KEYBOARD.index(word[at])
-        words.update(left + letter + right for letter in _LETTERS)
-        words.update(left + letter + right[1:] for letter in _KEYBOARD[max(key - 1, 0) : key + 2].strip())
-        if left[-1] == right[0]:
-            words.add(left + right[1:])
-    return words
-
-
-def one_edit_away(word: str) -> set[str]:
-    words: set[str] = set()
-    for at in range(len(word) + 1):
-        left, right = word[:at], word[at:]
-        words.update((left + right[1:], left + right[1:2] + right[:1] + right[2:]))
-        for letter in _LETTERS:
-            words.update((left + letter + right, left + letter + right[1:]))
-    return words
+            starts = [word, *(language.tag + word for language in languages)]
+            yield sum(map(self._completions, starts), Counter()), _VAGUE

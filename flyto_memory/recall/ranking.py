@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, count, pairwise
+from itertools import compress, count, pairwise, repeat
 from typing import NamedTuple
 
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.search_index import Candidate
 from flyto_memory.recall.source import Accept, Source
-from flyto_memory.recall.text.analyser import analyse
 
 Key = tuple[int, str]
 """A position in the list of sources, and a path there. Two layers may hold the same path."""
@@ -56,10 +55,11 @@ def rank(query: Query, sources: Sequence[Source], limit: int, now: float, accept
     wanted = max(_CANDIDATES, min(limit, query.docs))
 
     def gather(terms: list[str]) -> list[tuple[int, Candidate]]:
+        forms = query.forms_of(terms)
         return [
             (position, candidate)
             for position, source in enumerate(sources)
-            for candidate in source.query(lambda index: index.candidates(terms, wanted, now, accept))
+            for candidate in source.query(lambda index: index.candidates(forms, wanted, now, accept))
         ]
 
     rare = _within_budget(query)
@@ -85,16 +85,16 @@ def _within_budget(query: Query) -> list[str]:
 
 def _counted(query: Query, candidate: Candidate) -> Overlap:
     terms = f"{candidate.head} {candidate.head} {candidate.body}".split()
-    return Overlap(Counter(filter(query.weights.__contains__, terms)), len(terms))
+    return Overlap(Counter(filter(None, map(query.forms.get, terms))), len(terms))
 
 
 def _located(query: Query, hit: Hit) -> Overlap:
-    counts, head = hit.overlap.counts, hit.candidate.head.split()
+    counts, head = hit.overlap.counts, [*map(query.forms.get, hit.candidate.head.split(), repeat(""))]
     header = sorted(counts.keys() & head)
-    name = sorted(counts.keys() & analyse(hit.candidate.name)) if header else []
+    name = sorted(counts.keys() & query.shared_with(hit.candidate.name).keys()) if header else []
     phrases = []
     if any(phrase <= counts.keys() for phrase in query.phrases):
-        terms = head + hit.candidate.body.split()
+        terms = [*head, *map(query.forms.get, hit.candidate.body.split(), repeat(""))]
         places = compress(count(), map(counts.__contains__, terms))
         close = {frozenset((terms[here], terms[there])) for here, there in pairwise(places) if there - here <= _CLOSE}
         phrases = sorted(close & query.phrases, key=sorted)

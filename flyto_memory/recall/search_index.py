@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.recall.text import analyser
+from flyto_memory.recall.text.languages.language import TAG, TAG_LENGTH
 
 _VERSION = 300 + analyser.VERSION
 _SCHEMA = f"""
@@ -176,6 +177,21 @@ class SearchIndex:
         """How many memories hold each of the terms that go on from `start`, up to a few hundred terms."""
         query = "SELECT term, docs FROM terms WHERE term > ? AND term < ? ORDER BY term LIMIT 256"
         return Counter(dict(self.db.execute(query, (start, start + "\U0010ffff"))))
+
+    def ending_in(self, start: str, end: str) -> Counter[str]:
+        """How many memories hold each of the terms with this start and this end, and a few letters between."""
+        query = "SELECT term, docs FROM terms WHERE term > ? AND term < ? AND substr(term, ?) = ? AND length(term) > ?"
+        values = (start, start + "\U0010ffff", -len(end), end, len(start + end) + 2)
+        return Counter(dict(self.db.execute(query, values)))
+
+    def language_tags(self) -> list[str]:
+        """The tag of each language but English that some memory is in."""
+        tags, after = [], TAG
+        query = "SELECT term FROM terms WHERE term > ? ORDER BY term LIMIT 1"
+        while (row := self.db.execute(query, [after]).fetchone()) and row[0][0] == TAG:
+            tags.append(row[0][:TAG_LENGTH])
+            after = tags[-1] + "\U0010ffff"
+        return tags
 
     def vectors(self, model: str) -> dict[str, bytes]:
         """The embeddings kept for this model, by revision. Each goes when its memory changes or is removed."""

@@ -15,7 +15,7 @@ _GLOB_KEYS = ("globs", "applyto", "filematchpattern")
 _ALWAYS = {"alwaysapply": ("true", "yes"), "inclusion": ("always",), "trigger": ("always_on",)}
 _EVERY_FILE = ("**", "**/*")
 _KEYS = frozenset({*TRIGGERS, *_GLOB_KEYS})
-_NONE = dict.fromkeys(TRIGGERS, UNSAID)
+_NONE: dict[str, tuple[str, ...]] = dict.fromkeys(TRIGGERS, UNSAID)
 # One item of a list with commas. A comma in quotes, or in a glob's braces or brackets, is part of the item.
 _ITEM = r"""\s*+("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|(?:\{[^{}]*+\}|\[[^\[\]]*+\]|[^,])++)"""
 _PAIR = r"[\w-]+:(?:\s|$)"

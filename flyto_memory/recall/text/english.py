@@ -56,3 +56,12 @@ EVERYDAY = """
     touch true try turn two type understand unless update use user usual value variable via wait walk want way week well
     whatever whether whole within without word work write wrong year yesterday yet
 """
+
+# Words and abbreviations of a programmer's English that are among the commonest words of another language.
+LOOKALIKES = """
+    ad al alt ante apa az bad bin café cal car cd ci col come con cont da dan dar de del den der die dir dos du er
+    era eu fa fail fan fi fin for fund ga gen ha hat hay hem hen id io ja jam ka lag lang lav le lean leg list log loo
+    los ma mag man mar men met mi min mine mit mod mot mu na ne nest net nom non nu od op os pa para pas pause per plus
+    po pod pre pro quo red ro sa sale se sec sed sem sen ser si sig sin slet sob solo son sor st su sub super sur sus ta
+    tag tam tan te ten ti til ton tot tr tu ud ui um un van var ve ver vi vis vos war wat ya yo
+"""

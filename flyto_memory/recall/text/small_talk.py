@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
-from flyto_memory.recall.text.analyser import analyse, is_unspaced, stems
+from flyto_memory.recall.text.analyser import is_unspaced, pieces, stems, word_terms
+from flyto_memory.recall.text.languages.detect import language_of
+from flyto_memory.recall.text.languages.language import Language, plain
 
 # Never the subject, so they are dropped from a prompt. A search still looks for them.
 FILLER = frozenset(
@@ -32,8 +35,7 @@ _CHAT = """
     stuff suggest suggestion super superb suppose sweet take talk tell terrific thing think third though three time
     today tomorrow ton totally trick true try two understand understood undo wait want wanted way weekend welcome well
     whatever wish wonder woohoo work worry wrong yay yet
-    gracias vale si bueno hola merci oui non bonjour danke ja nein bitte weiter hallo obrigado obrigada sim grazie ciao
-    спасибо да нет хорошо привет продолжай
+    si non
 """
 # A question such as "which jobs go first?" has a subject in words that would otherwise be chat, unless they are these.
 _ASKING = ("what", "which", "where", "when", "who")
@@ -50,13 +52,15 @@ _PARTICLES = (
     "的了吗嗎呢吧啊呀哦嗯哈啦嘛是在有我你您他她它们們这這那哪个個什么麼怎就也都很和与把被给请請帮好对對네예요응"
 )
 _LONGEST = 300
+_ONE_WORD = 0.25  # the evidence for a language in a lone "ja"
 
 
 def is_particle(char: str) -> bool:
     return char in _PARTICLES or "\u3041" <= char <= "\u309f"
 
 
-def is_small_talk(prompt: str) -> bool:
+def is_small_talk(prompt: str, language: Language | None = None) -> bool:
+    """Whether the prompt has no subject. Without its `language`, that is guessed."""
     if len(prompt) > _LONGEST:
         return False
     if not prompt.isascii():
@@ -64,12 +68,27 @@ def is_small_talk(prompt: str) -> bool:
             prompt = prompt.replace(phrase, " ")
         prompt = "".join(" " if char in _PARTICLES else char for char in prompt)
     chat = _terms_of(_IDLE_QUESTION if prompt.lstrip().lower().startswith(_ASKING) else _CHAT)
-    return all(term in chat or _is_aside(term) for term in analyse(prompt))
+    found = [(text, are_words) for chunk in prompt.split() for texts, are_words in pieces(chunk) for text in texts]
+    left = [text for text, is_word in found if not _is_chat(word_terms(text, None) if is_word else [text], chat)]
+    if left and (language := language or language_of(prompt, least=_ONE_WORD)):
+        return all(_is_chat_in(language, word) for word in left)
+    return not left
+
+
+def _is_chat(terms: Sequence[str], chat: frozenset[str]) -> bool:
+    return all(term in chat or _is_aside(term) for term in terms)
+
+
+def _is_chat_in(language: Language, word: str) -> bool:
+    return plain(word.lower()) in language.plain_stop_words or not language.chat_terms.isdisjoint(
+        word_terms(word, language)
+    )
 
 
 def is_acknowledgement(prompt: str) -> bool:
     """Small talk beyond doubt, which is not left to a model or a scorer to judge."""
-    return is_small_talk(prompt) and any(word.strip(".,!?") in FILLER for word in prompt.lower().split())
+    has_filler = any(word.strip(".,!?") in FILLER for word in prompt.lower().split())
+    return is_small_talk(prompt) and (has_filler or language_of(prompt, least=_ONE_WORD) is not None)
 
 
 def _is_aside(term: str) -> bool:
