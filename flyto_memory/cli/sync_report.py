@@ -1,11 +1,15 @@
-"""Prints the result of one layer's sync."""
+"""Prints the result of one layer's sync, and asks before a step that cannot be taken back."""
 
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 
+import click
+
 from flyto_memory.cli.output import complain, line, say
+from flyto_memory.core.errors import ConfigError
 from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.engine.replica import some
 from flyto_memory.sync.privacy import PRIVATE
@@ -38,3 +42,11 @@ def say_result(result: SyncResult, label: str = "", *, folder: str | os.PathLike
     tell("Conflicts", result.conflicts)
     if result.conflicts:
         complain("note", "both versions are kept; see flyto-memory sync conflicts")
+
+
+def confirm(warning: str) -> None:
+    """Raises unless a person at a terminal agrees."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise ConfigError(f"{warning}; pass --yes to agree")
+    complain("note", warning)
+    click.confirm("Go on?", abort=True, err=True)

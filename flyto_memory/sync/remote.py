@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
@@ -33,6 +33,15 @@ class Remote(Protocol):
         After a lost race the engine fetches, merges and calls again, and `objects` repeats those of the last call.
         `meanwhile` is work on this machine, which a remote may call while it would only be waiting.
         """
+
+    def replace(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
+        """Like `push`, for a purge: `head` does not descend from the tip, and `objects` has all that it needs."""
+
+    def sweep(self, replaced: Callable[[str], bool]) -> list[str]:
+        """Removes the `replaced` commits, and what only they hold. Returns the places that may still keep them."""
+
+    def keep_only(self, ids: Collection[str]) -> None:
+        """Drops what this machine keeps for `load`, but for these objects and the history of the tip last fetched."""
 
     def close(self) -> None: ...
 

@@ -5,13 +5,19 @@ import logging
 import os
 import shutil
 import traceback
+import zlib
 from dataclasses import replace
 
 import pytest
+from botocore.exceptions import ClientError
 
 from benchmarks.fleet import adapter_for, open_store, run_fleet
 from benchmarks.loopback import HOST, MISSING, Apache, Relay, SeaweedFS
 from flyto_memory import ConfigError, Entry, Namespaces, SyncConfig, SyncError, with_observer, with_sync
+from flyto_memory.stores.inner import inner
+from flyto_memory.sync.purge import replace_history
+from flyto_memory.sync.s3.remote import S3Remote
+from tests.compatibility import released
 
 REQUIRED = os.environ.get("FLYTO_REQUIRE_SERVERS") == "1"
 QUEUE = Entry("Queue order", description="Refunds drain before invoices", content="Refunds first.\n")
@@ -176,7 +182,7 @@ def test_a_missing_bucket_is_named(seaweed, folder):
 
 @pytest.mark.parametrize(
     ("manifest", "advice"),
-    [("", "damaged"), ('{"name": "web app"}', "another program"), (json.dumps({"version": 2}), "newer")],
+    [("", "damaged"), ('{"name": "web app"}', "another program"), (json.dumps({"version": 3}), "newer")],
 )
 def test_a_manifest_that_we_cannot_read_is_left_alone(seaweed, folder, manifest, advice):
     remote = seaweed.new_remote()
@@ -252,3 +258,72 @@ def test_the_command_line_syncs_through_a_server(server, run, tmp_path, monkeypa
     for machine in "ab":
         run("--dir", tmp_path / machine, "sync", "init", remote["url"], *flags)
     assert QUEUE.name in run("--dir", tmp_path / "b", "list").stdout
+
+
+def stored_text(seaweed, remote):
+    """Every version of every object below the remote's prefix."""
+    bucket, _, prefix = remote["url"].removeprefix("s3://").partition("/")
+    versions = seaweed.admin.list_object_versions(Bucket=bucket, Prefix=prefix + "/")["Versions"]
+    wanted = ({"Key": item["Key"], "VersionId": item["VersionId"]} for item in versions if item["Key"][-1] != "/")
+    return b"".join(seaweed.admin.get_object(Bucket=bucket, **item)["Body"].read() for item in wanted)
+
+
+@pytest.mark.parametrize("race", ["push first", "purge first"])
+@pytest.mark.parametrize("versioned", [False, True])
+def test_a_purge_of_a_bucket_loses_no_concurrent_push(seaweed, tmp_path, home, monkeypatch, race, versioned):
+    remote = seaweed.new_remote()
+    if versioned:
+        remote["url"] = remote["url"].replace("memory", bucket := f"versioned-{race[:4]}")
+        seaweed.admin.create_bucket(Bucket=bucket)
+        seaweed.admin.put_bucket_versioning(Bucket=bucket, VersioningConfiguration={"Status": "Enabled"})
+    remote = {"url": remote["url"], "client": seaweed.admin}
+    below = {**remote, "url": remote["url"] + "/objects"}
+    with open_store(tmp_path / "a", remote) as first, open_store(tmp_path / "b", remote) as second:
+        first.save(replace(QUEUE, content="zanzibar"))
+        second.pull()
+        first.save(QUEUE)
+        with open_store(tmp_path / "below", below) as neighbour:
+            neighbour.save(Entry("Neighbour"))
+
+        def purge():
+            assert replace_history(inner(first).driver.engine()).failure is None
+
+        def push():
+            assert second.save(Entry("Later", content="concurrent")).pushed
+
+        name, outer, meanwhile = ("replace", purge, push) if race == "push first" else ("push", push, purge)
+        real = getattr(S3Remote, name)
+
+        def overtaken(*arguments):
+            monkeypatch.setattr(S3Remote, name, real)
+            meanwhile()
+            return real(*arguments)
+
+        monkeypatch.setattr(S3Remote, name, overtaken)
+        outer()
+        first.pull(), second.pull()
+    for place, where, expected in (("c", remote, ["Later", QUEUE.name]), ("d", below, ["Neighbour"])):
+        with open_store(tmp_path / place, where) as fresh:
+            assert names(fresh) == expected
+    assert b"concurrent" in (text := stored_text(seaweed, remote)) and b"zanzibar" not in text
+    kept = [zlib.decompress(path.read_bytes()) for path in home.glob(".flyto/sync/*/objects/*/*")]
+    assert kept and not any(b"zanzibar" in data for data in kept)
+
+
+def test_a_purge_that_may_not_delete_says_so_and_can_be_run_again(seaweed, folder):
+    client, remote = seaweed.client(), seaweed.new_remote()
+
+    def deny(**_):
+        raise ClientError({"Error": {"Code": "AccessDenied"}, "ResponseMetadata": {"HTTPStatusCode": 403}}, "Delete")
+
+    client.meta.events.register("before-call.s3.DeleteObject", deny)
+    with open_store(folder, {"url": remote["url"], "client": client}) as store:
+        store.save(replace(QUEUE, content="zanzibar"))
+        store.save(QUEUE)
+        assert "rights to list and to delete" in replace_history(inner(store).driver.engine()).failure
+        assert store.save(Entry("Later")).pushed and b"zanzibar" in stored_text(seaweed, remote)
+        client.meta.events.unregister("before-call.s3.DeleteObject", deny)
+        assert replace_history(inner(store).driver.engine()).failure is None
+    assert b"zanzibar" not in stored_text(seaweed, remote)
+    with released.Interpreter() as old, pytest.raises(released.ReleasedError, match="upgrade"):
+        old("FileStore(folder, with_sync(S3SyncAdapter(**remote))).sync()", folder=folder / "old", remote=remote)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -12,11 +11,12 @@ import click
 
 from flyto_memory.cli.advice import advice_for
 from flyto_memory.cli.commands.sync_conflicts import conflicts_command, resolve_command
+from flyto_memory.cli.commands.sync_purge import purge_command
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_report import say_result
-from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
+from flyto_memory.cli.sync_report import confirm, say_result
+from flyto_memory.core.errors import FlytoMemoryError, SyncConflict
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.takeover import ASIDE
 from flyto_memory.sync.policy import ConflictPolicy, Consent
@@ -132,7 +132,7 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     if choices["remote"] and has_url:
         raise click.UsageError("--remote goes with --embedded or --take-over")
     layer = layer or "project"
-    result = set_up_layer(session.workspace, layer, confirm=None if yes else _confirm, **choices)
+    result = set_up_layer(session.workspace, layer, confirm=None if yes else confirm, **choices)
     store = session.workspace.layer(layer)
     driver = driver_of(store).direct(offline=True)
     privacy = "; private memories stay here" if driver.shared else ""
@@ -142,12 +142,6 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     say_result(result, folder=store.dir)
 
 
-def _confirm(warning: str) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise ConfigError(f"{warning}; pass --yes to agree")
-    complain("note", warning)
-    click.confirm("Go on?", abort=True, err=True)
-
-
 sync_command.add_command(conflicts_command)
 sync_command.add_command(resolve_command)
+sync_command.add_command(purge_command)

@@ -50,8 +50,12 @@ def replaces_line(objects: Objects, dropped: str, tip: str | None) -> str:
 
 
 def merge_base(objects: Objects, one: str | None, other: str | None) -> str | None:
-    common = ancestors(objects, one) & ancestors(objects, other)
-    return min(common.difference(*(objects.commit(name).parents for name in common)), default=None)
+    return latest(objects, ancestors(objects, one) & ancestors(objects, other))
+
+
+def latest(objects: Objects, commits: set[str]) -> str | None:
+    """One of these commits that is the parent of no other."""
+    return min(commits.difference(*(objects.commit(name).parents for name in commits)), default=None)
 
 
 def changes_trailer(tree: Tree, changed: Sequence[str]) -> str:

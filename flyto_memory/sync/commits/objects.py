@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
 import hashlib
 import os
 import re
@@ -68,6 +70,14 @@ def place(tree: Tree, path: str, entry: str | None) -> None:
         tree.pop(path, None)
     else:
         tree[path] = entry
+
+
+def remove_object(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        # Git makes its objects read-only, and Windows then refuses to remove them.
+        if os.name == "nt":
+            os.chmod(path, 0o600)
+        os.unlink(path)
 
 
 class Objects:
@@ -171,6 +181,28 @@ class Objects:
             if (raw := self._loose(name)) is None:
                 raise Damaged(f"object {name} is missing from {self._directory}")
             yield name, raw
+
+    def parts(self, commit: str) -> set[str]:
+        """The ids of a commit, its folders and its files."""
+        found, level = {commit}, {self.commit(commit).tree}
+        while level:
+            found |= level
+            entries = [entry for folder in self._entries(level).values() for entry in folder]
+            found.update(name.hex() for mode, _, name in entries if not mode.endswith(_FOLDER))
+            level = {name.hex() for mode, _, name in entries if mode.endswith(_FOLDER)}
+        return found
+
+    def export_whole(self, commit: str) -> Iterator[tuple[str, bytes]]:
+        """All the objects of a commit that has no parent."""
+        found = self._available(names := self.parts(commit))
+        self.read_many(names - found.keys())  # raises for one that is lost
+        yield from found.items()
+
+    def drop_loose(self, keeping: Collection[str]) -> None:
+        """Removes every other loose object, drafts too."""
+        for name in glob.glob("??/*", root_dir=self._directory):
+            if name[:2] + name[3:] not in keeping:
+                remove_object(os.path.join(self._directory, name))
 
     def has_path(self, commit: str | None, path: str) -> bool:
         """Whether a commit has this file, without parsing its folders, which can be large."""

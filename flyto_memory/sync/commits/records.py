@@ -1,6 +1,8 @@
 """What sync keeps on the remote beside the memories, all of it in `.flyto-sync/`.
 
-format                          {"version": 1}; marks the branch as one that holds memories
+format                          {"version": 1}; marks the branch as one that holds memories; 2 once it is purged
+purged                          digests of what purges removed; see `purged.py`
+projects/ID                     a project whose memories these are; see `sync/owners.py`
 shared                          present when private memories must stay off this remote
 conflicts/ID, ID.local, ID.remote   an open conflict and its two versions
 erased/HASH                     a tombstone: the path of a memory that `delete` erased
@@ -25,7 +27,7 @@ SHARED = ROOT + "shared"
 TIMES = ROOT + "times/"
 _CONFLICTS = ROOT + "conflicts/"
 _ERASED = ROOT + "erased/"
-_VERSION = 1
+_VERSION = 2
 _FORMAT_TEXT = b'{"version": 1}\n'
 _LATEST_NS = 2**33 * 10**9
 
@@ -72,6 +74,11 @@ def mark(objects: Objects, tree: Tree, *, shared: bool) -> None:
         tree[FORMAT] = objects.write(_FORMAT_TEXT)
     if shared and SHARED not in tree:
         tree[SHARED] = objects.write(b"Memories of a private or local type stay off this branch.\n")
+
+
+def mark_purged(objects: Objects, tree: Tree) -> None:
+    """Raises the format, which stops release 0.1.0. It would offer to put back all that a purge removed."""
+    tree[FORMAT] = objects.write(b'{"version": 2}\n')
 
 
 def check_format(objects: Objects, tree: Tree, remote: str) -> None:
@@ -122,6 +129,15 @@ def tombstone_path(path: str) -> str:
 
 def tombstones(tree: Tree) -> set[str]:
     return set(_under(tree, _ERASED).values())
+
+
+def unname_tombstones(objects: Objects, tree: Tree) -> None:
+    """Takes the path off each tombstone, unless a file has it again. One without still beats a move and a restore."""
+    standing = _under(tree, _ERASED)
+    paths = erased_paths(objects, set(standing.values()))
+    for name, entry in standing.items():
+        if paths[entry] and paths[entry] not in tree:
+            tree[name] = objects.write(_encode({"erasure": os.urandom(8).hex()}))
 
 
 def erased_paths(objects: Objects, entries: Collection[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flyto_memory.core.errors import SyncError
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import Objects, Tree, is_plain, place
+from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.commits.records import Conflict
 from flyto_memory.sync.engine.replica import Replica, some
 from flyto_memory.sync.policy import Consent
@@ -21,7 +22,9 @@ class Branch(NamedTuple):
 
 def continues(objects: Objects, tip: str | None, commit: str | None) -> bool:
     """Whether `tip` carries on from `commit`: it descends from it, or from a commit that took its place."""
-    return commit is None or lineage.reaches(objects, tip, commit)
+    if commit is None or lineage.reaches(objects, tip, commit):
+        return True
+    return Purged(objects, objects.tree(tip)).has_commit(commit)
 
 
 def follow(replica: Replica, tip: str | None, consent: Consent) -> Branch:
@@ -67,12 +70,16 @@ def restored(replica: Replica, branch: Branch) -> tuple[Tree, list[Conflict]]:
     base = {path: blob if (path, blob) in past else common.get(path) or ours.get(path) for path, blob in theirs.items()}
     readable = objects.read_known(filter(is_plain, (blob for path, blob in ours.items() if blob != theirs.get(path))))
 
+    purged = Purged(objects, theirs)
+
     def stays_lost(path: str) -> bool:
+        if purged.has_version(ours.get(path, "")):
+            return True
         tombstone = records.tombstone_path(path)
         return theirs.get(tombstone) not in (None, ours.get(tombstone)) and (tombstone, theirs[tombstone]) not in past
 
     for conflict in records.conflicts(objects, ours):
-        if stays_lost(conflict.path) or conflict.path in state.held:
+        if stays_lost(conflict.path) or purged.has_conflict(conflict) or conflict.path in state.held:
             records.close_conflict(ours, conflict)
     for path in [path for path, blob in ours.items() if blob != theirs.get(path)]:
         if stays_lost(path) or path in state.held or (is_plain(ours[path]) and ours[path] not in readable):

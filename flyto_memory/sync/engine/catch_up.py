@@ -5,6 +5,7 @@ from __future__ import annotations
 from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import is_id
+from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.engine import ledger
 from flyto_memory.sync.engine.arrival import recover
 from flyto_memory.sync.engine.branch import continues
@@ -54,8 +55,10 @@ def _drop_queue(replica: Replica, tip: str | None) -> None:
     So each base goes back to a version that the remote has had, and what the commits recorded waits in the state.
     """
     state, objects, head = replica.state, replica.objects, replica.state.queued
+    purged = Purged(objects, objects.tree(tip))
     # Some of them have landed, if the answer to a push was lost.
     sent = lineage.merge_base(objects, head, tip) if continues(objects, tip, state.tip) else state.tip
+    sent = sent or lineage.latest(objects, set(filter(purged.has_commit, lineage.ancestors(objects, head))))
     queued, before = objects.tree(head), objects.tree(sent)
     unsent = lineage.ancestors(objects, head) - lineage.ancestors(objects, sent)
     published = lineage.past_versions(objects, sent)
@@ -68,7 +71,7 @@ def _drop_queue(replica: Replica, tip: str | None) -> None:
         elif base and (path, base) not in published:
             # The file never got the outcome of a merge, so it descends from what the remote had before that.
             holders = {name for name in unsent if objects.tree(name).get(path) == base}
-            last = min(holders.difference(*(objects.commit(name).parents for name in holders)), default=None)
+            last = lineage.latest(objects, holders)
             state.set_base(path, objects.tree(lineage.merge_base(objects, last, sent)).get(path))
     buried = records.tombstones(queued) - records.tombstones(before)
     state.erased += map(key_of, records.erased_paths(objects, buried).values())

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from flyto_memory.core.escaping import one_line
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Tree, is_plain
+from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.commits.records import Conflict
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.engine.state import State, key_of
@@ -57,9 +58,14 @@ def close_mended(replica: Replica, theirs: Tree, ours: Tree) -> None:
 def to_send(replica: Replica, ours: Tree, moves: Mapping[str, str]) -> dict[str, Conflict]:
     """The waiting records that may go out with the folder as it is, by their ids here. The others stay here."""
     state, objects, found = replica.state, replica.objects, {}
+    purged = Purged(objects, objects.tree(state.tip) if state.waiting else {})
     for conflict, left in waiting(state):
         path = moves.get(conflict.path, conflict.path)
-        if (now := ours.get(path)) is None or path in state.held:
+        if (
+            (now := ours.get(path)) is None
+            or path in state.held
+            or (conflict.kept != SETTLED and purged.has_conflict(conflict))
+        ):
             continue
         if now == left or conflict.kept == SETTLED:
             found[conflict.id] = conflict._replace(path=path)

@@ -12,6 +12,7 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_values
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import Tree, blob_id, differing
+from flyto_memory.sync.commits.purged import PURGED
 from flyto_memory.sync.commits.records import Conflict
 from flyto_memory.sync.engine import conflicts
 from flyto_memory.sync.engine.branch import Branch, restored
@@ -77,8 +78,8 @@ def write_commit(replica: Replica, branch: Branch, snapshot: Snapshot, merge: Me
     replica.mark(tree)
 
     notes = list(map(conflicts.named, sent.values()))
-    # A clone's own commits were never searched for private memories.
-    parents = [branch.tip, None if state.shared else state.inherited]
+    # A clone's own commits were never searched for private memories, or for what was purged.
+    parents = [branch.tip, None if state.shared or PURGED in tree else state.inherited]
     if opened and branch.tip:
         sides = {**objects.tree(branch.tip), **{conflict.path: conflict.local for conflict in opened}}
         parents.append(replica.commit(sides, [branch.tip], "Save"))

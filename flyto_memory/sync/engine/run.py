@@ -19,6 +19,7 @@ from flyto_memory.sync.engine import conflicts, ledger, outgoing
 from flyto_memory.sync.engine.arrival import bring_in, recover
 from flyto_memory.sync.engine.branch import Branch, follow
 from flyto_memory.sync.engine.catch_up import catch_up
+from flyto_memory.sync.engine.forgetting import forget_purged
 from flyto_memory.sync.engine.outgoing import Merge
 from flyto_memory.sync.engine.replica import Replica, memory_paths
 from flyto_memory.sync.engine.snapshot import Snapshot, take_snapshot
@@ -96,6 +97,7 @@ class Engine:
             known, self._pulled = set(state.conflicts), self.prepare(replica)
             self._exchange(replica, remote, push)
             state.blocked, state.choices = [], {}
+            forget_purged(replica, remote)
             replica.save()
             self.files.note_outcome(None, keep_error=not push and bool(state.unpushed))
             reasons = {**state.refused, **state.held, **dict.fromkeys(self._evicted, EVICTED)}

@@ -12,10 +12,12 @@ from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.lineage import past_versions
 from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
+from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.engine.losses import Losses, find_losses, is_mass_loss
 from flyto_memory.sync.engine.replica import Replica, some
 from flyto_memory.sync.engine.state import key_of
 from flyto_memory.sync.engine.survey import RULES, Survey, hold_back, read_folder
+from flyto_memory.sync.engine.withholding import withhold
 from flyto_memory.sync.policy import Consent
 from flyto_memory.sync.privacy import ALWAYS_PRIVATE, PRIVATE, private_name, public_text
 
@@ -55,6 +57,7 @@ def take_snapshot(replica: Replica, consent: Consent, *, sharing: bool = False, 
         _join(replica, survey, removed, erased)
     evicted = _evicted(replica, survey, evicting)
     _survey_memory_md(replica, survey, evicted)
+    withhold(replica, survey, joining=not state.joined)
     for file in filter(None, survey.changed.values()):
         objects.stage(file.data)
 
@@ -88,6 +91,11 @@ def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str])
     state, objects, local = replica.state, replica.objects, replica.local
     theirs = objects.tree(state.tip)
     past = past_versions(objects, state.tip) if survey.changed or removed else set()
+    purged = Purged(objects, theirs)
+
+    def was_there(path: str, blob: str) -> bool:
+        return (path, blob) in past or (purged.has_path(path) and purged.has_version(blob))
+
     if local.folder.read(replica.files.marker) is None:
         # The notes are about another remote.
         removed.clear()
@@ -97,13 +105,14 @@ def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str])
         if path not in survey.held:
             survey.changed[path] = None
     for path, file in list(survey.changed.items()):
-        if file and (path, blob := blob_id(file.data)) in past:
+        if file and was_there(path, blob := blob_id(file.data)):
             state.bases[path] = blob
             del survey.changed[path]
-    unknown = survey.changed.keys() & {path for path, _ in past}
+    unknown = survey.changed.keys() & {*(path for path, _ in past), *filter(purged.has_path, survey.changed)}
     for path, data in local.earlier_versions(unknown) if unknown else ():
-        if (path, blob := blob_id(data)) in past:
-            state.bases.setdefault(path, blob)
+        if path not in state.bases and was_there(path, blob_id(data)):
+            # The remote may no longer have it.
+            state.bases[path] = objects.write(data)
     state.bases.update((path, theirs[path]) for path in absent if key_of(path) in erased and is_plain(theirs[path]))
     for path in absent:
         if path not in state.bases:
@@ -111,7 +120,8 @@ def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str])
     if survey.memory_md:
         published = objects.read(known) if is_plain(known := theirs.get(MEMORY_MD, " ")) else b""
         blob = blob_id(public_text(survey.memory_md, published, survey.private))
-        if (MEMORY_MD, blob) in (past or past_versions(objects, state.tip)):
+        past = past or past_versions(objects, state.tip)
+        if was_there(MEMORY_MD, blob):
             state.bases[MEMORY_MD] = blob
     # A folder that joins holds nothing of an erased memory, unless it is an old copy that still has the file.
     leftovers = {theirs.get(records.tombstone_path(path)) for path in state.bases if path not in theirs}

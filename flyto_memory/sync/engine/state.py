@@ -65,6 +65,8 @@ class State:
     closed: list[str] = field(default_factory=list)  # the branch's conflicts that were settled here
     blocked: list[list[str]] = field(default_factory=list)  # the conflicts at which the fail policy stopped
     choices: dict[str, list[str]] = field(default_factory=dict)
+    withheld: dict[str, list[str]] = field(default_factory=dict)  # by a path's key, the keys of purged text in it
+    forgotten: str = ""  # stands for the last purge whose objects and undo history were removed here
 
     @property
     def has_unsent(self) -> bool:

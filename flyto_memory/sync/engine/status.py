@@ -9,6 +9,7 @@ from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.sync.commits.objects import blob_id
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
+from flyto_memory.sync.engine.withholding import WITHHELD
 
 
 class Standing(NamedTuple):
@@ -35,6 +36,9 @@ def standing(engine: Engine) -> Standing:
                 survey.held[MEMORY_MD] = reason
             else:
                 pending.add(MEMORY_MD)
+        # Judging these again takes the history.
+        survey.held.update((path, why) for path, why in state.held.items() if path in pending and WITHHELD in why)
+        pending.difference_update(path for path, why in survey.held.items() if WITHHELD in why)
         held.update(survey.held)
         pending.update(state.unpushed if state.queued else ())
     time, error = status.get("time"), status.get("error")

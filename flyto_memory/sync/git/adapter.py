@@ -93,7 +93,7 @@ class GitSyncAdapter(RemoteAdapter):
 
         git = GitProcess(self._program, directory, deadline, self._name, settings, askpass=not token)
         git.check_version(directory)
-        return GitRemote(git, directory, self._branch, deadline, explained, token)
+        return GitRemote(git, directory, self._branch, deadline, explained, token, addresses.push)
 
     def _git_in(self, folder: str, deadline: Deadline) -> GitProcess:
         """Git for reading a checkout, without the file system monitor, which could be any program."""

@@ -22,6 +22,7 @@ _OFFLINE = (
 _CAUSES = (
     (_NAME_CLASH, "{} cannot exist beside a branch whose name is part of its own; choose another branch"),
     (r"currently checked out", "{} is checked out there; use a bare repository or another branch"),
+    (r"non-fast-forward|force.push", "{} forbids replacing the branch; allow force pushes to it, then retry"),
     (r"remote rejected|hook declined", "{} refused the push; check its hooks, branch rules and your access"),
     (r"unknown repository extension", "{} is in a format that this git cannot read, such as reftable; upgrade git"),
     (r"dubious ownership|unsafe repository", "{} belongs to another user; add it to git's safe.directory to trust it"),

@@ -6,12 +6,13 @@ import contextlib
 import glob
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from flyto_memory.core.errors import SyncError
 from flyto_memory.sync.commits.objects import Damaged
 from flyto_memory.sync.git.failures import lost_race, may_be_the_login, refused_login
 from flyto_memory.sync.git.process import GitProcess, Outcome, make_repository
+from flyto_memory.sync.git.pruning import Pruner, repository_on_disk
 from flyto_memory.sync.git.token import Token
 from flyto_memory.sync.remote import Deadline
 
@@ -45,6 +46,7 @@ class GitRemote:
         deadline: Deadline,
         explain: Callable[[str], SyncError],
         token: Token | None,
+        url: str,
     ) -> None:
         self._git = git
         self._directory = directory
@@ -53,6 +55,8 @@ class GitRemote:
         self._deadline = deadline
         self._explain = explain
         self._token = token
+        self._url = url
+        self._fetched: str | None = None
         self._stack = contextlib.ExitStack()
         self._reader: subprocess.Popen[bytes] | None = None
         self._answered = False
@@ -81,7 +85,8 @@ class GitRemote:
         return second if refused_login(first.error) else first
 
     def fetch(self) -> str | None:
-        return self.fetch_from(REMOTE, self._branch)
+        self._fetched = self.fetch_from(REMOTE, self._branch)
+        return self._fetched
 
     def fetch_from(self, source: str, ref: str) -> str | None:
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
@@ -130,11 +135,29 @@ class GitRemote:
 
     def push(self, head: str, objects: Iterator[tuple[str, bytes]], meanwhile: Callable[[], None]) -> bool:
         """Pushes without force, so the remote takes only a descendant of its tip. Git finds the objects itself."""
+        return self._push(head, meanwhile=meanwhile)
+
+    def replace(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
+        return self._push(head, f"--force-with-lease={self._branch}:{self._fetched or ''}")
+
+    def _push(self, head: str, *force: str, meanwhile: Callable[[], None] | None = None) -> bool:
         options = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        done = self._call("push", *options, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile)
+        done = self._call("push", *options, *force, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile)
         if done.code and not lost_race(done.out + done.error):
             raise self._explain(done.error + done.out)
         return not done.code
+
+    def sweep(self, replaced: Callable[[str], bool]) -> list[str]:
+        if (repository := repository_on_disk(self._url)) is None:
+            return [
+                "the git host, which keeps the old commits until it collects garbage, and for good in any fork, tag "
+                "or pull request that has them; ask it to remove them"
+            ]
+        obstacles = Pruner(self._git, repository).drop_replaced(self._branch, replaced)
+        return [f"{obstacle} in {repository}; remove that, then purge again" for obstacle in obstacles]
+
+    def keep_only(self, ids: Collection[str]) -> None:
+        Pruner(self._git, self._directory).repack_only([_TIP, *ids])
 
     def close(self) -> None:
         self._stack.close()

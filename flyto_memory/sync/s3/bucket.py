@@ -28,7 +28,7 @@ _BAD_LOGIN = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "Ex
 
 
 class Bucket:
-    """One S3 prefix. Call `get`, `put` and `delete` through `run` or `map`, which add the deadline and the advice."""
+    """One S3 prefix. Make each request through `run` or `map`, which add the deadline and the advice."""
 
     def __init__(self, client: Callable[[], Any], bucket: str, prefix: str, name: str, deadline: Deadline) -> None:
         self.name = name
@@ -65,8 +65,21 @@ class Bucket:
             raise
         return str(reply["ETag"])
 
-    def delete(self, key: str) -> None:
-        self._request("delete_object", Key=self._prefix + key)
+    def delete(self, key: str, version: str | None = None) -> None:
+        self._request("delete_object", Key=self._prefix + key, **({"VersionId": version} if version else {}))
+
+    def keys(self, start: str) -> list[tuple[str, str | None]]:
+        """Each key that starts so, with None for its version."""
+        return self._list("list_objects_v2", start, "Contents")
+
+    def versions(self, start: str) -> list[tuple[str, str | None]]:
+        """Each stored version of the keys that start so. A bucket with versioning keeps them after a delete."""
+        return self._list("list_object_versions", start, "Versions", "DeleteMarkers")
+
+    def _list(self, method: str, start: str, *parts: str) -> list[tuple[str, str | None]]:
+        pages = self._client().get_paginator(method).paginate(Bucket=self._bucket, Prefix=self._prefix + start)
+        items = (item for page in pages for part in parts for item in page.get(part, ()))
+        return [(item["Key"].removeprefix(self._prefix), item.get("VersionId")) for item in items]
 
     def _request(self, method: str, **arguments: Any) -> Any:
         """One request, repeated for as long as the server says to slow down and the deadline allows."""

@@ -99,7 +99,7 @@ def test_a_branch_name_that_cannot_exist_is_not_taken_for_a_lost_race(machine):
 
 
 def test_a_newer_format_is_refused(machine, bare_remote, tmp_path):
-    clone_with(bare_remote, tmp_path / "future", {".flyto-sync/format": '{"version": 2}'})
+    clone_with(bare_remote, tmp_path / "future", {".flyto-sync/format": '{"version": 3}'})
     with pytest.raises(SyncError, match="upgrade"):
         machine("one").sync()
 
