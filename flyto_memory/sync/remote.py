@@ -41,7 +41,7 @@ class Remote(Protocol):
         """Removes the `replaced` commits, and what only they hold. Returns the places that may still keep them."""
 
     def keep_only(self, ids: Collection[str]) -> None:
-        """Drops what this machine keeps for `load`, but for these objects and the history of the tip last fetched."""
+        """Drops what this machine keeps for `load`, but for these objects, the tip last fetched, and their history."""
 
     def close(self) -> None: ...
 

@@ -146,6 +146,10 @@ def delete_command(session: Session, name: str, yes: bool, layer: str | None) ->
         click.confirm(f"Erase {line(shown)} and its history for good?", abort=True, err=True)
     say_receipt(f"Erased {shown}", store.apply([Delete(name, expect=entry.revision if entry else None)]))
     synced, archived = leftovers(workspace, entry, layer)
-    holders = ["the sync history (git objects) here and on the remote"] if synced else []
+    holders = (
+        ["the sync history (git objects) here and on the remote, until you run flyto-memory sync purge"]
+        if synced
+        else []
+    )
     holders += ["any backup that you made", *(where(other, at) for at, other in archived)]
     complain("note", f"its text may still be in: {'; '.join(holders)}")

@@ -37,7 +37,7 @@ def forget_purged(replica: Replica, remote: Remote) -> None:
     _erase_removed(replica, tree, purged)
     # The mass-loss stop can put these back.
     needed.update(blob for loss in state.lost.values() for blob in loss[:2] if blob and not purged.has_version(blob))
-    remote.keep_only(needed)
+    remote.keep_only({state.tip, *needed})
     objects.drop_loose(keeping=needed | objects.parts(state.tip))
     for damaged in glob.glob(glob.escape(replica.files.directory) + ".damaged-*"):
         shutil.rmtree(damaged, ignore_errors=True)
