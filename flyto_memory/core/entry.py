@@ -12,7 +12,7 @@ from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.triggers import TRIGGERS, UNSAID
 
 _DATES = ("expires", "created", "updated")
-_LISTS = ("tags", "refs", *TRIGGERS)
+_LISTS = ("tags", "refs", *TRIGGERS, "aliases")
 
 
 class _FrozenDict(dict[str, Any]):
@@ -36,6 +36,8 @@ class Entry:
 
     Four lists say when it matters: `recall_when` has phrases that the user would type, `paths` globs, `commands` the
     starts of commands, and `errors` text from error messages. An update that leaves one out keeps the stored list.
+
+    `aliases` has the `title` and `aliases` that a notes app put in the header. They are read, and never written.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Entry:
     paths: Sequence[str] = UNSAID
     commands: Sequence[str] = UNSAID
     errors: Sequence[str] = UNSAID
+    aliases: Sequence[str] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         values = self.__dict__

@@ -21,6 +21,8 @@ MEMORY_MD = "MEMORY.md"
 ARCHIVE = ".archive/"
 TYPES = ".types/"
 STATE = ".flyto/"
+# In the search index, the key of a fact that is written in MEMORY.md starts with this. No file's path does.
+FACT = "/MEMORY.md#"
 
 _STEM_BYTES = 120
 _PATH_BYTES = 800
@@ -88,9 +90,9 @@ def free_path(path: str, taken: Callable[[str], bool], separator: str) -> str:
     return candidate
 
 
-def lookup_keys(name: str, path: str) -> set[str]:
-    """Every folded text by which `choose` can find this memory."""
-    return {fold(name), fold(stem_of(path)), fold(path), fold(path[:-3])}
+def lookup_keys(name: str, path: str, aliases: Iterable[str] = ()) -> set[str]:
+    """Every folded text by which this memory can be found. An alias counts only when `choose` finds nothing."""
+    return {fold(name), fold(stem_of(path)), fold(path), fold(path[:-3]), *map(fold, aliases)}
 
 
 def choose(wanted: str, candidates: Iterable[tuple[str, str]]) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
+from flyto_memory.core.names import FACT, MEMORY_MD
 from flyto_memory.recall.candidates import Inquiry, Scores
 from flyto_memory.recall.ranking import FINALISTS, Hit, Key
 from flyto_memory.recall.silence import ENOUGH, NEARLY, weigh
@@ -91,4 +92,5 @@ class Judge:
 
 
 def is_shown(hit: Hit, exclude: Collection[str]) -> bool:
-    return hit.candidate.path in exclude or hit.candidate.revision in exclude
+    path = MEMORY_MD if hit.candidate.path.startswith(FACT) else hit.candidate.path
+    return path in exclude or hit.candidate.revision in exclude

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import ConfigError
+from flyto_memory.core.names import FACT
 from flyto_memory.recall.text import analyser
 from flyto_memory.recall.text.languages.language import TAG, TAG_LENGTH
 
@@ -45,6 +46,7 @@ PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA trusted_schema = 
 # Only in exclusive mode can a file that has a write-ahead log give it up without shared memory.
 _NO_WAL = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL"
 _IN = "IN (SELECT value FROM json_each(?))"
+_IS_FACT = f"(path >= '{FACT}' AND path < '{FACT}~')"
 _LIVE = "(expires IS NULL OR expires > ?)"
 
 
@@ -152,7 +154,7 @@ class SearchIndex:
         """These columns of the memories that are live at `now`, newest first."""
         order = f"{'pinned DESC, ' if pinned_first else ''}updated DESC, mtime DESC, path DESC"
         pinned, under = where or Where()
-        tests = f"{'pinned = 1 AND ' if pinned else ''}{_LIVE} AND instr(path, ?) = 1"
+        tests = f"{'pinned = 1 AND ' if pinned else ''}{_LIVE} AND instr(path, ?) = 1 AND NOT {_IS_FACT}"
         # SQLite refuses a lone surrogate, which no path holds.
         values = (now, under.encode(errors="backslashreplace").decode(), limit)
         return self.db.execute(f"SELECT {columns} FROM docs WHERE {tests} ORDER BY {order} LIMIT ?", values).fetchall()
@@ -161,6 +163,10 @@ class SearchIndex:
         """The names of the live memories that have one of these folded look-up keys."""
         query = f"SELECT name FROM keys JOIN docs USING (id) WHERE key {_IN} AND {_LIVE}"
         return [name for (name,) in self.db.execute(query, (json.dumps([*keys]), now))]
+
+    def fact_keys(self) -> list[str]:
+        """The keys of the facts from MEMORY.md. A search finds these rows, and no listing or look-up does."""
+        return [key for (key,) in self.db.execute(f"SELECT path FROM docs WHERE {_IS_FACT}")]
 
     def count_live(self, now: float) -> int:
         (expired,) = self.db.execute("SELECT count(*) FROM docs WHERE expires <= ?", [now]).fetchone()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
 from flyto_memory.core.events import Observer
-from flyto_memory.core.names import ARCHIVE, choose, fold, is_memory
+from flyto_memory.core.names import ARCHIVE, choose, fold, is_memory, only
 from flyto_memory.core.store import Store
 from flyto_memory.recall.source import header_filter
 from flyto_memory.stores.backend import Backend, WriteRequest
@@ -56,7 +56,9 @@ class BaseStore(HasInner[Inner_co], Store):
 
         def find() -> Entry | None:
             backend.refresh()
-            path = choose(name, backend.query(lambda index: index.named(fold(name))))
+            named = backend.query(lambda index: index.named(fold(name)))
+            # What `choose` does not take has this name as an alias.
+            path = choose(name, named) or (only(name, sorted(path for _, path in named)) if named else None)
             if path is not None:
                 return backend.load([path]).get(path)
             # A link to another memory is not indexed, but its path still leads there.

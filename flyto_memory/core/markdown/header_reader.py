@@ -14,7 +14,7 @@ from flyto_memory.core.markdown.dates import parse_date
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.migrations import current_version, migrate, version_of
 from flyto_memory.core.markdown.scalars import read_list, read_text, read_value, read_word
-from flyto_memory.core.markdown.trigger_keys import always_applies, read_triggers
+from flyto_memory.core.markdown.trigger_keys import always_applies, read_aliases, read_triggers
 from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
 from flyto_memory.core.names import DESCRIPTION_CHARS, HEADER_BYTES, MEMORY_BYTES, NAME_CHARS, stem_of
 
@@ -84,6 +84,7 @@ def read_values(document: Document, path: str, problems: list[str]) -> dict[str,
         "superseded_by": read("superseded_by", _read_optional, None),
         "created": read("created", _read_date, None),
         "updated": max(filter(None, dates), default=None),
+        "aliases": read_aliases(document),
         **read_triggers(document, metadata, problems),
     }
 

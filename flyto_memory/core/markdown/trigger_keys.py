@@ -38,6 +38,13 @@ def read_triggers(document: Document, metadata: Mapping[str, Any], problems: lis
     return lists
 
 
+def read_aliases(document: Document) -> tuple[str, ...]:
+    """The other names of a note, as Obsidian and basic-memory write them."""
+    titles = [read_text(document.raw("title"))] if "title" in document.fields else []
+    lists = (listed(document, key) or () for key in ("aliases", "alias") if key in document.fields)
+    return within_limits([*titles, *(alias for aliases in lists for alias in aliases)])
+
+
 def always_applies(document: Document) -> bool:
     """Whether another tool's key makes this a rule for every request."""
     fields = document.fields

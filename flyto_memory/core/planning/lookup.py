@@ -12,12 +12,19 @@ from flyto_memory.core.secrets.scan import mask
 def find(draft: Draft, name: str, expect: str | None = None, *, or_archived: bool = False) -> str:
     _check_name(name)
     path = names.choose(name, draft.named(name)) or (find_archived(draft, name) if or_archived else None)
+    path = path or _by_alias(draft, name)
     if path is None and or_archived and _is_plain_memory_path(name) and draft.read(name):
         path = name
     if path is None:
         raise NotFound(f'no memory is named "{mask(name)}"; list the memories to see their names')
     check_revision(draft, path, expect, name)
     return path
+
+
+def _by_alias(draft: Draft, name: str) -> str | None:
+    entries = filter(None, (draft.readable(path) for _, path in draft.named(name)))
+    paths = [entry.path or "" for entry in entries if names.fold(name) in map(names.fold, entry.aliases)]
+    return names.only(name, paths) if paths else None
 
 
 def find_archived(draft: Draft, name: str) -> str | None:

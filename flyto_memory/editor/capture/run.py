@@ -12,7 +12,7 @@ from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.errors import AmbiguousName, GuardRejected, InvalidEntry, NotFound, ReadOnly, RevisionConflict
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.model import Model, Turn
-from flyto_memory.core.names import fold, lookup_keys
+from flyto_memory.core.names import MEMORY_MD, fold, lookup_keys
 from flyto_memory.core.store import Store
 from flyto_memory.editor.capture.policies import MemoryExtractor, policy_named
 from flyto_memory.editor.capture.prompt import CapturePrompt, Proposal, written_by
@@ -135,7 +135,7 @@ def _related(store: Store, window: Sequence[Turn]) -> list[Match]:
     room = WINDOW_CHARS
     for match in (match for rank in ranks for match in sorted(filter(None, rank), key=lambda m: -m.score)):
         size = min(len(match.entry.content), CONTENT_CHARS)
-        if len(related) < _RELATED and size <= room and match.entry not in related:
+        if len(related) < _RELATED and size <= room and match.entry not in related and match.entry.path != MEMORY_MD:
             related[match.entry] = match
             room -= size
     return list(related.values())

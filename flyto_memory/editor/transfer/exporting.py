@@ -18,7 +18,7 @@ from flyto_memory.stores.inner import inner
 FORMAT_KEY = "flyto_memory"
 FORMAT = 1
 # The header keys that an entry's fields stand for. A file may use a trigger's key for something else.
-KNOWN_KEYS = frozenset(vars(Entry(""))) - {"content", "path", "revision", *TRIGGERS} | {"version"}
+KNOWN_KEYS = frozenset(vars(Entry(""))) - {"content", "path", "revision", "aliases", *TRIGGERS} | {"version"}
 
 
 def is_archived(entry: Entry) -> bool:
@@ -33,7 +33,7 @@ def entries_to_export(store: OwnStore, *, archived: bool = False) -> list[Entry]
 def json_lines(store: OwnStore, entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
         values = {FORMAT_KEY: FORMAT, **entry_to_json(entry)}
-        del values["revision"]
+        del values["revision"], values["aliases"]
         if file := inner(store).backend.read(entry.path or ""):
             document = Document(file.data)
             known = KNOWN_KEYS.union(

@@ -6,9 +6,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import attrgetter
 from typing import TypeVar
 
 from flyto_memory.core.entry import Entry, revision_of
+from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.recall import indexer
 from flyto_memory.recall.candidates import Inquiry
 from flyto_memory.recall.plugins.call_context import surroundings
@@ -17,6 +19,9 @@ from flyto_memory.recall.ranking import Key
 from flyto_memory.recall.search_index import SearchIndex
 
 T = TypeVar("T")
+
+
+_indexed = attrgetter("name", "aliases", "description", "tags", "content", "updated", *TRIGGERS)
 
 
 class LooseEntries:
@@ -30,7 +35,7 @@ class LooseEntries:
     @contextmanager
     def asking(self, text: str, entries: Sequence[Entry], *, prompt: bool) -> Iterator[tuple[Inquiry, list[Key]]]:
         """The inquiry, and the key of each entry in it."""
-        paths = [revision_of(ascii((e.name, e.description, e.tags, e.content, e.updated)).encode()) for e in entries]
+        paths = [revision_of(ascii(_indexed(e)).encode()) for e in entries]
         with self._mutex:
             held = self._entries
             wanted = {

@@ -15,6 +15,7 @@ from flyto_memory.folder.network import is_on_network
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.state import INDEX, SCRUB
 from flyto_memory.recall.search_index import SearchIndex
+from flyto_memory.stores.file.index_facts import refresh_facts
 from flyto_memory.stores.file.index_refresh import Catalog
 
 if TYPE_CHECKING:
@@ -120,6 +121,7 @@ class IndexFile:
                 self._watched = catalog
             elif changed:
                 catalog.update(changed)
+            refresh_facts(self._folder, catalog.index)
             if os.access(self._folder.join(SCRUB), os.F_OK):
                 self.scrub()
         except sqlite3.OperationalError as error:

@@ -14,10 +14,11 @@ from typing import Any
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry, entry_from_json, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.names import MEMORY_BYTES
+from flyto_memory.core.names import FACT, MEMORY_BYTES
 from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.scan import Listing, short_mtime, signature
 from flyto_memory.recall.search_index import SearchIndex
+from flyto_memory.stores.file.index_facts import load_facts, refresh_facts
 
 # Above this many files a read looks only at the folders' mtimes, and stats every file at most once in SWEEP_SECONDS.
 LARGE = 20_000
@@ -172,13 +173,16 @@ class Catalog:
     def wrote(self, paths: Collection[str], written: Mapping[str, Entry]) -> None:
         """Indexes our own batch, which began with a refresh and still holds the folder's lock."""
         self.update(paths, written)
+        refresh_facts(self._folder, self.index)
         if recorded := self.index.state().get("written"):
             prefixes = {*json.loads(recorded), *(path[: path.rfind("/") + 1] for path in paths)}
             self.index.set_state(written=json.dumps(self._mtimes(prefixes)), folders=None)
 
     def load(self, paths: Collection[str]) -> dict[str, Entry]:
         """Reads each file, and takes its parsed header from the index when the bytes are the ones indexed."""
-        entries = self._load_unchanged(paths)
+        facts = load_facts(self.index, paths)
+        paths = [path for path in paths if not path.startswith(FACT)]
+        entries = self._load_unchanged(paths) | facts
         if changed := [path for path in paths if path not in entries]:
             self.update(changed)
             entries.update(self._load_unchanged(changed))

@@ -1,0 +1,130 @@
+"""What recall finds besides a memory's name, description and body, and what it does not take for the user's words."""
+
+import pytest
+
+from flyto_memory import AmbiguousName, Archive, Conversation, Entry, FileStore, with_watcher
+from flyto_memory.recall.text.typed import typed
+
+MEMORY_MD = """\
+# Shop
+<!-- a comment about walruses -->
+- [Queue order](queue-order.md) — pelicans
+- **Other pointer with a long label**: [[queue-order]]
+
+## Billing
+- Invoices are numbered per tenant,
+  never globally.
+- Rounding is half-even.
+
+Never do these:
+- truncate the audit table
+
+| Port | Service |
+|---|---|
+| 7421 | thumbnailer |
+
+Restart it with
+```sh
+# not a heading
+
+systemctl restart gizmo
+```
+"""
+
+
+def write(folder, name, text):
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(text, encoding="utf-8")
+
+
+def names(matches):
+    return [match.entry.name for match in matches]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("invoice numbers", "Invoices are numbered per tenant,\n  never globally."),
+        ("truncate audit", "Never do these:\n- truncate the audit table"),
+        ("thumbnailer", "| 7421 | thumbnailer |"),
+        ("gizmo", "Restart it with\n```sh\n# not a heading\n\nsystemctl restart gizmo\n```"),
+    ],
+)
+def test_a_fact_in_memory_md_is_found(store, folder, query, text):
+    write(folder, "MEMORY.md", MEMORY_MD)
+    for (match,) in (store.search(query), store.find_relevant(query)):
+        assert (match.entry.name, match.entry.path, match.entry.content) == ("Billing", "MEMORY.md", text)
+
+
+def test_facts_are_no_memories_and_pointers_are_no_facts(store, folder):
+    write(folder, "MEMORY.md", MEMORY_MD)
+    store.save(Entry("Refunds", description="Refunds drain first"))
+    assert names(store.search("refunds walruses pelicans pointer")) == ["Refunds"]
+    assert [entry.name for entry in store.list()] == ["Refunds"]
+    assert store.get("Billing") is None
+
+
+@pytest.mark.parametrize("options", [(), (with_watcher(),)], ids=["scanned", "watched"])
+def test_facts_follow_the_file_and_come_once(folder, options):
+    write(folder, "MEMORY.md", MEMORY_MD)
+    with FileStore(folder, *options) as store:
+        conversation = Conversation(store)
+        assert "half-even" in conversation.context("rounding")
+        assert conversation.context("rounding") == ""
+        assert store.find_relevant("rounding", exclude=["MEMORY.md"]) == []
+        write(folder, "MEMORY.md", MEMORY_MD.replace("half-even", "downward"))
+        assert [match.entry.content for match in store.search("rounding")] == ["Rounding is downward."]
+        (folder / "MEMORY.md").unlink()
+        assert store.search("rounding") == []
+
+
+def test_a_title_or_alias_is_searched_and_looked_up_but_a_name_wins(store, folder):
+    write(folder, "0042.md", "---\ntitle: Blue-green switch\naliases:\n  - Cutover\n  - swap\n---\nGo slowly.\n")
+    write(folder, "other.md", "---\naliases: [swap, Flip]\n---\nText.\n")
+    store.save(Entry("flip", content="Mine."))
+    assert names(store.search("cutover")) == names(store.find_relevant("do the blue-green switch")) == ["0042"]
+    assert store.get("blue-green switch").name == store.get("Cutover").name == "0042"
+    assert store.get("Flip").content == "Mine."
+    with pytest.raises(AmbiguousName):
+        store.get("swap")
+    store.apply([Archive("cutover")])
+    assert store.get("cutover") is None
+
+
+def test_cues_are_searched_and_given_as_the_reason(store):
+    store.save(Entry("Tags", description="A bot owns the main branch", recall_when=["bump a version", "cut a release"]))
+    (match,) = store.find_relevant("cutting the releases, zebra")
+    assert match.reasons[0] == 'cue "cut a release"'
+    assert match.reasons[1] == "words: release, cut"
+
+
+def test_a_reason_holds_no_piece_of_a_secret(store, folder):
+    piece = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+    write(folder, "a.md", f"---\nrecall_when: [login with ghp_{piece}]\n---\nLogin needs ghp_{piece}\n")
+    (match,) = store.search(f"login ghp_{piece}")
+    assert "login" in match.reasons[0]
+    assert piece[:8] not in str(match.reasons)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "words"),
+    [
+        ("<task-notification>\n<status>done</status>\n</task-notification>", ""),
+        ("<ide_selection>lines 1 to 9</ide_selection>tidy <system-reminder>a</system-reminder>this", "tidy this"),
+        ('<teammate-message id="a">idle</teammate-message>', ""),
+        ("<editorContext>a.py</editorContext><userRequest>tidy this</userRequest>", "tidy this"),
+        ("<command-message>busy</command-message><command-args>tidy this</command-args>", "tidy this"),
+        ("# Context from my IDE setup:\n## Active file: a.py\n## My request for Codex:\ntidy this", "tidy this"),
+        ("tidy this\n--- Content from referenced files ---\nx\n--- End of content ---", "tidy this"),
+        ("[Image #1] tidy this [Request interrupted by user]", "tidy this"),
+        ("why is <el-table>rows</el-table> slow", "why is <el-table>rows</el-table> slow"),
+        ("what does <ide_selection> mean", "what does <ide_selection> mean"),
+    ],
+)
+def test_only_what_the_user_typed_is_the_query(prompt, words):
+    assert typed(prompt).split() == words.split()
+
+
+def test_an_agents_block_recalls_nothing(store):
+    store.save(Entry("Editor", description="Opened files are formatted on save"))
+    assert store.find_relevant("<ide_opened_file>opened files, formatted</ide_opened_file>\nthanks") == []
