@@ -2,7 +2,9 @@
 
 import subprocess
 
-from flyto_memory import Entry, FileStore, GitSyncAdapter, SyncConfig, with_sync
+import pytest
+
+from flyto_memory import Entry, FileStore, GitSyncAdapter, SyncConfig, SyncError, with_sync
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import list_conflicts, resolve
@@ -94,3 +96,11 @@ class Machine:
     def close(self):
         self.store.close()
         self.synced.close()
+
+
+def offline(side, remote):
+    """A sync that cannot reach the remote."""
+    away = remote.rename(remote.with_name("away"))
+    with pytest.raises(SyncError):
+        side.sync()
+    away.rename(remote)

@@ -1,0 +1,98 @@
+"""A merge follows a memory through renames and archiving, and tells two memories with one file name apart."""
+
+import pytest
+
+from flyto_memory import Archive, Rename, Restore
+from flyto_memory.sync.merge.moves import find_moves
+from tests.sync.machines import note
+
+MOVES = {
+    "rename": (Rename("Plan", "Roadmap"), "roadmap.md"),
+    "archive": (Archive("Plan", reason="old"), ".archive/plan.md"),
+}
+
+
+@pytest.fixture
+def two_with_a_plan(machine):
+    one, two = machine("one", conflicts="fail"), machine("two", conflicts="fail")
+    one.save("Plan", "zanzibar\nsecond\nthird")
+    one.sync()
+    two.sync()
+    return one, two
+
+
+def settle(first, second, *, pull_first=False):
+    first.sync()
+    if pull_first:
+        second.synced.pull()
+    second.sync()
+    first.sync()
+    assert first.files() == second.files()
+    return first.files()
+
+
+@pytest.mark.parametrize(
+    ("move", "mover_first", "pull_first"),
+    [("rename", True, False), ("rename", False, True), ("archive", True, True), ("archive", False, False)],
+)
+class TestAMoveAgainst:
+    def test_a_delete(self, two_with_a_plan, move, mover_first, pull_first):
+        mover, deleter = two_with_a_plan
+        mover.store.apply([MOVES[move][0]])
+        deleter.store.delete("Plan")
+        assert settle(*two_with_a_plan[:: 1 if mover_first else -1], pull_first=pull_first) == {}
+        for side in two_with_a_plan:
+            side.close()
+            assert not [path for path in side.folder.rglob("*") if path.is_file() and b"zanzibar" in path.read_bytes()]
+
+    def test_an_edit(self, two_with_a_plan, move, mover_first, pull_first):
+        mover, editor = two_with_a_plan
+        change, path = MOVES[move]
+        mover.store.apply([change])
+        editor.save("Plan", "zanzibar\nsecond\nedited")
+        files = settle(*two_with_a_plan[:: 1 if mover_first else -1], pull_first=pull_first)
+        assert list(files) == [path] and "edited" in files[path] and "third" not in files[path]
+
+
+def test_a_memory_that_was_moved_and_edited_beats_a_delete(two_with_a_plan):
+    one, two = two_with_a_plan
+    one.store.delete("Plan")
+    two.store.apply([Rename("Plan", "Roadmap")])
+    two.save("Roadmap", "zanzibar\nsecond\nthird\nfourth")
+    assert list(settle(one, two)) == ["roadmap.md"]
+
+
+def test_a_rename_and_an_archiving_leave_one_memory(two_with_a_plan):
+    one, two = two_with_a_plan
+    one.store.apply([Rename("Plan", "Roadmap")])
+    two.store.apply([Archive("Plan")])
+    assert list(settle(one, two)) == [".archive/plan.md"]
+    assert one.store.apply([Restore("Roadmap")]).entries[0].name == "Roadmap"
+
+
+def test_an_edit_follows_its_memory_and_not_the_one_that_took_its_path(two_with_a_plan):
+    one, two = two_with_a_plan
+    one.store.apply([Rename("Plan", "Roadmap")])
+    one.save("Plan!", "another thing")
+    two.save("Plan", "zanzibar\nsecond\nedited")
+    files = settle(one, two)
+    assert "edited" in files["roadmap.md"] and files["plan.md"].endswith("another thing\n")
+
+
+@pytest.mark.parametrize("pull_first", [True, False])
+def test_two_names_that_give_one_file_name_stay_two_memories(two_with_a_plan, pull_first):
+    one, two = two_with_a_plan
+    one.save("I/O limits", "disks")
+    two.save("I.O. limits", "input and output")
+    two.write("MEMORY.md", "- [Mine](i-o-limits.md)\n")
+    settle(one, two, pull_first=pull_first)
+    assert [one.store.get(name).content for name in ("I/O limits", "I.O. limits")] == ["disks", "input and output"]
+    assert one.read("MEMORY.md") == two.read("MEMORY.md") == "- [Mine](i-o-limits-2.md)\n"
+
+
+def test_only_a_like_memory_counts_as_moved():
+    before = {"a.md": note("one two three four").encode(), "b.md": note("five").encode(), "c.md": b""}
+    after = {"x.md": note("one two three more").encode(), "y.md": note("six").encode(), "z.md": b""}
+    assert find_moves(before, after) == {"a.md": "x.md"}
+    copied = {"a.md": note("edited").encode(), "copy.md": before["a.md"]}
+    assert find_moves({"a.md": before["a.md"]}, copied) == {}

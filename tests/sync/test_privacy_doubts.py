@@ -1,0 +1,154 @@
+"""What may be private stays off a shared remote until it plainly is not."""
+
+import pytest
+
+from flyto_memory import Archive, Rename
+from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
+from flyto_memory.stores.file.health import examine
+from flyto_memory.stores.inner import inner
+from flyto_memory.sync.privacy import EVICTED, PRIVATE
+from tests.sync.machines import everything_in, git, note, offline
+
+MINE = note("zanzibar is where I live", type="user")
+SLIPS = [
+    *(start + MINE for start in ("x", "# Me\n\n", "<!-- lint -->\n", "```markdown\n", "A line\n" * 60)),
+    *(
+        MINE.replace("type: user", line)
+        for line in (
+            "tpye: user",
+            "typ: user",
+            "type user",
+            "type = 'user'",
+            "type; user",
+            "# type: user",
+            "**Type**: User",
+            "type: usr",
+            "type: uesr",
+            "type: user,",
+            "type: [user, project]",
+            "type:\n  - project\n  - user",
+            "type: user\ntype: project",
+            "type: us\u200ber",
+            "  type: user",
+            'type: "user',
+            "memory_type: user",
+        )
+    ),
+    MINE.replace("\n", "\r"),
+    '{"name": "Me", "type": "user"}\nzanzibar\n',
+    note("").removesuffix("\n").replace("name: Note", "version: 1") + MINE,
+]
+HARMLESS = [
+    note("In the fixture:\ntype: user"),
+    note("text", type="runbook"),
+    note("text", type="user-guide"),
+    note("text", description="The type: user field"),
+    "Type user names in lower case.\n",
+    "The schema:\n```yaml\ntype: user\n```\n",
+    "No header at all\n",
+]
+
+
+def test_a_new_file_that_seems_private_is_held_and_others_are_not(machine, bare_remote):
+    one = machine("one", shared=True)
+    for number, text in enumerate([*SLIPS, *HARMLESS]):
+        one.write(f"{number}.md", text)
+    result = one.sync()
+    assert {one.read(path) for path in result.pushed} == set(HARMLESS)
+    assert len(result.held) == len(SLIPS) and "zanzibar" not in everything_in(bare_remote)
+    assert "seems to have the private type user" in result.reasons["0.md"]
+
+
+def test_what_was_private_stays_so_until_it_has_a_known_shareable_type(machine, bare_remote):
+    one = machine("one", shared=True)
+    one.sync()
+    damage = {"bare": "zanzibar", "unknown": note("zanzibar", type="whatever"), "blank": note("zanzibar", type="")}
+    for name in (*damage, "moved", "renamed", "archived"):
+        one.write(f"{name}.md", MINE)
+    offline(one, bare_remote)
+    for name, text in damage.items():
+        one.write(f"{name}.md", text)
+    (one.folder / "moved.md").unlink()
+    for name in ("elsewhere", "renamed", "archived"):
+        one.write(f"{name}.md", "zanzibar is where I live\n")
+    one.store.apply([Rename("renamed.md", "Other"), Archive("archived.md")])
+    one.write("MEMORY.md", "- [zanzibar](bare.md)\n")
+    for _ in range(2):
+        result = one.sync()
+        assert result.pushed == () and len(result.held) == 6
+        assert all("it was private" in reason for reason in result.reasons.values())
+    assert "zanzibar" not in everything_in(bare_remote)
+    one.write("bare.md", note("for all"))
+    one.write(".types/whatever.md", "A kind of note\n")
+    assert one.sync().pushed == (".types/whatever.md", "MEMORY.md", "bare.md", "unknown.md")
+
+
+@pytest.mark.parametrize("value", ["\n  - user", "\n- User # me", ' ["user"]', "\nmetadata:\n  type:\n    - user"])
+def test_a_list_of_one_type_is_that_type(machine, value):
+    one = machine("one")
+    one.write("me.md", f"---\nname: Me\ntype:{value}\n---\ntext\n")
+    assert one.store.get("Me").type == "user"
+
+
+@pytest.mark.parametrize(
+    "stem",
+    [
+        "MEMORY (Ana's conflicted copy 2026-01-02)",
+        "MEMORY (Konflikt von ana)",
+        "MEMORY.sync-conflict-20260102-1-ABC",
+        "MEMORY 2",
+        "MEMORY (1)",
+        "MEMORY-DESKTOP-4F2K",
+        "MEMORY-Anas-MacBook-Pro",
+        "MEMORY_conflict-20260102-030405",
+        "MEMORY_nas_Jan-02-030405-2026_Conflict",
+        "MEMORY.conflict1",
+        "MEMORY copy 2",
+        "Copy of MEMORY",
+        "MEMORY - 副本",
+        "MEMORY_REMOTE_812",
+        "MEMORY [conflicted]",
+        "memory (case conflict)",
+    ],
+)
+def test_a_copy_of_the_index_is_known_by_its_name(stem):
+    assert is_index_copy(f"{stem}.md", b"# Notes\n")
+
+
+@pytest.mark.parametrize("stem", ["memory-leaks", "MEMORY_ARCHIVE", "memory (heap)", "MEMORY-conflict-resolution"])
+def test_a_note_about_memory_is_no_copy(stem):
+    assert not is_index_copy(f"{stem}.md", b"Ours starts so:\n```\n<!-- flyto-memory:begin (generated) -->\n```\n")
+
+
+def test_a_copy_of_the_index_is_held_left_out_of_recall_and_named_by_doctor(machine, bare_remote):
+    one = machine("one", shared=True)
+    one.save("Zanzibar", type="user")
+    one.write("MEMORY-atlas.md", (one.folder / "MEMORY.md").read_bytes())
+    one.write("MEMORY-borealis.md", "- [Zanzibar](zanzibar.md)\n")
+    reasons = one.sync().reasons
+    assert reasons["MEMORY-atlas.md"] == reasons["MEMORY-borealis.md"] == INDEX_COPY
+    assert "zanzibar" not in everything_in(bare_remote).lower()
+    assert "MEMORY-atlas.md" not in [match.entry.path for match in one.store.search("Zanzibar")]
+    assert any(INDEX_COPY in problem.message for problem in examine(inner(one.store).disk))
+
+
+def test_private_memories_leave_a_branch_that_becomes_shared_and_stay_on_their_machines(pair, machine, bare_remote):
+    index = "# Index\n- [Me](me.md)\n"
+    files = {"me.md": MINE, "a.md": note("a"), "day.md": note("zanzibar", type="diary"), "MEMORY.md": index}
+    _, two = pair({**files, ".types/diary.md": "---\nscope: private\n---\nThoughts\n"})
+    two.write("late.md", MINE)
+    two.sync()
+    one = machine("one", shared=True)
+    assert one.sync().reasons == dict.fromkeys(["day.md", "late.md", "me.md"], EVICTED)
+    assert git(bare_remote, "ls-tree", "--name-only", "main").split() == [".flyto-sync", ".types", "MEMORY.md", "a.md"]
+    assert git(bare_remote, "show", "main:MEMORY.md") == "# Index"
+    for side in (two, one, two):
+        result = side.sync()
+        assert not result.pushed and result.reasons == dict.fromkeys(["day.md", "late.md", "me.md"], PRIVATE)
+        assert side.read("MEMORY.md") == index and side.read("late.md") == MINE
+
+
+def test_a_type_that_is_private_on_one_machine_only_takes_nothing_from_the_team(pair):
+    one, two = pair({"a.md": note("ours", type="diary"), "b.md": note("b")}, shared=True)
+    one.write(".types/diary.md", "---\nscope: local\n---\nThoughts\n")
+    assert one.sync().pushed == two.sync().pulled == ()
