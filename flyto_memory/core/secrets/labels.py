@@ -51,7 +51,8 @@ _ABOUT = frozenset(
 _CLOSE = r"""["'`*]{0,3}+\]?+"""
 _SPACE = r"[ \t]{0,80}+"
 _BREAK = r"\s{0,80}+"
-_TYPE = r"[\w&*\[(][\w&*'.:<>\[\]()|?!, ]{0,60}+"
+# It ends before a function's next parameter.
+_TYPE = r"[\w&*\[(](?:[\w&*'.:<>\[\]()|?! ]|,(?! ?[\w*]{1,40}+ ?[:=,])){0,60}+"
 _SIGN = r"(?P<sign>:=|=>|[=:：是]|(?<= )is(?= ):?|(?<=<password)>|(?<=with password )(?='))"
 _PLAIN = rf"(?P<what> for(?: [\w.-]{{1,30}}+){{1,3}}?)?{_CLOSE}{_SPACE}{_SIGN}\**{_SPACE}"
 # What the text after a name starts with, the join, and whether it is as sure a sign as `=`.

@@ -33,7 +33,7 @@ _CODE = (
 # The start of an expression: a name, perhaps with a sigil, and the members that are taken of it.
 _CHAIN = r"[(!&*$@:]{0,3}+[A-Za-z_]\w*+(?P<members>(?:(?:[?!&]?\.#?|->|::)[A-Za-z_]\w*+)*+)"
 # What may follow it: the end, or arguments and then the end or an operator.
-_AFTER_CHAIN = r"[!?]{0,2}(?:$|[,;)\]}|])|[(\[<](?:[^)\]>]*+$|.*[)\]>][!?]?(?:$|[.,;:|+(\[{]))"
+_AFTER_CHAIN = r"[!?]{0,2}(?:$|[,;)\]}|])|[(\[<](?:[^)\]>]*+$|.*[)\]>][!?]?(?:$|[.,;:|+(\[{}]))"
 # A name with no members: a variable with its sigil, a generic type, or a field that others follow.
 _ONE_NAME = (
     r"[(!&*$@:]+[A-Za-z_]{3,}[,;)\]}]*|&?[A-Za-z]{3,}<[\w<>,&:?\[\]]*[!?,;)]*|[A-Za-z_]{4,}(?:,\w{3,}:[\w.]+)+\W*"

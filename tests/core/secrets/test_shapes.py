@@ -148,6 +148,8 @@ git checkout sk-1234-fix-the-login-page-for-oauth2-users
 prompt = "%s password: " % method + "!"
 {file:!0,password:!0,image:!0}
 gpg --recv-keys 5BE8A3F6C8A5C01D106C0AD820B1A390B168D357
+def make_hash(password: str, method: str = "scrypt"):
+login({"username": auth[0], "password": auth[1]})
 | password | varchar(255) | not null |
 """
 
