@@ -46,7 +46,7 @@ def find_trouble(workspace: Workspace, *, thorough: bool = False) -> list[Troubl
 
 def trouble_lines(troubles: Iterable[Trouble], most: int) -> list[str]:
     """A line for each, but for no more than `most` of one kind: one more line counts the rest."""
-    lines = []
+    lines: list[str] = []
     for kind, group in groupby(sorted(troubles, key=lambda trouble: trouble.kind), lambda trouble: trouble.kind):
         alike = list(group)
         lines += (f"{trouble.place}: {trouble.message}" for trouble in alike[:most])
