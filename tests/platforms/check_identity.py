@@ -1,5 +1,6 @@
 """The checks run on the platform that they name, and on the checkout's code."""
 
+import json
 import os
 import platform
 import sqlite3
@@ -15,7 +16,8 @@ from tests.platforms import environments
 
 
 def conda():
-    assert "conda-forge" in sys.version and sys.platform == "linux"
+    (record,) = Path(sys.base_prefix, "conda-meta").glob(f"python-{platform.python_version()}-*.json")
+    assert "conda-forge" in json.loads(record.read_bytes())["channel"] and sys.platform == "linux"
 
 
 def newest():
