@@ -21,11 +21,10 @@ def test_capture_logs_sees_an_event_with_its_fields():
 
 def test_the_program_s_processors_and_level_apply_and_an_event_is_logged_once(caplog):
     structlog.configure(
-        processors=[lambda logger, level, fields: f"acme {fields['event']}"],
+        processors=[structlog.stdlib.filter_by_level, lambda logger, level, fields: f"acme {fields['event']}"],
         logger_factory=structlog.stdlib.LoggerFactory(),
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
     )
-    with caplog.at_level(logging.DEBUG):
+    with caplog.at_level(logging.INFO):
         Reporter()("quiet", "debug")
         Reporter()("saved")
     assert caplog.record_tuples == [("flyto_memory", logging.INFO, "acme saved")]

@@ -18,6 +18,11 @@ _CORE = [
     "tests/platforms/check_use.py",
 ]
 _SYNC = "tests/platforms/check_sync.py"
+_TOML_EDITS = [
+    "each_way_to_write_a_toml_table_is_kept",
+    "a_comment_below_our_toml_table_outlasts_it",
+    "uninstall_keeps_the_comments_around_tables_that_codex_added_to_ours",
+]
 # What each library is used for.
 _LIBRARIES = [
     "tests/platforms/check_libraries.py",
@@ -27,6 +32,7 @@ _LIBRARIES = [
     "tests/config",
     "tests/editor/models/test_backends.py",
     "tests/integrations/agent_files",
+    *(f"tests/integrations/install/test_installer.py::test_{name}" for name in _TOML_EDITS),
     "tests/integrations/test_mcp_server.py",
     "tests/recall/plugins/test_embedding_scorer.py",
     "tests/sync/s3",
