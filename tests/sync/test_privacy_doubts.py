@@ -152,3 +152,12 @@ def test_a_type_that_is_private_on_one_machine_only_takes_nothing_from_the_team(
     one, two = pair({"a.md": note("ours", type="diary"), "b.md": note("b")}, shared=True)
     one.write(".types/diary.md", "---\nscope: local\n---\nThoughts\n")
     assert one.sync().pushed == two.sync().pulled == ()
+
+
+def test_a_private_type_that_arrives_holds_its_memories_from_that_same_sync(machine, bare_remote):
+    one, two = machine("one", shared=True), machine("two")
+    one.write(".types/diary.md", "---\nscope: private\n---\nThoughts\n")
+    one.sync()
+    two.write("day.md", note("zanzibar", type="diary"))
+    assert two.sync().held == ("day.md",)
+    assert "zanzibar" not in everything_in(bare_remote)

@@ -16,10 +16,10 @@ _MOST_LISTED = 200
 _MOST_REPLACED, _SHORT = 2000, 12
 
 
-def _walk(objects: Objects, commit: str | None) -> Iterator[str]:
-    """`commit` and all before it, nearest first. A remote that was restored from one machine may lack the oldest."""
+def _walk(objects: Objects, commit: str | None, stop: str | None = None) -> Iterator[str]:
+    """`commit` and all before it, nearest first, but not through `stop`. A restored remote may lack the oldest."""
     pending = deque([commit] if commit else [])
-    seen = set(pending)
+    seen = {commit, stop}
     while pending:
         if objects.has_commit(name := pending.popleft()):
             yield name
@@ -32,9 +32,12 @@ def ancestors(objects: Objects, commit: str | None) -> set[str]:
     return set(_walk(objects, commit))
 
 
-def reaches(objects: Objects, tip: str | None, commit: str) -> bool:
-    """Whether `tip` descends from `commit`, or from a commit that restored the branch from it."""
-    for name in _walk(objects, tip):
+def reaches(objects: Objects, tip: str | None, commit: str, parent: str | None = None) -> bool:
+    """Whether `tip` descends from `commit`, or from a commit that restored the branch from it.
+
+    Given the commit's `parent`, it reads no further back than that.
+    """
+    for name in _walk(objects, tip, parent):
         found = objects.commit(name)
         replaced = found.message.partition("\n" + _REPLACES)[2].partition("\n")[0]
         if name == commit or commit in found.parents or commit[:_SHORT] in replaced.split():

@@ -20,9 +20,9 @@ class Branch(NamedTuple):
     dropped: str | None = None
 
 
-def continues(objects: Objects, tip: str | None, commit: str | None) -> bool:
+def continues(objects: Objects, tip: str | None, commit: str | None, parent: str | None = None) -> bool:
     """Whether `tip` carries on from `commit`: it descends from it, or from a commit that took its place."""
-    if commit is None or lineage.reaches(objects, tip, commit):
+    if commit is None or lineage.reaches(objects, tip, commit, parent):
         return True
     return Purged(objects, objects.tree(tip)).has_commit(commit)
 

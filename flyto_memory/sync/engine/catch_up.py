@@ -21,7 +21,7 @@ def catch_up(replica: Replica, tip: str | None) -> None:
     if state.queued:
         _drop_queue(replica, tip)
     for push in list(state.sending):
-        if is_id(push["commit"]) and tip != push["parent"] and continues(objects, tip, push["commit"]):
+        if tip != push["parent"] and continues(objects, tip, push["commit"], push["parent"]):
             landed(replica, push, [*state.bases, *objects.tree(tip), *replica.local.list_files()[0], MEMORY_MD])
     # A push can land only on its parent, even one that is still on its way.
     state.sending = [push for push in state.sending if push["parent"] == tip]

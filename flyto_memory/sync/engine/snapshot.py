@@ -41,17 +41,23 @@ class Snapshot:
         return tree
 
 
-def take_snapshot(replica: Replica, consent: Consent, *, sharing: bool = False, evict: bool = True) -> Snapshot:
+def take_snapshot(replica: Replica, consent: Consent, *, marking: bool = False) -> Snapshot:
     """Looks at the folder, and keeps in the state what it learns. The caller saves that.
 
-    `sharing` says that the branch is only now becoming shared, so that it may hold memories of any private type.
+    `marking` says that the push which follows will mark the branch as shared.
     """
     local, state, objects = replica.local, replica.state, replica.objects
+    # Shared is for good, since anyone who can push could remove the marker on the branch.
+    becomes_shared = not state.shared and (replica.target.shared or objects.has_path(state.tip, records.SHARED))
+    state.shared = state.shared or becomes_shared
+    # Until now the branch carried everything, so it may hold memories of any private type.
+    sharing = marking or (becomes_shared and state.joined)
     with local.locked():
         notes = local.notes()
         survey = read_folder(local, state, everything=sharing)
-    evicting = (survey.private_types if sharing else ALWAYS_PRIVATE) if state.shared and evict else ()
-    hold_back(local, survey, state, evicting)
+    # Another type may be private on this machine alone, and its memories on the branch be the team's.
+    evicting = survey.private_types if sharing else ALWAYS_PRIVATE
+    hold_back(local, survey, state, evicting if sharing or state.rules != RULES else ())
     removed, erased = ({key_of(item) if "." in item else item for item in items} for items in notes[1:3])
     if not state.joined:
         _join(replica, survey, removed, erased)
@@ -67,10 +73,9 @@ def take_snapshot(replica: Replica, consent: Consent, *, sharing: bool = False, 
     is_news = bool(survey.changed) or (signatures, survey.held) != (state.signatures, state.held)
     snapshot = Snapshot(survey.changed, survey.signatures, evicted, is_news)
     state.removed, state.erased = sorted({*state.removed, *removed}), sorted({*state.erased, *erased})
-    for path in [path for path in survey.private if key_of(path) in erased] if erased else ():
-        if path not in survey.held:
-            survey.private.pop(path)
-            survey.prints.pop(key_of(path), None)
+    if forgotten := erased and erased.difference(map(key_of, survey.held)):
+        survey.private = {path: name for path, name in survey.private.items() if key_of(path) not in forgotten}
+        survey.prints = {key: line for key, line in survey.prints.items() if key not in forgotten}
     vars(state).update({key: getattr(survey, key) for key in _LEARNT}, signatures=signatures, rules=RULES, joined=True)
     if survey.memory_md is not None:
         state.memory_md = blob_id(survey.memory_md)
@@ -79,7 +84,7 @@ def take_snapshot(replica: Replica, consent: Consent, *, sharing: bool = False, 
         replica.save()
         local.drop(notes)
     if _stop_mass_loss(replica, snapshot, consent):
-        return take_snapshot(replica, consent, sharing=sharing, evict=evict)
+        return take_snapshot(replica, consent, marking=marking)
     return snapshot
 
 
@@ -108,6 +113,9 @@ def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str])
         if file and was_there(path, blob := blob_id(file.data)):
             state.bases[path] = blob
             del survey.changed[path]
+    for path in [path for path, why in survey.held.items() if why == PRIVATE and path in theirs]:
+        if (found := local.read(path)) and blob_id(found[0]) == theirs[path]:
+            state.bases[path] = theirs[path]
     unknown = survey.changed.keys() & {*(path for path, _ in past), *filter(purged.has_path, survey.changed)}
     for path, data in local.earlier_versions(unknown) if unknown else ():
         if path not in state.bases and was_there(path, blob_id(data)):
@@ -131,7 +139,7 @@ def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str])
 def _evicted(replica: Replica, survey: Survey, types: Collection[str]) -> list[str]:
     """The private files that the branch holds as such, from before it was shared. This folder keeps its copies."""
     state, objects = replica.state, replica.objects
-    paths = [path for path, why in survey.held.items() if why == PRIVATE and path in state.bases] if types else []
+    paths = [path for path, why in survey.held.items() if why == PRIVATE and path in state.bases]
     theirs = objects.tree(state.tip) if paths else {}
     for path in paths:
         if path not in theirs:
