@@ -11,7 +11,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from flyto_memory.core.entry import File
+from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, ReadOnly
 from flyto_memory.core.names import STATE
 from flyto_memory.folder.ownership import advice
@@ -42,6 +42,11 @@ REMOVED_BY_ERASE = (TIDY_REPLIES, AGENT_WRITES)
 KEYED_BY_PATH = (TIDY,)  # JSON, which loses each key and each item of a list that is the memory's path
 REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX)  # each in its own way; see `folder/erasure.py`
 LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
+
+
+def key_of(text: str) -> str:
+    """A digest that stands for a path or a line where the text itself must not be kept."""
+    return revision_of(text.encode(errors="surrogatepass"))[:16]
 
 
 def removed_by_clear(folder: Folder) -> list[str]:

@@ -18,7 +18,7 @@ from flyto_memory.folder import journal
 from flyto_memory.folder.history import History, Record, Version
 from flyto_memory.folder.ownership import hand_back
 from flyto_memory.folder.receipts import Receipts
-from flyto_memory.folder.state import SYNC_NOTES
+from flyto_memory.folder.state import SYNC_NOTES, key_of
 from flyto_memory.stores.gate import SYNC, PlannedBatch
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
     removed = [path for path, file in plan.writes.items() if file is None]
     # A sync makes the folder of notes, so a folder that has never synced gets none.
     if (removed or erased) and request.action != SYNC and os.path.isdir(folder.join(SYNC_NOTES)):
-        note = {"removed": removed, "erased": sorted(erased)}
+        note = {"removed": sorted(map(key_of, removed)), "erased": sorted(map(key_of, erased))}
         state[f"{SYNC_NOTES}{receipt.batch:08d}-{os.urandom(4).hex()}"] = File(json.dumps(note).encode())
     if not batch.writes and not state:
         return receipt

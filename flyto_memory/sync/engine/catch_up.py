@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import is_id
 from flyto_memory.sync.commits.purged import Purged
@@ -11,7 +12,6 @@ from flyto_memory.sync.engine.arrival import recover
 from flyto_memory.sync.engine.branch import continues
 from flyto_memory.sync.engine.outgoing import landed
 from flyto_memory.sync.engine.replica import Replica, memory_paths
-from flyto_memory.sync.engine.state import key_of
 
 
 def catch_up(replica: Replica, tip: str | None) -> None:

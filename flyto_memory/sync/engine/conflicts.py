@@ -10,12 +10,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from flyto_memory.core.escaping import one_line
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Tree, is_plain
 from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.commits.records import Conflict
 from flyto_memory.sync.engine.replica import Replica
-from flyto_memory.sync.engine.state import State, key_of
+from flyto_memory.sync.engine.state import State
 from flyto_memory.sync.merge.files import has_markers, own_side
 
 SETTLED = "chosen"  # as `kept`: a person has decided, so the conflict is only named in the commit

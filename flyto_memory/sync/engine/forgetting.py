@@ -11,11 +11,11 @@ from collections.abc import Callable
 from flyto_memory.core.changes import Put
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.history import History
+from flyto_memory.folder.state import key_of
 from flyto_memory.folder.trail import Trail
 from flyto_memory.sync.commits.objects import Tree, is_id
 from flyto_memory.sync.commits.purged import PURGED, Purged
 from flyto_memory.sync.engine.replica import Replica
-from flyto_memory.sync.engine.state import key_of
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.merge.moves import can_move
 from flyto_memory.sync.remote import Remote

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 from flyto_memory.core.names import STATE
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import Folder
-from flyto_memory.folder.state import SYNC_MARKER, list_state, parse_json
+from flyto_memory.folder.state import SYNC_MARKER, key_of, list_state, parse_json
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Objects, differing, is_id, place
-from flyto_memory.sync.engine.state import State, key_of, token
+from flyto_memory.sync.engine.state import State, token
 
 _COPIED = ("shared", "private_types", "prints", "removed", "erased", "sending")
 FIELDS = frozenset({*_COPIED, "joined", "tip", "bases", "tombstones"})

@@ -9,9 +9,9 @@ from typing import Any
 from flyto_memory.core.entry import File
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.names import MEMORY_MD, is_memory
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits.objects import Tree
 from flyto_memory.sync.engine.replica import Replica
-from flyto_memory.sync.engine.state import key_of
 from flyto_memory.sync.merge.identity import moves_between
 
 _MANY = 5

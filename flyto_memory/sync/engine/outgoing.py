@@ -10,6 +10,7 @@ from typing import Any
 from flyto_memory.core.entry import File
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_values
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import Tree, blob_id, differing
 from flyto_memory.sync.commits.purged import PURGED
@@ -18,7 +19,6 @@ from flyto_memory.sync.engine import conflicts
 from flyto_memory.sync.engine.branch import Branch, restored
 from flyto_memory.sync.engine.replica import Replica, memory_paths
 from flyto_memory.sync.engine.snapshot import Snapshot
-from flyto_memory.sync.engine.state import key_of
 from flyto_memory.sync.merge.identity import Aligned, moves_between
 from flyto_memory.sync.merge.moves import can_move
 from flyto_memory.sync.merge.trees import separate_names

@@ -9,13 +9,13 @@ from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import SyncError
 from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.lineage import past_versions
 from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
 from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.engine.losses import Losses, find_losses, is_mass_loss
 from flyto_memory.sync.engine.replica import Replica, some
-from flyto_memory.sync.engine.state import key_of
 from flyto_memory.sync.engine.survey import RULES, Survey, hold_back, read_folder
 from flyto_memory.sync.engine.withholding import withhold
 from flyto_memory.sync.policy import Consent

@@ -10,11 +10,10 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import SyncError
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.paths import Folder, flyto_home
-from flyto_memory.folder.state import SYNC_MARKER, read_json, write_json
+from flyto_memory.folder.state import SYNC_MARKER, key_of, read_json, write_json
 
 _VERSION = 1
 _STORED_AS = {"memory_md": "page", "queued": "head"}  # the keys in state.json that differ from their field's name
@@ -23,11 +22,6 @@ _LARGE = ("bases", "signatures")
 
 def token() -> str:
     return os.urandom(8).hex()
-
-
-def key_of(text: str) -> str:
-    """A digest that stands for a path or a line where the text itself must not be kept."""
-    return revision_of(text.encode(errors="surrogatepass"))[:16]
 
 
 @dataclass

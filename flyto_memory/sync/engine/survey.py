@@ -13,8 +13,9 @@ from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
 from flyto_memory.core.names import MEMORY_MD, TYPES, fold, stem_of
 from flyto_memory.folder.scan import signature
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits.objects import blob_id
-from flyto_memory.sync.engine.state import State, key_of
+from flyto_memory.sync.engine.state import State
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.merge.moves import live_path
 from flyto_memory.sync.privacy import (

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from flyto_memory.core.entry import File
 from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.commits.objects import blob_id, is_plain
 from flyto_memory.sync.commits.purged import PURGED, Purged
 from flyto_memory.sync.engine.replica import Replica, memory_paths
-from flyto_memory.sync.engine.state import key_of
 from flyto_memory.sync.engine.survey import Survey
 from flyto_memory.sync.merge import clues
 from flyto_memory.sync.merge.files import merge_file
