@@ -29,7 +29,7 @@ def test_a_project_install_through_resume_compaction_capture_and_uninstall(agent
     captured = agent.captured("As I said.")
     assert "Once more" in captured and captured.count("Use rhyme") == 1
     assert [
-        text for text in ("Note the linter", SUMMARY, "<memory-", "hook_context", "print(") if text in captured
+        text for text in ("Note the linter", SUMMARY, RECALLED, PINNED, "hook_context", "print(") if text in captured
     ] == []
 
     agent.flyto("uninstall", agent.name)

@@ -30,7 +30,7 @@ class Driver:
     """One agent. `ask` runs it once, and returns the requests that the model got."""
 
     name = program = ""
-    resume = ()
+    resume = allow_plugin = ()
 
     def __init__(self, top, model):
         self.top, self.model, self.home, self.project = top, model, top / "home", top / "project"
@@ -165,10 +165,13 @@ def _watch(terminal, pattern, seconds):
 class ClaudeCode(Driver):
     name, program, resume = "claude-code", "claude", ("--continue",)
     personal = (".claude/settings.json",)
+    allow_plugin = ("--allowedTools", "mcp__plugin_flyto-memory_flyto-memory")
 
     def configure(self):
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "dummy"}
         self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+        # On a busy machine our server can take longer to start than the five seconds that it waits.
+        self.env |= {"MCP_CONNECT_TIMEOUT_MS": "60000", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000"}
 
     def words(self, prompt, flags):
         return ["-p", prompt, *flags]
@@ -242,6 +245,7 @@ class Codex(Driver):
 class Gemini(Driver):
     name, program, resume = "gemini", "gemini", ("--resume", "latest")
     personal = (".gemini/settings.json", ".gemini/policies", ".gemini/policies/*")
+    allow_plugin = ("--approval-mode", "yolo")
     model_flags = ("--model", "gemini-2.5-pro")
 
     def configure(self):

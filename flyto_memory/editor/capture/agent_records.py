@@ -38,7 +38,6 @@ _REFUSAL = re.compile(
     r".{0,400}?(?:[Tt]he user said|the following feedback|the following reason for the rejection):\s*(.*?)"
     r"(?:\n\nNote: The user's next message.*)?"
 )
-_GEMINI_THANKS = "Got it. Thanks for the additional context!"
 _SAVING_TOOL = re.compile(r"memory_(?:save|edit|archive)$")
 _SAVING_SCRIPT = re.compile(r"memory_(?:save|edit|archive)[\"'\]]*\s*\(")
 _SAVING_COMMAND = re.compile(r"flyto-memory(?: +--dir[ =]\S+)? +save ")
@@ -77,7 +76,12 @@ def read_records(records: list[tuple[int, Record]], folder: str | None) -> Itera
 def _latest(records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
     """Gemini CLI writes a message again as it grows. The last form counts, in the place of the first."""
     latest: dict[object, tuple[int, Record]] = {}
+    is_copy = False
     for position, (number, record) in enumerate(records):
+        # After a summary, and until its next line of book-keeping, it copies the last messages under new ids.
+        is_copy = _is_gemini(record) and (is_copy or _first_text(record["content"]).startswith("<state_snapshot>"))
+        if is_copy and latest:
+            continue
         for one in _objects(_object(record.get("$set")).get("messages")) or [record]:
             latest[str(one["id"]) if _is_gemini(one) else position] = number, one
     return list(latest.values())
@@ -95,6 +99,10 @@ def _objects(value: object) -> list[Record]:
         for item in items
         if isinstance(item, str | dict)
     ]
+
+
+def _first_text(content: object) -> str:
+    return next((str(block.get("text", "")).strip() for block in _objects(content)), "")
 
 
 def _speech(role: str | None, blocks: list[Record]) -> Iterator[Said]:
@@ -115,8 +123,7 @@ def _gemini(record: Record, folder: str | None) -> Iterator[Said]:
     # With a file named by @, the content holds the file too.
     blocks = _objects(record.get("displaycontent") or record["content"])
     if not any("functionresponse" in block for block in blocks):
-        kept = [block for block in blocks if not block.get("thought") and block.get("text") != _GEMINI_THANKS]
-        yield from _speech(_ROLES[record["type"]], kept)
+        yield from _speech(_ROLES[record["type"]], [block for block in blocks if not block.get("thought")])
 
 
 def _opencode(record: Record, folder: str | None) -> Iterator[Said]:
@@ -156,7 +163,7 @@ def _message(record: Record, folder: str | None) -> Iterator[Said]:
                 yield Said("save", "exec" if name == "exec" else str(block.get("id") or block.get("call_id")))
         elif block.get("type") == "tool_result" and block.get("is_error"):
             yield Said("error", str(block.get("tool_use_id")))
-            yield from _refusal(next((part.get("text") for part in _objects(block.get("content"))), None))
+            yield from _refusal(_first_text(block.get("content")))
     if not any(block.get("type") == "tool_result" for block in blocks):
         yield from _speech(role, blocks)
 
