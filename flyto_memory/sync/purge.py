@@ -37,7 +37,7 @@ def replace_history(engine: Engine) -> Outcome:
         head, commits, closed = _swap(replica, remote)
         tree, out_of_reach, failure = objects.tree(head), [], None
         try:
-            out_of_reach = remote.sweep(Purged(objects, tree).has_commit)
+            out_of_reach = remote.sweep(Purged(objects, tree).has_object)
         except SyncError as error:
             failure = str(error)
         return Outcome(commits, closed, _still_there(replica, tree), out_of_reach, failure)

@@ -38,7 +38,7 @@ class Remote(Protocol):
         """Like `push`, for a purge: `head` does not descend from the tip, and `objects` has all that it needs."""
 
     def sweep(self, replaced: Callable[[str], bool]) -> list[str]:
-        """Removes the `replaced` commits, and what only they hold. Returns the places that may still keep them."""
+        """Removes the `replaced` objects, and what only they hold. Returns the places that may still keep them."""
 
     def keep_only(self, ids: Collection[str]) -> None:
         """Drops what this machine keeps for `load`, but for these objects, the tip last fetched, and their history."""

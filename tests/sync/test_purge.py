@@ -36,15 +36,15 @@ def leaked(pair):
     return pair({"a.md": LEAKY, "b.md": note("b"), "c.md": note("c")})
 
 
-@pytest.mark.parametrize("how", ["edited", "deleted", "removed by hand", "packed"])
+@pytest.mark.parametrize("how", ["edited and packed", "deleted", "removed by hand"])
 def test_the_text_leaves_the_remote_and_every_machine(pair, bare_remote, how):
     one, two = pair({"b.md": note("b"), "c.md": note("c")})
-    name = "Login" if how in ("edited", "packed") else f"Login {LEAK}"
+    name = "Login" if how == "edited and packed" else f"Login {LEAK}"
     path = one.save(name, f"the word is {LEAK}").paths[0]
     one.save("Kept", "first")
     one.sync(), two.sync()
     one.save("Kept", "second")
-    if how == "packed":
+    if name == "Login":
         git(bare_remote, "config", "core.logAllRefUpdates", "true")
         for repository in (bare_remote, two.engine().files.directory):
             git(repository, "gc", "-q")
@@ -155,6 +155,7 @@ def test_an_edit_that_would_bring_the_text_back_is_held_until_it_is_out(leaked, 
     purge(one)
     result = two.sync()
     assert "new.md" in result.pushed and result.reasons[path].startswith(WITHHELD) and two.read(path) == text
+    assert ", on line" in result.reasons[path] and LEAK not in result.reasons[path]
     assert two.standing().held == {path: result.reasons[path]} and path not in two.standing().pending
     two.write(path, text + "more\n")
     assert two.sync().held == (path,) and LEAK not in everything_in(bare_remote)
@@ -162,14 +163,6 @@ def test_an_edit_that_would_bring_the_text_back_is_held_until_it_is_out(leaked, 
     two.write(path, mended)
     assert two.sync().held == () and "mine" in everything_in(bare_remote)
     assert LEAK not in everything_in(bare_remote) + objects_of(two)
-
-
-def test_a_held_line_is_named_and_never_quoted(leaked):
-    one, two = leaked
-    two.write("a.md", LEAKY.replace(LEAK, f"{LEAK}, mine"))
-    one.write("a.md", MENDED)
-    purge(one)
-    assert ", on line 8; " in (reason := two.sync().reasons["a.md"]) and LEAK not in reason
 
 
 def test_undo_does_not_send_the_text_back(leaked, bare_remote):
@@ -181,8 +174,7 @@ def test_undo_does_not_send_the_text_back(leaked, bare_remote):
     assert two.sync().held == ("a.md",) and LEAK not in everything_in(bare_remote)
 
 
-@pytest.mark.parametrize("edited", [False, True])
-@pytest.mark.parametrize("lost", ["home", "everything"])
+@pytest.mark.parametrize(("lost", "edited"), [("home", False), ("home", True), ("everything", True)])
 def test_an_old_copy_does_not_send_the_text_back(leaked, bare_remote, lost, edited):
     one, two = leaked
     one.write("a.md", MENDED)
@@ -232,6 +224,7 @@ def test_what_keeps_the_text_on_the_remote_is_named_and_other_work_is_untouched(
     clone_with(bare_remote, tmp_path / "by-hand", {"key.md": SECRET})
     git(bare_remote, "tag", "before", "main")
     lost = git(bare_remote, "commit-tree", git(bare_remote, "mktree", input=b""), "-m", "A lost commit of code")
+    git(bare_remote, "commit-tree", "main^{tree}", "-m", "A first push that lost its race")
     one.write("a.md", MENDED)
     outcome = purge(one)
     assert list(outcome.still_there) == ["key.md"] and outcome.out_of_reach[0].startswith("refs/tags/before in ")

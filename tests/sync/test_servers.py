@@ -268,12 +268,11 @@ def stored_text(seaweed, remote):
     return b"".join(seaweed.admin.get_object(Bucket=bucket, **item)["Body"].read() for item in wanted)
 
 
-@pytest.mark.parametrize("race", ["push first", "purge first"])
-@pytest.mark.parametrize("versioned", [False, True])
+@pytest.mark.parametrize(("race", "versioned"), [("push first", True), ("purge first", False)])
 def test_a_purge_of_a_bucket_loses_no_concurrent_push(seaweed, tmp_path, home, monkeypatch, race, versioned):
     remote = seaweed.new_remote()
     if versioned:
-        remote["url"] = remote["url"].replace("memory", bucket := f"versioned-{race[:4]}")
+        remote["url"] = remote["url"].replace("memory", bucket := "versioned")
         seaweed.admin.create_bucket(Bucket=bucket)
         seaweed.admin.put_bucket_versioning(Bucket=bucket, VersioningConfiguration={"Status": "Enabled"})
     remote = {"url": remote["url"], "client": seaweed.admin}

@@ -34,6 +34,9 @@ class Purged:
         """Whether a file once held these bytes, and had changed, moved or gone by the time of a purge."""
         return "v" + digest(blob) in self._lines
 
+    def has_object(self, name: str) -> bool:
+        return self.has_commit(name) or self.has_version(name)
+
     def has_conflict(self, conflict: records.Conflict) -> bool:
         return self.has_version(conflict.local) or self.has_version(conflict.remote)
 

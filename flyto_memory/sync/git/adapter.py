@@ -69,7 +69,7 @@ class GitSyncAdapter(RemoteAdapter):
         deadline: float = DEADLINE_SECONDS,
     ) -> Self:
         """Syncs through a branch of the project's own remote, which counts as shared. The checkout is never written."""
-        url = remote_url(project, remote)
+        url = remote_addresses(project, remote).fetch
         adapter = cls(url, branch=branch, shared=True, token=token, author=author, git=git, deadline=deadline)
         adapter._project = find_checkout(project).root
         return adapter
@@ -115,7 +115,3 @@ class GitSyncAdapter(RemoteAdapter):
 
     def _check_folder(self, root: str, deadline: Deadline) -> None:
         refuse_tracked(root, lambda folder: self._git_in(folder, deadline))
-
-
-def remote_url(project: str | os.PathLike[str], remote: str) -> str:
-    return remote_addresses(project, remote).fetch

@@ -53,13 +53,17 @@ class Pruner:
         self._drop_commit_graph()
 
     def drop_replaced(self, branch: str, replaced: Callable[[str], bool]) -> list[str]:
-        """Removes the `replaced` commits and what only they hold. Returns what keeps any of them there.
+        """Removes the `replaced` objects and what only they hold. Returns what keeps any of them there.
 
         `git gc --prune=now` would also take the objects of a push that is landing, and the owner's lost commits.
         """
-        parents = self._old_commits(replaced)
+        listed = self._ask("cat-file", "--batch-all-objects", "--batch-check=%(objectname) %(objecttype)")
+        kinds = {line[:40]: line[41:] for line in listed}
+        parents = self._old_commits([name for name in kinds if kinds[name] == "commit"], replaced)
         listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any")
         old = set(self._ask(*listing, "--no-walk=unsorted", "--stdin", lines=parents)) if parents else set()
+        # A history that was dropped by hand before may hold the same text.
+        old.update(filter(replaced, kinds))
         repository = f"--git-dir={self._directory}"
         is_head = self._git.run(repository, "symbolic-ref", "--quiet", "HEAD").out.strip() == branch
         for ref in (branch, "HEAD") if is_head else (branch,):
@@ -78,10 +82,8 @@ class Pruner:
             obstacles += self._ask("for-each-ref", "--format=%(refname)", *oldest) or ["a reflog or a work tree"]
         return obstacles
 
-    def _old_commits(self, replaced: Callable[[str], bool]) -> dict[str, list[str]]:
+    def _old_commits(self, commits: list[str], replaced: Callable[[str], bool]) -> dict[str, list[str]]:
         """The parents of each replaced commit, and of each built on one: a push that lost a race leaves its objects."""
-        stored = self._ask("cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)")
-        commits = [line.removeprefix("commit ") for line in stored if line.startswith("commit ")]
         lines = self._ask("rev-list", "--no-walk=unsorted", "--parents", "--stdin", lines=commits)
         parents = {name: rest for name, *rest in map(str.split, lines)}
         old = {name: rest for name, rest in parents.items() if any(map(replaced, (name, *rest)))}

@@ -1,4 +1,4 @@
-"""Takes over a memory folder that is a git clone of its own: its remote, its branch and its history."""
+"""Takes over a memory folder that is a git clone of its own: its history, and the bases of its files."""
 
 from __future__ import annotations
 
@@ -9,26 +9,10 @@ from flyto_memory.core.names import is_stored
 from flyto_memory.sync.commits.objects import is_plain
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.state import State
-from flyto_memory.sync.git.adapter import remote_url
 from flyto_memory.sync.git.remote import GitRemote
 
 # Not in .flyto/, which people delete as a cache.
 ASIDE = ".git-before-flyto"
-
-
-def clone_source(root: str, remote: str) -> tuple[str, str]:
-    """The URL and the branch that the clone at `root` follows."""
-    try:
-        with open(os.path.join(root, ".git", "HEAD"), encoding="utf-8") as file:
-            head = file.read().strip()
-    except (FileNotFoundError, NotADirectoryError):
-        raise ConfigError(f"{root} is not a git clone of its own; run flyto-memory sync init with a URL") from None
-    busy = any(
-        os.path.exists(os.path.join(root, ".git", name)) for name in ("MERGE_HEAD", "rebase-merge", "rebase-apply")
-    )
-    if busy or not head.startswith("ref: refs/heads/"):
-        raise ConfigError(f"the clone at {root} is on no branch, or is in a merge; finish that with git, then retry")
-    return remote_url(root, remote), head.removeprefix("ref: refs/heads/")
 
 
 def take_over_clone(engine: Engine) -> None:
