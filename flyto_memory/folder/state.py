@@ -103,7 +103,12 @@ def write_json(path: str | os.PathLike[str], values: Mapping[str, Any], *, durab
         draft = f"{os.fspath(path)}.{os.getpid()}"
         with open(draft, "wb") as file:
             file.write(data)
-        os.replace(draft, path)
+        try:
+            os.replace(draft, path)
+        except PermissionError:
+            from flyto_memory.folder.atomic import put_in_place
+
+            put_in_place(draft, os.fspath(path))  # on Windows, another hook may be reading it
 
 
 def read_state(folder: Folder, path: str) -> dict[str, Any]:
