@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import glob
 import hashlib
 import os
 import re
@@ -70,14 +68,6 @@ def place(tree: Tree, path: str, entry: str | None) -> None:
         tree.pop(path, None)
     else:
         tree[path] = entry
-
-
-def remove_object(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        # Git makes its objects read-only, and Windows then refuses to remove them.
-        if os.name == "nt":
-            os.chmod(path, 0o600)
-        os.unlink(path)
 
 
 class Objects:
@@ -197,12 +187,6 @@ class Objects:
         found = self._available(names := self.parts(commit))
         self.read_many(names - found.keys())  # raises for one that is lost
         yield from found.items()
-
-    def drop_loose(self, keeping: Collection[str]) -> None:
-        """Removes every other loose object, drafts too."""
-        for name in glob.glob("??/*", root_dir=self._directory):
-            if name[:2] + name[3:] not in keeping:
-                remove_object(os.path.join(self._directory, name))
 
     def has_path(self, commit: str | None, path: str) -> bool:
         """Whether a commit has this file, without parsing its folders, which can be large."""

@@ -15,6 +15,7 @@ from flyto_memory.folder.state import key_of
 from flyto_memory.folder.trail import Trail
 from flyto_memory.sync.commits.objects import Tree, is_id
 from flyto_memory.sync.commits.purged import PURGED, Purged
+from flyto_memory.sync.commits.removal import drop_loose
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.merge.moves import can_move
@@ -38,7 +39,7 @@ def forget_purged(replica: Replica, remote: Remote) -> None:
     # The mass-loss stop can put these back.
     needed.update(blob for loss in state.lost.values() for blob in loss[:2] if blob and not purged.has_version(blob))
     remote.keep_only({state.tip, *needed})
-    objects.drop_loose(keeping=needed | objects.parts(state.tip))
+    drop_loose(os.path.join(replica.files.directory, "objects"), keeping=needed | objects.parts(state.tip))
     for damaged in glob.glob(glob.escape(replica.files.directory) + ".damaged-*"):
         shutil.rmtree(damaged, ignore_errors=True)
     state.forgotten = done

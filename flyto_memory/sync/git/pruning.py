@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from flyto_memory.core.errors import SyncError
 from flyto_memory.folder.checkout import repository_of
 from flyto_memory.folder.paths import sync_folder
-from flyto_memory.sync.commits.objects import remove_object
+from flyto_memory.sync.commits.removal import remove_object
 from flyto_memory.sync.git.failures import quoted
 from flyto_memory.sync.git.process import GitProcess
 
