@@ -104,9 +104,19 @@ class ToolActions:
         before = Card(Match(old, 1.0), self._mask).render(_REPLACED_BYTES)
         return f"{text}\nThis is what it held; memory_edit can put back anything that still matters.\n{before}".rstrip()
 
-    def memory_edit(self, name: str, old_string: str, new_string: str) -> str:
+    def memory_edit(self, name: str, old_string: str | None = None, new_string: str | None = None, **lists: Any) -> str:
+        triggers = {key: items for key, items in lists.items() if items}
+        if triggers and not (old_string or new_string):
+            old_string = new_string = None
+        elif old_string is None or new_string is None:
+            missing = "old_string" if old_string is None else "new_string"
+            raise InvalidEntry(f"{missing} is missing; give old_string and new_string, or a list such as recall_when")
+
         def attempt() -> Receipt:
             entry = self._find(name)
+            changed = replace(entry, **triggers)
+            if old_string is None or new_string is None:
+                return self._apply("edit", Update(changed, expect=entry.revision), entry)
             body, description = (MaskedText(text, self._mask) for text in (entry.content, entry.description))
             text, old, new = body, old_string.replace("\r\n", "\n"), new_string
             if old not in body.shown and _unquoted(old) in description.shown:
@@ -114,7 +124,7 @@ class ToolActions:
             start = text.locate(old)
             edited = text.spliced(start, start + len(old), new)
             check_added("new_string", edited, entry.content if text is body else entry.description)
-            changed = replace(entry, content=edited) if text is body else replace(entry, description=edited)
+            changed = replace(changed, content=edited) if text is body else replace(changed, description=edited)
             return self._apply("edit", Update(changed, expect=entry.revision), entry)
 
         return self._report("Edited", retrying(attempt))

@@ -38,6 +38,12 @@ def _texts(description: str) -> dict[str, Any]:
 
 
 _NAME = _text("The memory's name or path.")
+_TRIGGERS = {
+    "recall_when": _texts("4 or 5 short phrases that the user would type when this matters."),
+    "paths": _texts("Globs of the files it concerns."),
+    "commands": _texts("Starts of commands, such as git stash, that must not run before it is read."),
+    "errors": _texts("Exact text from error messages that it explains."),
+}
 SPECS = (
     ToolSpec(
         "memory_search",
@@ -75,23 +81,20 @@ SPECS = (
                 "look), or a custom type."
             ),
             tags=_texts("A few labels."),
-            recall_when=_texts("4 or 5 short phrases that the user would type when this matters."),
-            paths=_texts("Globs of the files it concerns."),
-            commands=_texts("Starts of commands, such as git stash, that must not run before it is read."),
-            errors=_texts("Exact text from error messages that it explains."),
+            **_TRIGGERS,
         ),
         writes=True,
     ),
     ToolSpec(
         "memory_edit",
-        "Change part of a memory's content, or of its description, by replacing text that occurs exactly once.",
+        "Change part of a memory's content, or of its description, by replacing text that occurs exactly once. "
+        "Or set its lists alone, which keeps its age.",
         _takes(
             "name",
-            "old_string",
-            "new_string",
             name=_NAME,
             old_string=_text("The exact text to replace."),
             new_string=_text("What takes its place; empty to remove it."),
+            **_TRIGGERS,
         ),
         writes=True,
     ),

@@ -80,15 +80,33 @@ _CLAUDE = {"SessionStart": START, "UserPromptSubmit": PROMPT, "Stop": STOP, "Pre
 _SUBAGENTS = {"SubagentStart": SUBAGENT}
 _GEMINI = {"SessionStart": START, "BeforeAgent": PROMPT, "AfterAgent": STOP, "PreCompress": COMPACT, "SessionEnd": END}
 _CURSOR = {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "stop": STOP, "preCompact": COMPACT, "sessionEnd": END}
+_TOOLS = {"PreToolUse": BEFORE_TOOL, "PostToolUse": AFTER_TOOL}
+
+
+def _tools(before: str, reads: str = "", names: tuple[str, str] = ("PreToolUse", "PostToolUse")) -> dict[str, str]:
+    """The matchers of the tool events. Each call of a matched tool starts a process, so a read has only one."""
+    return {names[0]: before, names[1]: f"{reads}|{before}".lstrip("|")}
+
 
 DIALECTS = {
-    "claude-code": Dialect({**_CLAUDE, **_SUBAGENTS}, root_variable="CLAUDE_PROJECT_DIR", has_guide=True),
+    "claude-code": Dialect(
+        {**_CLAUDE, **_SUBAGENTS, **_TOOLS, "PostToolUseFailure": AFTER_TOOL},
+        matchers={
+            **_tools("Bash|PowerShell|Write|Edit|MultiEdit", "Read|NotebookEdit"),
+            "PostToolUseFailure": "Bash|PowerShell",
+        },
+        root_variable="CLAUDE_PROJECT_DIR",
+        has_guide=True,
+    ),
     # Codex takes about 2,500 tokens, and a token of code or of Chinese is about three bytes.
-    "codex": Dialect({**_CLAUDE, **_SUBAGENTS}, cap=7500),
+    "codex": Dialect({**_CLAUDE, **_SUBAGENTS, **_TOOLS}, matchers=_tools("Bash|apply_patch"), cap=7500),
     "gemini": _Gemini(
-        _GEMINI,
+        {**_GEMINI, "BeforeTool": BEFORE_TOOL, "AfterTool": AFTER_TOOL},
         # It sends an automatic PreCompress before every request, whether or not it then compresses.
-        matchers={"PreCompress": "manual"},
+        matchers={
+            "PreCompress": "manual",
+            **_tools("run_shell_command|write_file|replace", "read_file", ("BeforeTool", "AfterTool")),
+        },
         root_variable="GEMINI_PROJECT_DIR",
         # It puts a start's context in front of the first prompt, and on resume drops the message that begins so.
         block=WITH_PROMPT,
@@ -97,5 +115,10 @@ DIALECTS = {
     ),
     "cursor": _Cursor(_CURSOR, root_variable="CURSOR_PROJECT_DIR"),
     # OpenCode has no hooks of its own. Our plugin sends it these.
-    "opencode": Dialect({**_CLAUDE, **_SUBAGENTS}, block=IN_SYSTEM, has_guide=True),
+    "opencode": Dialect(
+        {**_CLAUDE, **_SUBAGENTS, **_TOOLS},
+        matchers=_tools("bash|write|edit|multiedit|apply_patch|patch", "read"),
+        block=IN_SYSTEM,
+        has_guide=True,
+    ),
 }

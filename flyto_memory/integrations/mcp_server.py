@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mcp.server import Server
 
 MEMORY_MD_URI = "memory://index"
+CUES_PROMPT, CUES_PURPOSE = "add-cues", "Write cues for the memories that have none, so that short prompts find them."
 
 
 def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False) -> None:
@@ -115,6 +116,21 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         contents = types.TextResourceContents(uri=MEMORY_MD_URI, mime_type="text/markdown", text=text)
         return types.ReadResourceResult(contents=[contents])
 
+    async def list_prompts(context: object, params: object) -> types.ListPromptsResult:
+        prompts = [] if read_only else [types.Prompt(name=CUES_PROMPT, description=CUES_PURPOSE)]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def get_prompt(context: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        from flyto_memory.editor.tidy.cues import task_for_agent
+
+        if read_only or params.name != CUES_PROMPT:
+            raise MCPError(types.INVALID_PARAMS, f"the only prompt is {CUES_PROMPT}, where memories can be written")
+        try:
+            content = types.TextContent(text=await asyncio.to_thread(task_for_agent, store))
+        except FlytoMemoryError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
+
     return server_class(
         "flyto-memory",
         version=__version__,
@@ -124,4 +140,6 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
         on_list_resources=list_resources,
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
     )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.core.changes import Receipt
-from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
+from flyto_memory.core.errors import ConfigError, FlytoMemoryError, GuardRejected
+from flyto_memory.editor.tidy.cues import CuePlan
 from flyto_memory.editor.tidy.plan import tidy
 from flyto_memory.editor.tidy.state import KeptReplies, forget_replies
 from flyto_memory.stores.inner import inner
@@ -40,6 +41,34 @@ class TidyRun:
             raise FlytoMemoryError(
                 "all that the model answered was refused, so nothing changed; --no-model tidies without"
             )
+        return receipt
+
+
+class CueRun:
+    """Has the model write a `plan` of cues, which the caller shows before calling `finish`."""
+
+    def __init__(self, workspace: Workspace, layer: str, *, apply: bool, command: str | None) -> None:
+        store, config = workspace.layer(layer), workspace.config_of(workspace.folders[layer])
+        inner(store).settings.check_writable()
+        if (model := build_model(config, command=command)) is None:
+            raise ConfigError(
+                "no model is configured; give --model-cmd, or have your own agent write the cues: it has them as the "
+                "prompt add-cues, which flyto-memory tidy --cues --no-model also prints"
+            )
+        self._apply, self._folder = apply, inner(store).folder
+        self._replies = KeptReplies(self._folder, model, repr(command or config["model"]), reuse=apply)
+        self.plan = CuePlan(store, self._replies)
+
+    def finish(self) -> Receipt | None:
+        """Applies the plan. A preview returns None, and keeps the model's replies for the run that applies it."""
+        if self.plan.waiting and not self.plan.cues:
+            forget_replies(self._folder)
+            raise FlytoMemoryError("the model gave no usable cues, so nothing changed; try another model")
+        if self.plan.cues and not self._apply:
+            self._replies.keep()
+            return None
+        receipt = self.plan.apply()
+        forget_replies(self._folder)
         return receipt
 
 

@@ -7,8 +7,9 @@ import click
 from flyto_memory.cli.output import complain, line, say, say_receipt
 from flyto_memory.cli.parameters import layer_option, model_option
 from flyto_memory.cli.session import Session
+from flyto_memory.editor.tidy.cues import ALL_HAVE_CUES, task_for_agent
 from flyto_memory.editor.tidy.plan import is_due
-from flyto_memory.workspace.tidy import TidyRun
+from flyto_memory.workspace.tidy import CueRun, TidyRun
 
 _WORDS = {
     "archive": "archive {path}",
@@ -24,17 +25,28 @@ _WORDS = {
 @model_option
 @click.option("--no-model", is_flag=True, help="Only expire and age, even if a model is configured.")
 @click.option("--if-due", is_flag=True, help="Do nothing before 7 days or 10 new memories since the last tidy.")
+@click.option("--cues", is_flag=True, help="Instead, have the model write cues for the memories that have none.")
 @layer_option
 @click.pass_obj
 def tidy_command(
-    session: Session, apply: bool, model_cmd: str | None, no_model: bool, if_due: bool, layer: str | None
+    session: Session, apply: bool, model_cmd: str | None, no_model: bool, if_due: bool, cues: bool, layer: str | None
 ) -> None:
     """Archive expired and long unused memories, and merge duplicates.
 
     It shows its plan as a diff, and changes nothing without --apply. Merging needs a model.
+
+    With --cues and --no-model, it prints a prompt that has your own agent write the cues.
     """
     if no_model and model_cmd is not None:
         raise click.UsageError("give --model-cmd or --no-model, not both")
+    if cues and (if_due or (no_model and (apply or layer))):
+        raise click.UsageError("--cues takes no --if-due, and with --no-model it only prints a prompt")
+    if cues and no_model:
+        say(task_for_agent(session.existing().store))
+        return
+    if cues:
+        _write_cues(CueRun(session.existing(), layer or "project", apply=apply, command=model_cmd))
+        return
     workspace, layer = session.existing(), layer or "project"
     if if_due and not is_due(workspace.layer(layer)):
         say("Tidy is not due")
@@ -50,3 +62,22 @@ def tidy_command(
     else:
         done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"
         say_receipt(done, receipt)
+
+
+def _write_cues(run: CueRun) -> None:
+    plan = run.plan
+    for reason in plan.rejected:
+        complain("warning", f"refused: {reason}")
+    for entry, lists in plan.cues.items():
+        say(line(entry.path or entry.name))
+        for key, items in lists.items():
+            say("  " + line(f"{key}: {'; '.join(items)}"))
+    if (receipt := run.finish()) is None:
+        say("Nothing was changed; add --apply to write these cues")
+    elif not plan.waiting:
+        say(ALL_HAVE_CUES)
+    else:
+        written = f"Wrote cues for {len(receipt.paths):,} of {len(plan.waiting):,}"
+        say_receipt(
+            written + f", as batch {receipt.batch}; flyto-memory undo reverts it" * bool(receipt.paths), receipt
+        )

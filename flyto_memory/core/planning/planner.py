@@ -135,9 +135,11 @@ class Plan:
             lookup.check_name_free(self._draft, entry.name, path)
         entry = self._rules.prepare(entry, old) if self._rules.prepare else entry
         self.replaced = True
-        if chosen or replace(entry, updated=old.updated, revision=old.revision) != old:
-            data = write_over(path, file.data, replace(entry, updated=updated))
-            self._write(path, File(data, None, file.mode), old, given, fields_of(old))
+        if chosen or (same_age := replace(entry, updated=old.updated, revision=old.revision)) != old:
+            # Saying when a memory matters does not make what it says any newer.
+            renewed = chosen or replace(same_age, **{key: getattr(old, key) for key in TRIGGERS}) != old
+            data = write_over(path, file.data, replace(entry, updated=updated if renewed else None))
+            self._write(path, File(data, None if renewed else file.mtime_ns, file.mode), old, given, fields_of(old))
             for key in TRIGGERS:
                 if getattr(old, key) == getattr(self._draft.entry(path), key) != getattr(entry, key):
                     self.warnings.append(f"{path} uses the key {key} for something else, so that list was not saved")

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from flyto_memory.core.entry import Entry
-from flyto_memory.core.events import Event
 from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.integrations.dialects import (
     COMPACT,
@@ -20,15 +19,13 @@ from flyto_memory.integrations.dialects import (
     WITH_PROMPT,
 )
 from flyto_memory.integrations.hooks import history, traces, trouble
+from flyto_memory.integrations.hooks.hurry import finish_indexing, open_in_a_hurry
+from flyto_memory.integrations.hooks.route import Route
 from flyto_memory.integrations.hooks.scope import is_out_of_scope
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.stores.inner import inner
-from flyto_memory.stores.options import Settings
-from flyto_memory.workspace.workspace import Workspace
 
 _PULL_SECONDS = 4.0
-_INDEX_SECONDS = 1.0
-_LOCK_SECONDS = 2.0
 _BLOCK_MARKS = (b"<memory-pinned>", b"<memory-index>", b"# Long-term memory")
 
 
@@ -41,7 +38,8 @@ class HookCall:
         self._session = self._field("conversation_id") or self._field("session_id")
         # A subagent has its parent's session id and a history of its own.
         self._state = HookState(agent, self._session and self._session + self._field("agent_id"))
-        self._workspace = Workspace(folder, self._dialect.project(event), [self._in_a_hurry])
+        self._workspace = open_in_a_hurry(agent, folder, self._dialect.project(event))
+        self._route = Route(self._workspace.cwd, folder)
         self.settings = self._workspace.config["context"]
         self._is_ours = True
         self.trouble: list[str] = []  # lines for the user, once a start has been answered
@@ -49,16 +47,6 @@ class HookCall:
     def _field(self, name: str) -> str:
         value = self._event.get(name)
         return value if isinstance(value, str) else ""
-
-    def _in_a_hurry(self, settings: Settings) -> Settings:
-        observers = (*settings.observers, self._observe)
-        return settings._replace(index_seconds=_INDEX_SECONDS, lock_seconds=_LOCK_SECONDS, observers=observers)
-
-    def _observe(self, event: Event) -> None:
-        if event.level == "warning" and event.name.endswith(".failed"):
-            from flyto_memory.workspace.background.failures import record
-
-            record(f"hook {self._agent}", f"{event.name.replace('.', ' ')}: {event.data.get('reason', 'no reason')}")
 
     def answer(self, seconds: float) -> str:
         """The context for the agent, within its cap, and often empty. `seconds` is all the time that there is."""
@@ -176,10 +164,9 @@ class HookCall:
             return
         try:
             traces.note_fired(self._agent, find_checkout(workspace.cwd).root, again=self._kind == START)
-            if any(inner(store).disk.cache.behind for store in workspace.layers().values()):
-                from flyto_memory.workspace.background.queue import request
-
-                request(workspace.folder, "index", cwd=workspace.cwd if workspace.project else None)
+            finish_indexing(workspace)
+            if self._kind in (START, PROMPT):
+                self._route.record(workspace)
             if self._kind in (STOP, COMPACT, END):
                 self._capture()
                 self._sync()

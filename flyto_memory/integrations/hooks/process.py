@@ -8,12 +8,15 @@ import json
 import os
 import sys
 import time
-from collections.abc import Sequence
-from typing import Any, NoReturn
 
-from flyto_memory.core.encoding import decode
 from flyto_memory.core.errors import ConfigError
-from flyto_memory.integrations.dialects import DIALECTS
+from flyto_memory.integrations.dialects import AFTER_TOOL, BEFORE_TOOL, DIALECTS
+
+# Every tool call starts this process, and `typing` alone would be a fifth of its cost.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any, NoReturn
 
 _INPUT_SECONDS = 3.0
 # Longer than the AI selector waits for its model, so that its fallback still reaches the agent.
@@ -26,19 +29,26 @@ class _Deadline:
 
     def __init__(self, where: str) -> None:
         self._where = where
-        self.output = _thread.allocate_lock()
+        self._output = _thread.allocate_lock()
         self.allow(_INPUT_SECONDS, "no whole event came on stdin")
         _thread.start_new_thread(self._watch, ())
 
     def allow(self, seconds: float, excuse: str = "no answer was ready") -> None:
         self._limit = time.monotonic() + seconds, f"{excuse} within {seconds:g} s"
 
+    def say(self, values: Mapping[str, Any]) -> None:
+        """Prints a reply, whole."""
+        reply = json.dumps(values).encode() + b"\n"
+        with self._output:
+            while reply:
+                reply = reply[os.write(1, reply) :]
+
     def _watch(self) -> None:
         while time.monotonic() < self._limit[0]:
             time.sleep(0.2)
         try:
             # Half a reply is worse than none.
-            self.output.acquire(timeout=1)
+            self._output.acquire(timeout=1)
             _log(self._where, self._limit[1])
         finally:
             os._exit(0)
@@ -72,6 +82,9 @@ def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
     if event["hook_event_name"] not in DIALECTS[agent].events:
         return
     deadline.allow(_ANSWER_SECONDS)
+    if DIALECTS[agent].events[event["hook_event_name"]] in (BEFORE_TOOL, AFTER_TOOL):
+        _run_for_tool(agent, event, folder, deadline)
+        return
     from flyto_memory.integrations.hooks.events import HookCall
 
     call = HookCall(agent, event, folder)
@@ -81,13 +94,27 @@ def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
         text = call.answer(seconds)
         values = DIALECTS[agent].reply(event["hook_event_name"], text) if text else {}
         if values := values | (DIALECTS[agent].warning(call.trouble) if call.trouble else {}):
-            reply = json.dumps(values).encode() + b"\n"
-            with deadline.output:
-                while reply:
-                    reply = reply[os.write(1, reply) :]
+            deadline.say(values)
         call.follow_up()
     finally:
         call.close()
+
+
+def _run_for_tool(agent: str, event: Mapping[str, Any], folder: str | None, deadline: _Deadline) -> None:
+    from flyto_memory.integrations.hooks.route import shown_if_it_matters
+
+    if (shown := shown_if_it_matters(agent, event, folder)) is None:
+        return
+    from flyto_memory.integrations.hooks.tools import ToolHook
+
+    hook = ToolHook(agent, event, folder, shown)
+    deadline.allow(hook.settings.get("seconds", _ANSWER_SECONDS))
+    try:
+        if reply := hook.reply():
+            deadline.say(reply)
+        hook.follow_up()
+    finally:
+        hook.close()
 
 
 def _parse(arguments: Sequence[str]) -> tuple[str | None, str]:
@@ -115,11 +142,22 @@ def _read_event() -> dict[str, Any] | None:
 
 def _decode(data: bytearray) -> dict[str, Any] | None:
     try:
-        # PowerShell puts a byte order mark, or UTF-16, into the pipe.
-        event = json.loads(decode(bytes(data))[0], strict=False)
+        event = json.loads(_text_of(bytes(data)), strict=False)
     except (ValueError, RecursionError):
         return None
     return event if isinstance(event, dict) else None
+
+
+def _text_of(data: bytes) -> str:
+    if data.startswith(b'{"') and b"\0" not in data:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            pass
+    from flyto_memory.core.encoding import decode
+
+    # PowerShell puts a byte order mark, or UTF-16, into the pipe.
+    return decode(data)[0]
 
 
 def _log(where: str, error: BaseException | str) -> None:

@@ -12,16 +12,37 @@ import time
 import zlib
 
 from flyto_memory.folder.home import flyto_home
+from flyto_memory.integrations.dialects import BEFORE_TOOL, DIALECTS
+from flyto_memory.integrations.hooks.scope import is_out_of_scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
+    from typing import Any
 
     from flyto_memory.integrations.hooks.tool_call import ToolCall
     from flyto_memory.recall.actions.action import Action
     from flyto_memory.workspace.workspace import Workspace
 
 _BUSY_SECONDS = 0.1
+
+
+def shown_if_it_matters(agent: str, event: Mapping[str, Any], folder: str | None) -> set[str] | None:
+    """What the session has been shown, if this tool event needs the full hook. If not, None."""
+    from flyto_memory.integrations.hooks.tool_call import ToolCall
+
+    dialect = DIALECTS[agent]
+    project = dialect.project(event)
+    call = ToolCall(event, project)
+    if not (call.command or call.read or call.changes) or is_out_of_scope(project):
+        return None
+    before = dialect.events[event["hook_event_name"]] == BEFORE_TOOL
+    if (found := Route(project, folder).memories_for(call, before=before)) == set():
+        return None
+    from flyto_memory.integrations.hooks.state import HookState
+
+    shown = HookState(agent, call.session).shown
+    return None if found and found <= shown else shown
 
 
 class Route:

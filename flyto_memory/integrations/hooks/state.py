@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import time
 
-from flyto_memory.core.entry import revision_of
-from flyto_memory.folder.paths import flyto_home, make_home
-from flyto_memory.folder.state import read_json, write_json
+from flyto_memory.folder.home import flyto_home
 
 _VERSION = 1
 _MOST_SHOWN = 2000
@@ -26,13 +25,15 @@ class HookState:
     """
 
     def __init__(self, agent: str, session: str) -> None:
-        name = revision_of(json.dumps([agent, session]).encode())[:32]
+        name = hashlib.sha256(json.dumps([agent, session]).encode()).hexdigest()[:32]
         self._path = flyto_home("sessions", f"{name}.json") if session else None
         self._order: list[str] = []
         self.block: list[str] | None = None
         self.block_owed, self.synced, self.searched = False, 0, 0
-        held = read_json(self._path) if self._path else {}
-        with contextlib.suppress(ValueError, TypeError, LookupError):
+        # A tool hook reads this too, and has no time to load `folder.state`.
+        faults = (OSError, ValueError, TypeError, LookupError, RecursionError, OverflowError)
+        with contextlib.suppress(*faults), open(self._path or "", "rb") as file:
+            held = json.loads(file.read())
             if held["version"] == _VERSION:
                 self._order = list(map(str, held["shown"]))
                 self.block_owed, self.synced = bool(held["block_owed"]), int(held["synced"])
@@ -57,6 +58,9 @@ class HookState:
         held = self._values()
         if self._path is None or held == self._saved:
             return
+        from flyto_memory.folder.paths import make_home
+        from flyto_memory.folder.state import write_json
+
         folder = os.path.dirname(self._path)
         if not os.path.exists(self._path):
             make_home()

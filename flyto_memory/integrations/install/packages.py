@@ -11,12 +11,17 @@ from flyto_memory import __version__
 from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.integrations.dialects import DIALECTS
 from flyto_memory.integrations.install.agents import NAME, hook_entry, server_entry
+from flyto_memory.integrations.mcp_server import CUES_PROMPT, CUES_PURPOSE
 
 _ABOUT = {
     "name": NAME,
     "version": __version__,
     "description": "Long-term memory, kept as markdown files. Needs the flyto-memory command on the PATH.",
 }
+_CUES = (
+    f"Run `{NAME} tidy --cues --no-model`. It prints the memories that have no cues, and how to write them with the "
+    "memory_edit tool. Do that, and run it again until it prints no new ones."
+)
 
 
 def files() -> dict[str, str]:
@@ -36,13 +41,20 @@ def files() -> dict[str, str]:
             "name": NAME,
             "plugins": [{"name": NAME, "source": {"source": "local", "path": codex}}],
         },
-        f"{codex}/.codex-plugin/plugin.json": {**_ABOUT, "mcpServers": "./.mcp.json"},
+        f"{codex}/.codex-plugin/plugin.json": {**_ABOUT, "mcpServers": "./.mcp.json", "skills": "./skills/"},
         f"{codex}/.mcp.json": _servers("codex"),
         f"{codex}/hooks/hooks.json": _hooks("codex"),
         "gemini-extension.json": {**_ABOUT, **_servers("gemini")},
         "hooks/hooks.json": _hooks("gemini"),
     }
-    return {path.removeprefix("./"): json.dumps(value, indent=2) + "\n" for path, value in values.items()}
+    cues = f"description: {CUES_PURPOSE}\n---\n{_CUES}\n"
+    texts = {
+        **{path: json.dumps(value, indent=2) + "\n" for path, value in values.items()},
+        f"{claude}/commands/{CUES_PROMPT}.md": f"---\n{cues}",
+        f"{codex}/skills/{CUES_PROMPT}/SKILL.md": f"---\nname: {CUES_PROMPT}\n{cues}",
+        f"commands/{CUES_PROMPT}.toml": f"description = {json.dumps(CUES_PURPOSE)}\nprompt = {json.dumps(_CUES)}\n",
+    }
+    return {path.removeprefix("./"): text for path, text in texts.items()}
 
 
 def _servers(agent: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 
 from flyto_memory import Entry, FileStore
 from flyto_memory.config.edit import update_config
-from flyto_memory.integrations.hooks import events
+from flyto_memory.integrations.hooks import hurry
 from flyto_memory.integrations.hooks.events import HookCall
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.workspace.background import failures, queue
@@ -227,7 +227,7 @@ def test_indexing_that_does_not_fit_in_a_prompt_is_left_to_the_worker(monkeypatc
     for number in range(600):
         (folder / f"{number}.md").write_text(f"Note {number} is about nothing.")
     (folder / "queue.md").write_text(f"---\nname: Queue order\ndescription: How the job queue drains\n---\n{FACT}")
-    monkeypatch.setattr(events, "_INDEX_SECONDS", 0.001)
+    monkeypatch.setattr(hurry, "_INDEX_SECONDS", 0.001)
     ask(session="early")
     assert os.path.isdir(queue.queue_of(str(folder)))
     wait_until_idle(str(folder))
