@@ -11,9 +11,11 @@ from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.events import Observer, Reporter, fingerprint
+from flyto_memory.recall.actions import DECLARED
 from flyto_memory.recall.candidates import Inquiry
 from flyto_memory.recall.excerpt import excerpt
 from flyto_memory.recall.judge import KEPT, NEAR, Judge, Ruling
+from flyto_memory.recall.named_files import files_named
 from flyto_memory.recall.query import Query
 from flyto_memory.recall.ranking import Hit, Key
 from flyto_memory.recall.reasons import reasons_for
@@ -116,7 +118,7 @@ class Recall:
                     return selected
             return judge.recall(limit, near, shown)
 
-        return self._answer("recall", text, limit, None, trace, decide)
+        return self._answer("recall", text, limit, None, trace, decide, shown)
 
     def for_action(self, action: Action, *, limit: int, exclude: Collection[str] = ()) -> list[Match]:
         """The memories for a command, files or an error. `exclude` has paths or revisions shown."""
@@ -158,6 +160,7 @@ class Recall:
         accept: Accept | None,
         trace: Observer | None,
         decide: Callable[[Judge], list[Ruling]],
+        shown: Collection[str] = (),
     ) -> Recollection:
         if not isinstance(text, str) or not isinstance(limit, int) or limit < 0:
             raise InvalidEntry("a query is text, and its limit a whole number from 0 up")
@@ -192,18 +195,29 @@ class Recall:
             if not is_expired(entry, now):
                 group = found.near if wanted[key].reason == NEAR else found.matches
                 group.append(self._match(inquiry.query, wanted[key].hit, entry))
+        by_words = {(match.layer, match.entry.path) for match in found.matches}
+        if event == "recall" and (files := files_named(text)):
+            from flyto_memory.recall.actions.action import Action
+
+            action = Action(paths=files, root=self._layers[0].project, partial=True)
+            found = _with_named(found, self._action_matches(action, limit, shown), limit)
         if trace is not None:
-            self._trace(trace, rulings + [Ruling(*item) for item in inquiry.left_out()])
+            by_file = [match for match in found.matches if (match.layer, match.entry.path) not in by_words]
+            self._trace(trace, rulings + [Ruling(*item) for item in inquiry.left_out()], by_file)
         seconds, hits = time.perf_counter() - started, len(found.matches)
         self._report(event, "debug", query=fingerprint(text), candidates=len(rulings), hits=hits, seconds=seconds)
         return found
 
-    def _trace(self, trace: Observer, rulings: list[Ruling]) -> None:
+    def _trace(self, trace: Observer, rulings: list[Ruling], by_file: list[Match]) -> None:
         report = Reporter([trace])
+        named = [{"path": match.entry.path, "layer": match.layer} for match in by_file]
+        for place, match in zip(named, by_file, strict=True):
+            report("candidate", "debug", **place, kept=True, reason="file", score=match.score, terms=0, evidence=None)
         for hit, reason, evidence in rulings:
             place = {"path": hit.candidate.path, "layer": self._layers[hit.source].name}
             figures = {"score": hit.score, "terms": len(hit.overlap.counts), "evidence": evidence}
-            report("candidate", "debug", **place, kept=reason in KEPT, reason=reason, **figures)
+            if place not in named:
+                report("candidate", "debug", **place, kept=reason in KEPT, reason=reason, **figures)
 
     def _match(self, query: Query, hit: Hit, entry: Entry) -> Match:
         weights = {bare(form): query.weights[query.forms[form]] for form in query.forms_of(hit.overlap.counts)}
@@ -218,6 +232,17 @@ class Recall:
         if "\n" + CONFLICT_MARKER in "\n" + entry.content:
             notes.append("This memory holds an unresolved sync conflict: both versions are in its text.")
         return tuple(notes)
+
+
+def _with_named(found: Recollection, named: list[Match], limit: int) -> Recollection:
+    """Adds the memories of the files that a prompt names. Those that declare the file come first."""
+    declared = [match for match in named if match.score >= DECLARED]
+    matches: dict[tuple[str | None, str | None], Match] = {}
+    for match in (*declared, *found.matches, *named):
+        if len(matches) < limit:
+            matches.setdefault((match.layer, match.entry.path), match)
+    near = [match for match in found.near if (match.layer, match.entry.path) not in matches]
+    return Recollection(list(matches.values()), near)
 
 
 def _texts(name: str, values: Collection[str]) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from flyto_memory.stores.inner import Mask, inner
 
 _REASONS = {
     "match": "it matches",
+    "file": "it is about a file that the prompt names",
     "selected": "the selector chose it",
     "not_selected": "the selector did not choose it",
     "over_limit": "better ones filled the limit",

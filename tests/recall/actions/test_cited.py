@@ -1,0 +1,63 @@
+import pytest
+
+from flyto_memory import Entry, InMemoryStore
+
+FILLER = "This took most of an afternoon to track down, and is worth keeping in mind. " * 5
+MEMORIES = {
+    "branches": ("Never run `git checkout --` on a shared tree", "It throws away the work of others."),
+    "schema": ("The schema is generated", "Edit `db/schema.prisma`, and not the SQL. Run `prisma generate` then."),
+    "pool": ("The pool is small in CI", FILLER + 'It shows as "remaining connection slots are reserved".'),
+    "watcher": ("Too many watchers", "The dev server dies with ENOSPC; raise the inotify limit."),
+    "dates": ("Date handling", "Do not add `moment`; the bundle doubles."),
+    "history": ("Why the cache exists", FILLER + "After a `git commit` we ran `ls -la` and looked in `src/`."),
+}
+
+
+@pytest.fixture(scope="module")
+def cited():
+    with InMemoryStore() as store:
+        for name, (description, content) in MEMORIES.items():
+            store.save(Entry(name, description=description, content=content))
+        store.save(Entry("declared", description="Never run `terraform destroy`", paths=["infra/**"]))
+        yield store
+
+
+@pytest.mark.parametrize(
+    ("action", "expected"),
+    [
+        ({"command": "cd app && git checkout -- ."}, ["branches"]),
+        ({"command": "npx prisma generate"}, ["schema"]),
+        ({"command": "npm install moment@2"}, ["dates"]),
+        ({"command": "echo x >> db/schema.prisma"}, ["schema"]),
+        ({"path": "/work/app/db/schema.prisma"}, ["schema"]),
+        ({"output": "FATAL: remaining connection slots are reserved for roles"}, ["pool"]),
+        ({"command": "npm run dev", "output": "Error: watch /app ENOSPC"}, ["watcher"]),
+        ({"command": "git checkout -b topic"}, []),
+        ({"command": "git commit -m 'Add the schema'"}, []),
+        ({"command": "ls -la src/"}, []),
+        ({"command": "terraform destroy"}, []),
+        ({"path": "src/main.py"}, []),
+        ({"output": "Error: no such file or directory"}, []),
+        ({}, []),
+    ],
+)
+def test_a_memory_with_no_triggers_is_found_by_what_it_cites(cited, action, expected):
+    found = cited.find_for_action(**action)
+    assert [match.entry.name for match in found] == expected
+    assert all(match.reasons[0].startswith("cited ") and match.score < 0.9 for match in found)
+
+
+def test_a_removed_memory_leaves_no_keys():
+    with InMemoryStore() as store:
+        for name, (description, content) in MEMORIES.items():
+            store.save(Entry(name, description=description, content=content))
+            store.delete(name)
+        query = "SELECT (SELECT count(*) FROM triggers) + (SELECT count(*) FROM profiles)"
+        assert store._inner.backend.query(lambda index: index.db.execute(query).fetchone()) == (0,)
+
+
+def test_no_piece_of_a_secret_is_given_as_a_reason(store, folder):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    (folder / "login.md").write_text(f"---\ndescription: How to log in\n---\nRun `vaultctl login {token}` first.\n")
+    (match,) = store.find_for_action(command="vaultctl login")
+    assert token[4:20].lower() not in f"{match.reasons} {match.excerpt}".lower()
