@@ -134,7 +134,8 @@ def _completed(inside: FileInner, path: str, new: File, earlier: File | None) ->
             # With no earlier bytes to compare, evidence is only added where there is none.
             entry = settings.recall.cite(entry, None if earlier is new and not read.refs else old, settings.project)
         reworded = old and (old.description, old.content) != (read.description, read.content)
-        stale = old and reworded and old.updated == read.updated
+        # A date that the header does not give is the file's own, and so is new already.
+        stale = old and reworded and old.updated == read_entry(path, new.data, 0).updated
         updated = settings.now().replace(microsecond=0) if stale else None
         if problems or (entry == read and not stale):
             return new.data

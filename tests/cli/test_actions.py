@@ -64,7 +64,7 @@ def test_a_diff_covers_the_branchs_own_work_and_new_files(memory):
     assert recalled("--diff") == ["new"]
     assert recalled("--diff", "main") == ["new", "tax"]
     assert recalled("--diff", "topic...main") == ["web"]
-    for base in ("mian", "--output=x"):
+    for base in ("mian", "main..mian"):
         assert "knows no commit" in flyto("recall", f"--diff={base}", code=1).stderr
 
 

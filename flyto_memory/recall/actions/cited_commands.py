@@ -111,12 +111,12 @@ def judge(cited: Mapping[str, Any], command: Command, rarity: Callable[[str], fl
     looks, head, subject = only_looks(command), set(cited["head"]), _subject(command)
     verb = (verbs_of(command) or [command.program])[-1]
     everyday = verb.partition("-")[0].partition(":")[0] in EVERYDAY if verbs_of(command) else verb in EVERYDAY
-    best, words, mentions, packages = 0.0, "", 0, _packages(command)
+    best, words, packages, likenesses = 0.0, "", _packages(command), []
     switches, shared = _switches([*command.options, *command.settings]), set[str]()
     for line, weight in cited["commands"].items():
         for other in commands_in(line) if command.program in line.lower() else ():
             if likeness := _likeness(command, other, looks):
-                mentions += 1
+                likenesses.append(likeness)
                 # The more that a citation spells out, the less its place in the memory matters.
                 score = likeness * (weight + 0.35 * (not everyday and not looks)) + _spelt_out(command, other)
                 best, words = max((best, words), (score, line))
@@ -129,7 +129,9 @@ def judge(cited: Mapping[str, Any], command: Command, rarity: Callable[[str], fl
     about = bool(subject) and subject <= head and bool(verbs_of(command) or not everyday)
     details = sorted((rarity(TOPIC + stem) for stem in _details(command) & head), reverse=True)
     options = sorted((rarity(OPTION + name) for name in shared), reverse=True)
-    score = best + 0.08 * min(max(mentions - 1, 0), 2) + 0.35 * about + 0.1 * (about and subject <= set(cited["name"]))
+    score = best + 0.08 * len(likenesses[1:3]) + 0.1 * (about and subject <= set(cited["name"]))
+    # A memory that cites only other uses of the command is about those.
+    score += 0.35 * about * max(likenesses, default=1) ** 2
     score += 0.8 * any(head.issuperset(stems_of(package) or [""]) for package in packages)
     score += 0.2 * sum(details[:3]) + 0.2 * sum(options[:2])
     return score, words or " ".join(sorted(shared) or sorted((subject | _details(command)) & head))

@@ -64,7 +64,7 @@ def _tells(word: str) -> bool:
 def judge(cited: Mapping[str, Any], output: Output, rarity: Callable[[str], float]) -> tuple[float, str]:
     """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
     found = {
-        code: (0.7 + 0.4 * weight) * rarity(TEXT + " ".join(words_of(code)[-2:]))
+        code: (0.85 + 0.4 * weight) * rarity(TEXT + " ".join(words_of(code)[-2:]))
         for code, weight in cited["codes"].items()
         if code in output.text and words_of(code)[-1] in output.words
     }

@@ -48,8 +48,13 @@ def _profiles(db: Connection, numbers: Iterable[int], now: float) -> Iterator[tu
     return ((row[:4], json.loads(row[4])) for row in db.execute(query, (json.dumps([*numbers]), now)).fetchall())
 
 
+def _listed(keys: Iterable[str]) -> str:
+    """Keys as a JSON list, without the lone surrogates of undecodable output, which SQLite refuses."""
+    return json.dumps([*keys], ensure_ascii=False).encode(errors="replace").decode()
+
+
 def _having(db: Connection, keys: Iterable[str]) -> list[tuple[str, int, int]]:
-    return db.execute(f"SELECT key, weight, id FROM triggers WHERE key {_IN}", [json.dumps([*keys])]).fetchall()
+    return db.execute(f"SELECT key, weight, id FROM triggers WHERE key {_IN}", [_listed(keys)]).fetchall()
 
 
 def _declared(db: Connection, action: Action, now: float) -> Iterator[Found]:
@@ -79,7 +84,7 @@ class _Rarity:
             "SELECT value, (SELECT count(*) FROM (SELECT 1 FROM triggers WHERE key = value LIMIT ?)) FROM json_each(?)"
         )
         wanted = [*keys]
-        counted = self._db.execute(query, (_CROWD, json.dumps(wanted))).fetchall()
+        counted = self._db.execute(query, (_CROWD, _listed(wanted))).fetchall()
         self.counts.update(zip(wanted, (count for _, count in counted), strict=True))
 
     def __call__(self, key: str) -> float:

@@ -81,7 +81,9 @@ def test_a_command_is_held_once_and_its_repeat_is_neither_held_nor_approved(agen
         assert reply["hookSpecificOutput"].keys() == {"hookEventName", "permissionDecision", "permissionDecisionReason"}
         assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert STASH in str(reply) and "repeat the same call" in str(reply)
-    assert before("make && git stash", agent) == after("make && git stash", agent) == before("git stash -u", agent) == ""
+    assert (
+        before("make && git stash", agent) == after("make && git stash", agent) == before("git stash -u", agent) == ""
+    )
 
 
 def test_a_repeat_runs_even_if_more_memories_match_than_were_shown(memory):

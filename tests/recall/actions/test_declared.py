@@ -46,7 +46,7 @@ def matches(action, *options, **triggers):
         "ls | xargs -n 1 git stash",
         "cat <<EOF > notes\nit's text\nEOF\ngit stash",
         "sh <<'END'\ngit stash\nEND",
-        '2>/dev/null "git" \'stash\' >log 2>&1',
+        "2>/dev/null \"git\" 'stash' >log 2>&1",
         r"C:\Git\bin\git.exe stash",
     ],
 )
