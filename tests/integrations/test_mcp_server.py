@@ -25,6 +25,7 @@ def test_the_official_client_drives_the_command_over_stdio(store, folder, mode):
             ours = [(tool["name"], tool["input_schema"]) for tool in Conversation(store).tools.anthropic()]
             assert [(tool.name, tool.input_schema) for tool in listed] == ours
             assert [tool.annotations.read_only_hint for tool in listed] == [True, True, False, False, False]
+            assert [tool.annotations.destructive_hint for tool in listed] == [False, False, True, True, True]
             assert 0 < len(client.instructions.encode()) < 2000
 
             assert not (await call("save", name="库存", description="Stock sync", content="Retry twice."))[0]
@@ -80,3 +81,10 @@ def test_the_index_resource_masks_a_secret_that_an_invisible_character_splits(st
             return (await client.read_resource("memory://index")).contents[0].text
 
     assert asyncio.run(read()).startswith("Use [secret hidden: github-token]\n")
+
+
+def test_an_sdk_that_is_too_old_is_not_called_missing(store, monkeypatch):
+    monkeypatch.delattr("mcp.MCPError")
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "1.26.0")
+    with pytest.raises(ConfigError, match=r"needs mcp 2, and 1\.26\.0 is installed"):
+        build_server(store)
