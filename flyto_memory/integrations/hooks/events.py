@@ -26,7 +26,6 @@ from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.stores.inner import inner
 
 _PULL_SECONDS = 4.0
-_BLOCK_MARKS = (b"<memory-pinned>", b"<memory-index>", b"# Long-term memory")
 
 
 class HookCall:
@@ -91,7 +90,7 @@ class HookCall:
         if state.block is not None:
             return self._new_pinned(len(notice.encode())) + notice
         # A fork has a new session id and its parent's history. An old session may have lost its state.
-        if source == "fork" or (source == "resume" and history.search(self._field("transcript_path"), _BLOCK_MARKS)[0]):
+        if source == "fork" or (source == "resume" and history.has_block(self._field("transcript_path"))):
             state.block = list(self._pinned())
             state.shown.update(state.block)
             return notice
@@ -145,9 +144,12 @@ class HookCall:
 
         cap, state = self._dialect.cap, self._state
         if mark := self._dialect.summary_mark:
-            compacted, state.searched = history.search(self._field("transcript_path"), (mark,), state.searched)
-            if compacted:
+            transcript, was_owed = self._field("transcript_path"), state.block_owed
+            summary, state.searched = history.find_last(transcript, mark, state.searched)
+            if summary is not None:
                 self._compacted()
+                # The last messages outlast a summary, and the block may be among them.
+                state.block_owed = was_owed or not history.has_block(transcript, summary)
         budget, limit = self.settings.get("budget", BUDGET), self.settings.get("limit", LIMIT)
         block = self._system_block(cap - min(budget, cap // 2)) if state.block_owed else ""
         block += "\n" if block else ""

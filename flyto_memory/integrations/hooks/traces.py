@@ -12,7 +12,7 @@ from flyto_memory.core.entry import revision_of
 from flyto_memory.folder.paths import BINARY, flyto_home, make_home
 
 # With one of these, two events that are equal are one event. Without, a user may have said the same thing twice.
-_IDENTITIES = ("source", "prompt_id", "turn_id", "timestamp")
+_IDENTITIES = ("source", "reason", "prompt_id", "turn_id", "timestamp")
 
 
 def _digest(*values: object) -> str:
