@@ -128,6 +128,18 @@ def load(data, scratch):
     return sets
 
 
+def load_typed(data, scratch):
+    """The sets of prompts as people type them: tersely, or in another language."""
+    sets = {}
+    if (data / "coding/terse-prompts.jsonl").is_file():
+        sets["terse"] = coding(data / "coding", scratch / "terse", "terse-prompts.jsonl")
+        sets["terse with cues"] = coding(data / "coding", scratch / "cues", "terse-prompts.jsonl", with_cues=True)
+    if (data / "languages.jsonl").is_file():
+        sets["languages"] = languages(data / "languages.jsonl", scratch)
+        sets["languages in one store"] = languages(data / "languages.jsonl", scratch, mixed=True)
+    return sets
+
+
 def answers(corpora, ask, *options):
     """Each question with the paths that `ask(store, text)` gives for it."""
     results = []

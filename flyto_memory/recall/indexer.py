@@ -19,16 +19,15 @@ from flyto_memory.recall.text.analyser import analyse_as, analyse_together
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":"), default=datetime.isoformat).encode
 
 
-def terms_of(entry: Entry) -> tuple[list[str], list[str]]:
-    """The terms of the names, description and cues, which count twice, and those of the rest and the date."""
+def terms_of(entry: Entry) -> tuple[list[str], list[str], str]:
+    """The terms of the names, description and cues, which count twice; those of the rest; and those of each cue."""
     day = entry.updated
     date = f"{day.day} {MONTHS[day.month - 1]} {day.year}" if day else ""
-    head = "\n".join(
-        [entry.name, *(alias for alias in entry.aliases if alias != entry.name), entry.description, *entry.recall_when]
-    )
+    head = "\n".join([entry.name, *(alias for alias in entry.aliases if alias != entry.name), entry.description])
     body = "\n".join([*entry.tags, entry.content, *entry.commands, *entry.errors])
-    head_terms, body_terms = analyse_together([head, body])
-    return head_terms, body_terms + analyse_as(date, None)
+    head_terms, body_terms, *cues = analyse_together([head, body, *entry.recall_when])
+    head_terms += (term for cue in cues for term in cue)
+    return head_terms, body_terms + analyse_as(date, None), "\n".join(map(" ".join, cues))
 
 
 def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -> None:
@@ -59,11 +58,11 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
             continue
         entry, mtime_ns = item
         number += 1
-        head, body = terms_of(entry)
+        head, body, cues = terms_of(entry)
         counts.update(tallied({*head, *body}))
         length += 2 * len(head) + len(body)
         held[_kind(path)] += 1
-        texts.append((number, " ".join(head), " ".join(body)))
+        texts.append((number, " ".join(head), " ".join(body), cues))
         rows.append((number, path, *_columns(entry, short_mtime(mtime_ns), whole=_kind(path) == "facts")))
         if _kind(path) == "facts":
             continue
@@ -71,10 +70,10 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         keys += [(key, number) for key in lookup_keys(entry.name, path, entry.aliases)]
         links += [(fold(link.target), number) for link in find_links(entry.content, path)]
     db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    db.executemany("INSERT INTO texts VALUES (?, ?, ?)", texts)
+    db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts)
     db.executemany("INSERT INTO keys VALUES (?, ?)", keys)
     db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", links)
-    db.executemany("INSERT INTO postings (rowid, text) VALUES (?, ?)", [(n, f"{h} {h} {b}") for n, h, b in texts])
+    db.executemany("INSERT INTO postings (rowid, text) VALUES (?, ?)", [(n, f"{h} {h} {b}") for n, h, b, _ in texts])
     actions.add(db, numbered)
     changed = [(term, counts[term]) for term in sorted(counts) if counts[term]]
     db.executemany(

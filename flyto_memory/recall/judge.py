@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flyto_memory.core.names import FACT, MEMORY_MD
 from flyto_memory.recall.candidates import Inquiry, Scores
 from flyto_memory.recall.ranking import FINALISTS, Hit, Key
-from flyto_memory.recall.silence import ENOUGH, NEARLY, weigh
+from flyto_memory.recall.silence import ENOUGH, NEARLY, NEARLY_BESIDE, is_lone, weigh
 from flyto_memory.recall.text.small_talk import is_acknowledgement, is_small_talk
 
 if TYPE_CHECKING:
@@ -77,18 +77,28 @@ class Judge:
         return [ruling.hit.key for ruling in self._gated() if ruling.reason == "match"]
 
     def recall(self, limit: int, near: int, exclude: Collection[str]) -> list[Ruling]:
-        rulings = []
-        for ruling in self._gated():
+        rulings, gated = [], self._gated()
+        speaks = any(ruling.reason == "match" and not is_shown(ruling.hit, exclude) for ruling in gated)
+        for ruling in gated:
             reason, shown = ruling.reason, is_shown(ruling.hit, exclude)
             if reason == "match" and not shown:
                 limit -= 1
                 reason = reason if limit >= 0 else "over_limit"
-            elif reason == "weak_evidence" and near > 0 and (ruling.evidence or 0.0) >= NEARLY:
+            elif reason == "weak_evidence" and near > 0 and self._earns_pointer(ruling, speaks):
                 # One already shown uses up its place, so that a repeated prompt does not dig ever deeper.
                 near -= 1
                 reason = NEAR
             rulings.append(ruling._replace(reason="already_shown" if shown else reason))
         return rulings
+
+    def _earns_pointer(self, ruling: Ruling, speaks: bool) -> bool:
+        """A pointer costs a line beside a memory that is shown, but on its own it breaks the silence."""
+        hit, evidence = ruling.hit, ruling.evidence or 0.0
+        if speaks:
+            return evidence >= NEARLY_BESIDE
+        return evidence >= NEARLY and (
+            hit.key in self._scores.similarity or not is_lone(self.inquiry.query, hit.overlap)
+        )
 
 
 def is_shown(hit: Hit, exclude: Collection[str]) -> bool:

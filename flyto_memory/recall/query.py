@@ -197,7 +197,7 @@ class Query:
         """Puts the commonest near term in the place of each word that no memory holds."""
         unknown = {}
         for word in dict.fromkeys(word.strip(_PUNCTUATION).lower() for word in words):
-            if 4 <= len(word) <= 24 and word.isascii() and word.isalpha() and word not in FILLER:
+            if 4 <= len(word) <= 24 and word.isascii() and word.isalnum() and word not in FILLER:
                 for term in word_terms(word, self.language):
                     if term in self.worth and not self.frequency[term] and not is_vague(term):
                         unknown[term] = word
@@ -214,6 +214,12 @@ class Query:
         return respelt
 
     def _near(self, word: str, guess: bool) -> Iterator[tuple[Counter[str], float]]:
+        if not word.isalpha():
+            # A code in the plural, or a name with its version: "E501s", "node20".
+            yield self._frequencies([word.removesuffix("s")]), 1.0
+            name = word.rstrip("0123456789")
+            yield self._frequencies(stems([VARIANTS.get(name, name)]) if name.isalpha() and len(name) > 2 else ()), 1.0
+            return
         own: list[Language] = [self.language] if self.language else self._held if guess else []
         languages = [language for language in own if language.script == "LATIN" and language in self._held]
 

@@ -26,13 +26,17 @@ _CLOSE = 3
 
 
 class Overlap(NamedTuple):
-    """What a memory shares with a query. `phrases` are pairs of terms that are close together in both."""
+    """What a memory shares with a query. `phrases` are pairs of terms that are close together in both.
+
+    For a memory with cues, `parts` divides `header`: what the name and description share, and what each cue does.
+    """
 
     counts: Counter[str]
     length: int = 0
     header: Sequence[str] = ()
     name: Sequence[str] = ()
     phrases: Sequence[frozenset[str]] = ()
+    parts: Sequence[Sequence[str]] = ()
 
 
 class Hit(NamedTuple):
@@ -98,7 +102,9 @@ def _located(query: Query, hit: Hit) -> Overlap:
         places = compress(count(), map(counts.__contains__, terms))
         close = {frozenset((terms[here], terms[there])) for here, there in pairwise(places) if there - here <= _CLOSE}
         phrases = sorted(close & query.phrases, key=sorted)
-    return Overlap(counts, hit.overlap.length, header, name, phrases)
+    cues = [[query.forms.get(term, "") for term in cue.split()] for cue in hit.candidate.cues.splitlines()]
+    parts = [head[: len(head) - sum(map(len, cues))], *cues] if cues else []
+    return Overlap(counts, hit.overlap.length, header, name, phrases, [sorted(counts.keys() & part) for part in parts])
 
 
 def _scored(query: Query, source: int, candidate: Candidate, overlap: Overlap) -> Hit:

@@ -26,7 +26,7 @@ CREATE TABLE docs (
 );
 CREATE INDEX docs_by_age ON docs (pinned, updated, mtime);
 CREATE INDEX docs_expiring ON docs (expires) WHERE expires IS NOT NULL;
-CREATE TABLE texts (id INTEGER PRIMARY KEY, head TEXT, body TEXT);
+CREATE TABLE texts (id INTEGER PRIMARY KEY, head TEXT, body TEXT, cues TEXT);
 CREATE TABLE keys (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE TABLE links (key TEXT, id INTEGER, PRIMARY KEY (key, id)) WITHOUT ROWID;
 CREATE INDEX links_by_source ON links (id);
@@ -68,7 +68,10 @@ def _check_sqlite() -> None:
 
 
 class Candidate(NamedTuple):
-    """A memory as the index knows it. `head` holds the terms of its name and description, `body` all the others."""
+    """A memory as the index knows it. `head` holds the terms of its names, description and cues, `body` the others.
+
+    `cues` has the end of `head` again, with a line for each cue.
+    """
 
     path: str
     revision: str
@@ -76,6 +79,7 @@ class Candidate(NamedTuple):
     updated: float
     head: str
     body: str
+    cues: str = ""
 
 
 class Where(NamedTuple):
@@ -222,7 +226,7 @@ class SearchIndex:
         ranked = self.db.execute(
             "SELECT rowid, bm25(postings) FROM postings WHERE postings MATCH ? ORDER BY 2", [match]
         )
-        columns = f"id, {'header' if accept else 'NULL'}, path, revision, name, updated, head, body"
+        columns = f"id, {'header' if accept else 'NULL'}, path, revision, name, updated, head, body, cues"
         query = f"SELECT {columns} FROM docs JOIN texts USING (id) WHERE id {_IN} AND {_LIVE}"
         found: list[Candidate] = []
         last = 0.0

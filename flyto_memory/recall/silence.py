@@ -11,7 +11,8 @@ from flyto_memory.recall.text.analyser import is_unspaced
 from flyto_memory.recall.text.small_talk import is_particle
 
 ENOUGH = 1.0
-NEARLY = 0.2
+# What a pointer needs when it would be all that is said, and when it goes with a memory that is shown anyway.
+NEARLY, NEARLY_BESIDE = 0.7, 0.2
 
 _BAR = 0.52
 _HEADER, _NAME, _PHRASE = 0.3, 0.6, 0.65
@@ -22,6 +23,8 @@ _UNSEEN_MEMORIES = 20
 _USUAL_LENGTH = 180
 _QUESTION_WORDS = ("what", "how", "which", "why", "where", "who", "when", "does", "is", "explain", "describe")
 _UNANSWERED, _LONE_VAGUE_WORD = 1.5, 0.4
+# Cues give a memory many more words in its header, and so more chances to meet one word of any prompt.
+_LONE_WORD_WITH_CUES = 0.9
 _HEADER_SHARE, _BODY_SHARE, _RIVAL = 0.5, 0.95, 0.8
 # A cosine counts from what unrelated texts reach, which is more for a question and in a larger store.
 _CHANCE_COSINE, _QUESTION_COSINE, _CROWD_COSINE = 0.16, 0.1, 0.04
@@ -50,10 +53,16 @@ def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) ->
     return weighed
 
 
+def is_lone(query: Query, overlap: Overlap) -> bool:
+    """Whether the prompt has several specific words, and the memory shares at most one of them."""
+    return sum(not is_vague(term) for term in overlap.counts) <= 1 < sum(not is_vague(term) for term in query.worth)
+
+
 class _Scales:
     """What each term of one prompt counts for. A specific term that at most one memory holds counts 1."""
 
     def __init__(self, query: Query) -> None:
+        self._query = query
         docs = query.docs + _UNSEEN_MEMORIES
 
         def rarity(holders: int) -> float:
@@ -83,6 +92,8 @@ class _Scales:
         found += _PHRASE * sum(min(map(weight, phrase)) for phrase in overlap.phrases)
         if len(overlap.counts) == 1 < len(self._weights) and not self._is_telling(overlap):
             found *= _LONE_VAGUE_WORD
+        if overlap.parts and is_lone(self._query, overlap):
+            found *= _LONE_WORD_WITH_CUES
         # A memory that touches a task bears on it, but one that only touches a question does not answer it.
         missing = 1 - sum(map(weight, overlap.counts)) / self._total
         return found / self._bar / (1 + _UNANSWERED * missing if self._is_question else 1)
@@ -91,7 +102,7 @@ class _Scales:
         """Whether the memory is about what the prompt says, even in words that every other memory holds too."""
         worth, total = self._worth.__getitem__, sum(self._worth.values())
         return self._is_telling(overlap) and (
-            sum(map(worth, overlap.header)) > _HEADER_SHARE * total
+            any(sum(map(worth, part)) > _HEADER_SHARE * total for part in overlap.parts or [overlap.header])
             or sum(map(worth, overlap.counts)) >= _BODY_SHARE * total
         )
 

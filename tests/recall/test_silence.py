@@ -73,11 +73,21 @@ def test_small_talk_gets_neither_matches_nor_near_misses(notes, prompt):
     assert inner(notes).recollect(prompt, limit=5, near=3) == ([], [])
 
 
-def test_a_weak_hit_is_a_near_miss_until_it_has_been_shown(notes):
-    prompt = "upgrade postgres and redis on my laptop tonight"
+def test_one_shared_word_earns_no_pointer_of_its_own(notes):
+    assert inner(notes).recollect("upgrade postgres and redis on my laptop tonight", limit=5, near=3) == ([], [])
+
+
+def test_a_weak_hit_is_a_near_miss_beside_a_match_until_it_has_been_shown(notes):
+    prompt = "drain the refunds, then postgres bastion"
     found = inner(notes).recollect(prompt, limit=5, near=3)
-    assert (found.matches, names(found.near)) == ([], ["Staging database"])
-    assert inner(notes).recollect(prompt, limit=5, near=3, exclude=[found.near[0].entry.revision]) == ([], [])
+    assert (names(found.matches), names(found.near)) == (["Queue order"], ["Staging database"])
+    assert inner(notes).recollect(prompt, limit=5, near=3, exclude=[found.near[0].entry.revision]).near == []
+
+
+@pytest.mark.parametrize("prompt", ["wheres the E501s rule, theres none", "move to node22"])
+def test_shorthand_and_words_with_numbers_are_understood(prompt):
+    with filled(QUEUE, Entry("Tooling", description="Node is pinned, and the rule E501 is off")) as store:
+        assert names(store.find_relevant(prompt)) == ["Tooling"]
 
 
 def test_one_telling_word_is_enough_for_a_first_memory_but_not_among_many():

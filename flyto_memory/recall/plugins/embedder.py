@@ -44,7 +44,7 @@ class Embedder:
         # To an English model, these two common Chinese words are the same pair of unknown characters.
         one, other = self.vectors(["检查", "结果"])
         self.size = len(one)
-        self.is_multilingual = float(_decoded([one])[0] @ _decoded([other])[0]) < 0.99
+        self.is_multilingual = float(_decoded([one]) @ _decoded([other])) < 0.99
 
     def vectors(self, texts: Sequence[str]) -> list[bytes]:
         # One text at a time: padding a batch is no faster on a CPU, and makes a vector depend on its neighbours.
@@ -52,11 +52,13 @@ class Embedder:
         return [(row / (numpy.linalg.norm(row) or 1)).astype(_STORED).tobytes() for row in rows]
 
     def similarities(self, query: str, vectors: Sequence[bytes]) -> list[float]:
-        """The cosine of the query with each vector, from 0 to 1."""
+        """The cosine of the query with each vector, from 0 to 1. An item of `vectors` may be several, joined."""
         if not vectors:
             return []
         (asked,) = self._model.query_embed(_encodable(query))
-        cosines = numpy.einsum("ij,j->i", _decoded(vectors), asked / (numpy.linalg.norm(asked) or 1))
+        cosines = numpy.einsum(
+            "ij,j->i", _decoded(vectors).reshape(-1, len(asked)), asked / (numpy.linalg.norm(asked) or 1)
+        )
         return list(numpy.nan_to_num(cosines).clip(0, 1).tolist())
 
 
@@ -96,7 +98,7 @@ class _NoProgressBar(tqdm):
 
 
 def _decoded(vectors: Sequence[bytes]) -> numpy.typing.NDArray[numpy.float32]:
-    return numpy.frombuffer(b"".join(vectors), _STORED).reshape(len(vectors), -1).astype(numpy.float32)
+    return numpy.frombuffer(b"".join(vectors), _STORED).astype(numpy.float32)
 
 
 def _encodable(text: str) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from importlib.util import find_spec
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from flyto_memory.core.entry import Entry
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
     from flyto_memory.recall.plugins.embedder import Embedder
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-_FORMAT = 1  # raise it with any change to the text that is embedded, or to how a vector is stored
+_FORMAT = 2  # raise it with any change to the text that is embedded, or to how a vector is stored
 _CHARS = 1000
 _BATCH = 32
+_MOST_CUES = 8
+_CUE_SHARE = 0.5
 
 
 class EmbeddingScorer(IndexScorer):
@@ -53,28 +56,29 @@ class EmbeddingScorer(IndexScorer):
         if not _can_read(embedder, query):
             return by_words
         vectors = {key: data for key, data in self._vectors(embedder, inquiry).items() if data}
-        similarity = dict(zip(vectors, embedder.similarities(query, list(vectors.values())), strict=True))
+        cosines = iter(embedder.similarities(query, list(vectors.values())))
+        similarity = {key: _blended(*islice(cosines, len(data) // embedder.size)) for key, data in vectors.items()}
         values = by_words.values
         for key, cosine in similarity.items():
             values[key] = (1 - self._weight) * values.get(key, 0.0) + self._weight * cosine
         return Scores(values, similarity)
 
     def _vectors(self, embedder: Embedder, inquiry: Inquiry) -> dict[Key, bytes]:
-        """Each memory's vector, from its store's index or else made and kept there. Empty for one it cannot read."""
+        """Each memory's vector and its cues', from the index or else made and kept there. Empty if it is unreadable."""
         label = f"{_FORMAT} {embedder.identity}"
         kept = [source.query(lambda index: index.vectors(label)) for source in inquiry.sources]
         vectors, missing = {}, []
         for key, hit in inquiry.everything().items():
-            if (data := kept[hit.source].get(hit.candidate.revision)) is not None and len(data) in (0, embedder.size):
+            if (data := kept[hit.source].get(hit.candidate.revision)) is not None and len(data) % embedder.size == 0:
                 vectors[key] = data
             else:
                 missing.append(key)
         # Batch by batch, so that a process which is stopped early has still done part of the work.
         for start in range(0, len(missing), _BATCH):
             entries = inquiry.entries(missing[start : start + _BATCH])
-            texts = {key: text for key, entry in entries.items() if _can_read(embedder, text := _text_of(entry))}
-            vectors.update(dict.fromkeys(entries, b""))
-            vectors.update(zip(texts, embedder.vectors(list(texts.values())), strict=True))
+            for key, entry in entries.items():
+                texts = (_text_of(entry), *entry.recall_when[:_MOST_CUES])
+                vectors[key] = b"".join(embedder.vectors([text for text in texts if _can_read(embedder, text)]))
             for position, source in enumerate(inquiry.sources):
                 rows = [(key[1], e.revision or "", vectors[key]) for key, e in entries.items() if key[0] == position]
                 if rows:
@@ -83,6 +87,11 @@ class EmbeddingScorer(IndexScorer):
             if len(missing) > 4 * _BATCH and (done == len(missing) or done % (4 * _BATCH) == 0):
                 inquiry.report("index.progress", done=done, total=len(missing))
         return vectors
+
+
+def _blended(whole: float, *cues: float) -> float:
+    """The cosine with the memory, drawn towards that with its nearest cue. A cue is worded as a prompt is."""
+    return whole + _CUE_SHARE * (max(cues, default=whole) - whole)
 
 
 def _text_of(entry: Entry) -> str:

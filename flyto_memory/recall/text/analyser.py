@@ -12,7 +12,7 @@ from flyto_memory.recall.text.languages import detect
 from flyto_memory.recall.text.languages.language import Language, plain, script_of, stemmer
 
 # Raise it with any change to the terms that a text gives; every index is then rebuilt.
-VERSION = 5
+VERSION = 6
 # What a term may hold besides letters and digits. The index must not split on these.
 JOINERS = "._/-+#"
 

@@ -16,6 +16,8 @@ FILLER = frozenset(
     perfect alright awesome excellent brilliant wonderful fantastic amazing lovely lgtm sgtm hi hello hey hiya howdy bye
     goodbye hm hmm um uh huh oh ah aha oops ugh wow lol haha sorry apologies nevermind nvm gotcha appreciate appreciated
     really actually maybe anyway let lets btw ahead
+    arent couldnt hadnt hasnt havent heres hows shouldnt theres theyre wasnt werent weve wheres whos whys wouldnt youre
+    youve em u ur ya idk imo fyi afaik asap rn tho kinda sorta gonna wanna gotta dunno w/ w/o
     """.split()  # noqa: SIM905
 )
 
