@@ -11,7 +11,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto $(ARGS)
 
 test-agents: $(VENV)/.dev build/agents/.installed
-	tests/agents/run $(BIN)/python $(ARGS)
+	tests/agents/run $(BIN)/python -n 2 -rfEP $(ARGS)
 
 test-platforms:
 	$(PYTHON) -m tests.platforms.run $(ARGS)

@@ -27,10 +27,7 @@ def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False) 
     """Answers on standard input and output until the client closes them. An `idle` server offers nothing."""
     # A third of the SDK's start-up is the collector, searching again and again through classes that never go.
     gc.disable()
-    if idle:
-        server = _server_class()("flyto-memory", version=__version__)
-    else:
-        server = build_server(workspace.store, read_only=read_only)
+    server = _idle_server() if idle else build_server(workspace.store, read_only=read_only)
     from mcp.server.stdio import stdio_server
 
     gc.freeze()
@@ -41,6 +38,17 @@ def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False) 
             await server.run(reader, writer, server.create_initialization_options())
 
     asyncio.run(run())
+
+
+def _idle_server() -> Server[Any]:
+    server_class = _server_class()
+    from mcp import types
+
+    # Codex asks every server for its tools, and takes "method not found" for a failure.
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[])
+
+    return server_class("flyto-memory", version=__version__, on_list_tools=list_tools)
 
 
 def _server_class() -> type[Server[Any]]:

@@ -132,11 +132,11 @@ class Driver:
         self.write(self.top / "captured.txt", "")
 
     def captured(self, awaited):
-        """All that capture has sent to its model, once that holds `awaited`."""
+        """The messages that capture has sent to its model, once they hold `awaited`."""
         end = time.monotonic() + 60
         while awaited not in (text := (self.top / "captured.txt").read_text()) and time.monotonic() < end:
             time.sleep(0.3)
-        return text
+        return "".join(re.findall("(?s)^<memory-messages.*?</memory-messages>", text, re.MULTILINE))
 
     def settings(self):
         """The project's files and the user's settings: what an uninstall must give back."""
