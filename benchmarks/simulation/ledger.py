@@ -161,7 +161,7 @@ class Ledger:
 
     def purged(self, machine, files):
         """Takes in a purge, after which the remote may hold only what the purger's folder and open conflicts do."""
-        self.remote.collect_garbage()
+        self.remote.objects.clear()
         kept = words_in(self.remote.new_objects())
         self._tip = self.remote.tip()
         self._blobs |= self.remote.objects.keys()

@@ -22,17 +22,18 @@ class Remote:
             file.write(_SETTINGS)
         self.objects = {}  # the text of every object, reachable or not, by id
 
-    def git(self, *arguments):
-        subprocess.run(["git", "-C", self.path, *arguments], capture_output=True, check=True)
+    def git(self, *arguments, input=None):
+        subprocess.run(["git", "-C", self.path, *arguments], input=input, capture_output=True, check=True)
 
     def tip(self):
-        ref = self.path / "refs/heads/main"
-        return ref.read_text().strip() if ref.exists() else None
+        refs = (path for name in ("refs/heads/main", "packed-refs") if (path := self.path / name).exists())
+        return next((tip for path in refs for tip in re.findall(r"(?m)^\w{40}", path.read_text())), None)
 
     def new_objects(self):
         """The text of each blob, tree and commit that has arrived since the last call."""
         top, new = f"{self.path}/objects", []
-        assert not os.listdir(f"{top}/pack"), "the remote has a pack, which the search would miss"
+        if os.listdir(f"{top}/pack"):
+            self._unpack()
         for start in (name for name in os.listdir(top) if len(name) == 2):
             for rest in os.listdir(f"{top}/{start}"):
                 if start + rest not in self.objects:
@@ -50,10 +51,12 @@ class Remote:
             pending += [parent for parent in re.findall(r"(?m)^parent (\w+)", head) if parent not in seen]
         return bool(pending)
 
-    def collect_garbage(self):
-        """What a host does in its own time after a purge."""
-        self.git("prune", "--expire=now")
-        self.objects.clear()
+    def _unpack(self):
+        files = {path: path.read_bytes() for path in (self.path / "objects/pack").iterdir()}
+        for path in files:
+            path.unlink()
+        for path in (path for path in files if path.suffix == ".pack"):
+            self.git("unpack-objects", input=files[path])
 
     @contextlib.contextmanager
     def away(self):
