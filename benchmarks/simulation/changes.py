@@ -148,8 +148,8 @@ def remove(hand):
     return None
 
 
-def erase(hand):
-    if path := hand.choose(archived=hand.random.random() < 0.2):
+def erase(hand, path=None):
+    if path := path or hand.choose(archived=hand.random.random() < 0.2):
         with hand.machine.store() as store:
             store.delete(path)
         return hand.done(path, ERASE)
@@ -190,7 +190,10 @@ def slip(hand):
 
 
 def drop_purged(hand, path):
-    if lines := hand.ledger.withheld(hand.machine, path, text := hand.files[path]):
+    """Does as sync says about a file that would bring purged text back."""
+    if (lines := hand.ledger.withheld(hand.machine, path, text := hand.files[path])) is None:
+        return erase(hand, path)
+    if lines:
         for line in lines:
             text = text.replace(f"{line}\n", f"description: {hand.word(path)}\n" * line.startswith("description"))
         hand.machine.write(path, text)

@@ -64,7 +64,8 @@ class Ledger:
         self._removed = set()  # words that somebody took out
         self._withdrawn = set()  # words that were taken out, or made private, before they were sent
         self._published = set()
-        self.purged_words = set()
+        self._purged = set()
+        self._purged_notes = set()
         self._recorded = set()  # words that a conflict record holds
         self._blobs = set()
         self._sent = {}  # when each machine last began a sync that sent everything
@@ -100,11 +101,13 @@ class Ledger:
     # What must hold after each sync
 
     def withheld(self, machine, path, text):
-        """Takes in a file that sync holds back for a purge. Returns its lines that somebody must take out."""
-        lines = [line for line in text.splitlines() if words_in([line]) & self.purged_words]
+        """Takes in a file that sync holds back for a purge. Returns its purged lines, or None if all of it is."""
+        self.counts["held after a purge"] += 1
+        if note_in(path, text) in self._purged_notes:
+            return None
+        lines = [line for line in text.splitlines() if words_in([line]) & self._purged]
         if not lines:
             self.fault(11, f"{machine} holds back {path}, which has no purged text")
-        self.counts["held after a purge"] += 1
         return lines
 
     def conflicted(self, path, *versions):
@@ -121,7 +124,7 @@ class Ledger:
                 self.fault(8, f"{machine} sent {word} of {self._notes[word]}, which is private")
             elif word in self._withdrawn:
                 self.fault(8, f"{machine} sent {word} of {self._notes[word]}, which was withdrawn")
-        for word in sorted(words & self.purged_words):
+        for word in sorted(words & self._purged):
             self.fault(10, f"{machine} sent {word} of {self._notes[word]} back after a purge")
         self._published |= words
         self._blobs |= self.remote.objects.keys()
@@ -162,13 +165,15 @@ class Ledger:
     def purged(self, machine, files):
         """Takes in a purge, after which the remote may hold only what the purger's folder and open conflicts do."""
         self.remote.objects.clear()
-        kept = words_in(self.remote.new_objects())
+        kept = words_in(texts := self.remote.new_objects())
         self._tip = self.remote.tip()
         self._blobs |= self.remote.objects.keys()
         for word in sorted(kept - words_in(files.values()) - self._recorded):
             if self._notes[word] not in self.hidden:
                 self.fault(10, f"{word} of {self._notes[word]} outlived the purge by {machine}")
-        self.purged_words |= (self._published & self._removed) - kept
+        notes = {self._notes[word] for word in self._published}
+        self._purged_notes = notes - {MEMORY_MD, *NOTE.findall("\n".join(texts))}
+        self._purged |= (self._published & self._removed) - kept
 
     # What must hold once every machine has synced
 

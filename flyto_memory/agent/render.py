@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.escaping import as_data, one_line
+from flyto_memory.core.secrets.stretch import LONG, masked_stretch
 from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.stores.inner import Mask
 
 _CUT = "<memory-cut/>"
 _POINTER_CHARS = 150
+_SLACK = 1000
 
 
 def size(text: str) -> int:
@@ -81,10 +85,12 @@ class Card:
     def __init__(self, match: Match, mask: Mask) -> None:
         self.entry = match.entry
         self._tag = opening_tag(match, mask)
-        self._body = as_fenced(match.entry.content, mask)
+        self._mask = mask
+        self._long = len(match.entry.content) > LONG
+        self._body = "" if self._long else as_fenced(match.entry.content, mask)
         self._excerpt = as_data(match.excerpt.strip("… "))
         self._frame = size(self._around("")) + 1
-        self.whole = size(self._around(self._body))
+        self.whole = size(self._around(match.entry.content if self._long else self._body))
 
     def least(self, body_bytes: int) -> int:
         """The card's size when its body is cut to `body_bytes`."""
@@ -92,16 +98,25 @@ class Card:
 
     def render(self, room: int) -> str:
         """The card in `room` bytes. A long memory keeps its start, which states the point, and what matched."""
-        if self.whole <= room:
-            return self._around(self._body)
+        body = self._body
+        if self._long:
+            body = as_data(masked_stretch(self.entry.content, 0, room, self._mask)).strip()
+        if self.whole <= room and size(card := self._around(body)) <= room:
+            return card
         room -= self._frame + len(_CUT) + 1
-        head = clip(self._body, room)
+        head = clip(body, room)
         excerpt = self._excerpt
-        # Looking it up in the masked body also shows that another store's excerpt is safe.
-        if excerpt not in " ".join(head.split()) and excerpt in " ".join(self._body.split()):
+        if excerpt not in " ".join(head.split()) and self._holds(excerpt):
             excerpt = clip(excerpt, room - len(_CUT) - 2)
-            head = f"{clip(self._body, room - size(excerpt) - len(_CUT) - 2)}\n{_CUT}\n{excerpt}".lstrip()
+            head = f"{clip(body, room - size(excerpt) - len(_CUT) - 2)}\n{_CUT}\n{excerpt}".lstrip()
         return self._around(f"{head}\n{_CUT}")
+
+    def _holds(self, excerpt: str) -> bool:
+        """Whether the masked body has these words, which also shows that another store's excerpt is safe."""
+        body, content = self._body, self.entry.content
+        if self._long and (found := re.search(r"\s+".join(map(re.escape, excerpt.split())), content)):
+            body = as_data(masked_stretch(content, found.start() - _SLACK, found.end() + _SLACK, self._mask))
+        return excerpt in " ".join(body.split())
 
     def _around(self, body: str) -> str:
         return f"{self._tag}\n{body}\n</memory>\n" if body else f"{self._tag}\n</memory>\n"

@@ -11,9 +11,10 @@ from flyto_memory.core.entry import Entry, Match, is_expired
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.events import Observer, Reporter, fingerprint
+from flyto_memory.core.secrets.stretch import LONG
 from flyto_memory.recall.actions import DECLARED
 from flyto_memory.recall.candidates import Inquiry
-from flyto_memory.recall.excerpt import excerpt
+from flyto_memory.recall.excerpt import masked_excerpt
 from flyto_memory.recall.judge import KEPT, NEAR, Judge, Ruling
 from flyto_memory.recall.named_files import files_named
 from flyto_memory.recall.query import Query
@@ -136,11 +137,12 @@ class Recall:
 
         matches = []
         for at, entry, found in find_across(self._sources, action, limit, shown, self._clock().timestamp()):
-            body, header = self._mask(entry.content), self._mask(entry.description or entry.name)
-            # A piece of a secret is not known for one, so a memory that holds any gives no words as its reason.
+            header, weights = entry.description or entry.name, {found.words.lower(): 1.0}
+            # A piece of a secret is not known for one, so a memory that may hold any gives no words as its reason.
             whole = "\n".join([entry.description, entry.content, *entry.commands, *entry.errors])
-            reason = f'{found.kind} "{one_line(found.words, 120)}"' if self._mask(whole) == whole else found.kind
-            layer, text = self._layers[at], excerpt(body, header, {found.words.lower(): 1.0})
+            is_clean = len(whole) <= LONG and self._mask(whole) == whole
+            reason = f'{found.kind} "{one_line(found.words, 120)}"' if is_clean else found.kind
+            layer, text = self._layers[at], masked_excerpt(entry.content, header, weights, self._mask)
             notes = self._notes(entry, layer)
             matches.append(Match(entry, found.score, excerpt=text, notes=notes, layer=layer.name, reasons=(reason,)))
         return matches
@@ -222,7 +224,7 @@ class Recall:
     def _match(self, query: Query, hit: Hit, entry: Entry) -> Match:
         weights = {bare(form): query.weights[query.forms[form]] for form in query.forms_of(hit.overlap.counts)}
         header = " ".join([entry.description, *entry.tags]).strip() or entry.name
-        layer, text = self._layers[hit.source], excerpt(self._mask(entry.content), self._mask(header), weights)
+        layer, text = self._layers[hit.source], masked_excerpt(entry.content, header, weights, self._mask)
         notes, reasons = self._notes(entry, layer), reasons_for(entry, text, weights, self._mask)
         return Match(entry, hit.score, excerpt=text, notes=notes, layer=layer.name, reasons=reasons)
 

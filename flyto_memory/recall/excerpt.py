@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import takewhile
 
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.secrets.stretch import LONG, masked_stretch
 from flyto_memory.recall.text.analyser import is_unspaced, stems
 from flyto_memory.recall.text.english import VARIANTS
 from flyto_memory.recall.text.languages.language import plain
 
 _WIDTH = 200
+_AROUND = 1000
 _PLACES = 8
 _FOLDED_CHARS = 20_000
 
@@ -30,6 +32,12 @@ def excerpt(body: str, header: str, weights: Mapping[str, float], width: int = _
     if end < len(text) and (space := text.rfind(" ", end - 20, end)) > 0:
         end = space
     return ("…" if start else "") + one_line(text[start:end]) + ("…" if end < len(text) else "")
+
+
+def masked_excerpt(body: str, header: str, weights: Mapping[str, float], mask: Callable[[str], str]) -> str:
+    """`excerpt` with secrets masked. Of a long body, only the stretch around the best place is read for them."""
+    best = _richest(_places(body, weights), weights, _WIDTH * 3 // 4) if len(body) > LONG else 0
+    return excerpt(masked_stretch(body, best - _AROUND, best + _AROUND, mask), mask(header), weights)
 
 
 def words_found(text: str, terms: Mapping[str, float]) -> dict[str, str]:
