@@ -58,9 +58,7 @@ def is_id(value: object) -> bool:
 
 
 def differing(one: Tree, other: Tree) -> list[str]:
-    changed = [path for path, entry in one.items() if other.get(path) != entry]
-    common = len(one) - sum(path not in other for path in changed)
-    return sorted(changed if common == len(other) else [*changed, *(other.keys() - one.keys())])
+    return sorted({path for path, _ in one.items() ^ other.items()})
 
 
 def place(tree: Tree, path: str, entry: str | None) -> None:

@@ -58,7 +58,8 @@ def _read(objects: Objects, entries: Iterable[str]) -> dict[str, dict[str, Any]]
 
 
 def _under(tree: Tree, prefix: str) -> Tree:
-    return {path: entry for path, entry in tree.items() if path.startswith(prefix)}
+    # Records start with a dot, and the comparison is the quicker way to pass over the memories.
+    return {path: tree[path] for path in tree if path < "/" and path.startswith(prefix)}
 
 
 def split(tree: Tree) -> Tree:

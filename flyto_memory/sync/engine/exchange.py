@@ -110,16 +110,29 @@ class Exchange:
             self._replica.save()
             if not self._push(branch, merge, sending):
                 return False
-            self.pushed = memory_paths(objects.changes(branch.tip, sending["commit"]))
-            self.evicted = snapshot.evicted
-            outgoing.landed(self._replica, sending, [*snapshot.changed, *snapshot.evicted])
-            state.tip, state.unpushed = sending["commit"], []
-            state.signatures.update((p, snapshot.signatures[p]) for p in snapshot.changed if p in snapshot.signatures)
-            tree = objects.tree(state.tip)
-            merge = Merge(dict(state.bases), tree, tree, [])
-        if sending or not branch.dropped:
+            self._after_push(branch, snapshot, merge, sending)
+        elif not branch.dropped:
             self._take_in(merge)
         return True
+
+    def _after_push(self, branch: Branch, snapshot: Snapshot, merge: Merge, sending: dict[str, Any]) -> None:
+        state, objects, commit = self._replica.state, self._replica.objects, sending["commit"]
+        self.pushed, self.evicted = memory_paths(objects.changes(branch.tip, commit)), snapshot.evicted
+        # A commit of nothing but the folder's own changes has nothing to bring back to it.
+        plain = branch.tip and state.applied == branch.tip and not (branch.dropped or state.conflicts or self.evicted)
+        plain = plain and not merge.conflicts
+        plain = plain and all(merge.tree.get(p) == merge.ours.get(p) for p in (*self.pushed, *snapshot.changed))
+        outgoing.landed(self._replica, sending, [*snapshot.changed, *snapshot.evicted])
+        state.tip, state.unpushed = commit, []
+        state.signatures.update((p, snapshot.signatures[p]) for p in snapshot.changed if p in snapshot.signatures)
+        if plain:
+            state.applied = commit
+            # The ledger already names this push, so it needs no renewing.
+            self._replica.files.save(state)
+            self._update_index()
+        else:
+            tree = objects.tree(commit)
+            self._take_in(Merge(dict(state.bases), tree, tree, []))
 
     def _brings_types(self) -> bool:
         """Whether a shared branch has a type file that the folder is yet to get."""
