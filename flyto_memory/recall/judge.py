@@ -53,7 +53,8 @@ class Judge:
     def _gated(self) -> list[Ruling]:
         """Applies the silence gate, also to memories already shown: without the best hit, weak ones would pass."""
         inquiry, ranked = self.inquiry, self._ranked()
-        idle = bool(ranked) and is_small_talk(inquiry.query.text, inquiry.query.language)
+        query = inquiry.query
+        idle = bool(ranked) and is_small_talk(query.text, query.language, is_english=query.is_english)
         evidence = {} if idle else weigh(inquiry.query, inquiry.hits + ranked[:FINALISTS], self._scores.similarity)
         outside = self._scores.outside
         trusted = outside if outside and not is_acknowledgement(inquiry.query.text) else {}

@@ -6,12 +6,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from flyto_memory.recall.search_index import SearchIndex
 from flyto_memory.recall.source import Source
-from flyto_memory.recall.text.analyser import is_unspaced, pieces, stems, word_terms
+from flyto_memory.recall.text.analyser import analyse_as, is_unspaced, pieces, stems, word_terms
 from flyto_memory.recall.text.english import EVERYDAY, VARIANTS
 from flyto_memory.recall.text.languages import detect
 from flyto_memory.recall.text.languages.language import TAG, TAG_LENGTH, Language, bare, plain
@@ -24,6 +24,7 @@ _RESPELT_WORDS = 8
 _PUNCTUATION = ".,;:!?()\"'*`"
 _VAGUE = 0.5  # the worth of an everyday word, a small number, or a guess at what was meant
 _KIN = 0.8
+_MOSTLY_KNOWN = 0.65
 _IDF_FLOOR = 0.4
 # These write a compound as one word. Finding a word at the end of one means reading all the language's terms.
 _COMPOUNDING = ("#da", "#de", "#et", "#fi", "#hu", "#nl", "#no", "#sv")
@@ -35,6 +36,7 @@ def shortened(text: str) -> str:
     return text if len(text) <= _QUERY_CHARS else f"{text[: _QUERY_CHARS // 2]} {text[-_QUERY_CHARS // 2 :]}"
 
 
+@lru_cache(maxsize=4096)
 def is_vague(term: str) -> bool:
     if term[0] == TAG:
         return len(bare(term)) < 2 or term in _vague_terms(term[:TAG_LENGTH])
@@ -72,7 +74,8 @@ class Query:
         self.docs: int = sum(state["docs"] + state.get("facts", 0) for state in states)
         self.mean_length: float = sum(state["length"] for state in states) / max(self.docs, 1)
         self._held = detect.tagged({tag for source in sources for tag in source.query(SearchIndex.language_tags)})
-        self.language = detect.language_of(self.text, least=detect.CLEAR, known=self._held)
+        self.is_english = self._is_english()
+        self.language = None if self.is_english else detect.language_of(self.text, least=detect.CLEAR, known=self._held)
         self.worth: dict[str, float] = {}
         self.frequency: Counter[str] = Counter()
         self.forms: dict[str, str] = {}
@@ -94,17 +97,23 @@ class Query:
         self.unknown = [term for term in self.worth if not self.frequency[term]][:MOST_TERMS]
         self.total = sum(self.weights.values()) + _VAGUE * sum(map(self._weight, self.unknown))
 
+    def _is_english(self) -> bool:
+        """Whether the query and the stores are surely English, so that the hook need not load any other language."""
+        if self._held or not self.text.isascii():
+            return False
+        if detect.is_plainly_english(self.text):
+            return True
+        terms = set(analyse_as(self.text, None))
+        return len(self._frequencies(terms)) >= _MOSTLY_KNOWN * len(terms)
+
     def forms_of(self, terms: Collection[str]) -> list[str]:
         """What to look for in the index to find these terms."""
         return [form for form, term in self.forms.items() if term in terms]
 
-    def shared_with(self, text: str) -> dict[str, str]:
-        """The query's terms that a short text holds, each with the first of its words that gives it."""
-        shared: dict[str, str] = {}
-        for word, forms in (found for chunk in text.split() for found in self._spellings(chunk)):
-            for form in filter(self.forms.__contains__, forms):
-                shared.setdefault(self.forms[form], word)
-        return shared
+    def shared_with(self, text: str) -> set[str]:
+        """The query's terms that a short text holds, whichever of the stores' languages it is in."""
+        forms = (form for language in (None, *self._held) for form in analyse_as(text, language))
+        return set(filter(None, map(self.forms.get, forms)))
 
     def _spellings(self, chunk: str) -> Iterator[tuple[str, list[str]]]:
         """Each word with its terms: first in the query's language, where a stop word has none, then in the others."""

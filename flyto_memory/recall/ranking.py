@@ -95,7 +95,7 @@ def _counted(query: Query, candidate: Candidate) -> Overlap:
 def _located(query: Query, hit: Hit) -> Overlap:
     counts, head = hit.overlap.counts, [*map(query.forms.get, hit.candidate.head.split(), repeat(""))]
     header = sorted(counts.keys() & head)
-    name = sorted(counts.keys() & query.shared_with(hit.candidate.name).keys()) if header else []
+    name = sorted(counts.keys() & query.shared_with(hit.candidate.name)) if header else []
     phrases = []
     if any(phrase <= counts.keys() for phrase in query.phrases):
         terms = [*head, *map(query.forms.get, hit.candidate.body.split(), repeat(""))]

@@ -24,6 +24,7 @@ _CHARS = 1000
 _BATCH = 32
 _MOST_CUES = 8
 _CUE_SHARE = 0.5
+_CUE_CHANCE = 0.1  # the best of several short phrases has this much more cosine with any prompt than a whole memory has
 
 
 class EmbeddingScorer(IndexScorer):
@@ -91,7 +92,7 @@ class EmbeddingScorer(IndexScorer):
 
 def _blended(whole: float, *cues: float) -> float:
     """The cosine with the memory, drawn towards that with its nearest cue. A cue is worded as a prompt is."""
-    return whole + _CUE_SHARE * (max(cues, default=whole) - whole)
+    return max(0.0, whole + _CUE_SHARE * (max(cues) - _CUE_CHANCE - whole)) if cues else whole
 
 
 def _text_of(entry: Entry) -> str:

@@ -61,7 +61,7 @@ def is_particle(char: str) -> bool:
     return char in _PARTICLES or "\u3041" <= char <= "\u309f"
 
 
-def is_small_talk(prompt: str, language: Language | None = None) -> bool:
+def is_small_talk(prompt: str, language: Language | None = None, *, is_english: bool = False) -> bool:
     """Whether the prompt has no subject. Without its `language`, that is guessed."""
     if len(prompt) > _LONGEST:
         return False
@@ -72,7 +72,7 @@ def is_small_talk(prompt: str, language: Language | None = None) -> bool:
     chat = _terms_of(_IDLE_QUESTION if prompt.lstrip().lower().startswith(_ASKING) else _CHAT)
     found = [(text, are_words) for chunk in prompt.split() for texts, are_words in pieces(chunk) for text in texts]
     left = [text for text, is_word in found if not _is_chat(word_terms(text, None) if is_word else [text], chat)]
-    if left and (language := language or language_of(prompt, least=_ONE_WORD)):
+    if left and not is_english and (language := language or language_of(prompt, least=_ONE_WORD)):
         return all(_is_chat_in(language, word) for word in left)
     return not left
 

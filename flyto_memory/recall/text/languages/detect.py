@@ -125,5 +125,5 @@ def _english_words() -> frozenset[str]:
 
 @cache
 def _foreign_words() -> frozenset[str]:
-    words = frozenset().union(*(language.stop_words for language in latin_languages()))
-    return frozenset(word for word in words - STOP_WORDS - _english_words() if len(word) > 1)
+    words = frozenset(" ".join(language.stop for language in latin_languages()).split())
+    return words.difference(STOP_WORDS, _english_words(), "abcdefghijklmnopqrstuvwxyz")
