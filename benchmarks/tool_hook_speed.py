@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from synthetic import Language
 
@@ -54,7 +55,7 @@ def write_folder(folder, size):
 def run(*command, stdin=""):
     """The elapsed seconds, the CPU seconds and the output."""
     started = time.perf_counter()
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True) as process:
         with process.stdin:
             process.stdin.write(stdin)
         output = process.stdout.read()
@@ -88,7 +89,7 @@ def main():
             for label, event in EVENTS.items():
                 pairs = [(run(sys.executable, "-c", "pass"), hook(*event)) for _ in range(arguments.runs)]
                 if any(ours[2] for _, ours in pairs):
-                    raise SystemExit(f"{label}: the hook recalled something, so this is no measure of a quiet call")
+                    raise SystemExit(f"{label}: the hook said something, so this is no measure of a quiet call")
                 floor, ours = ([statistics.median(p[side][at] for p in pairs) for at in (0, 1)] for side in (0, 1))
                 ratio = ours[0] / floor[0]
                 missed |= ratio > TARGET

@@ -101,13 +101,14 @@ class Route:
 
 
 def _revisions(index: str, action: Action) -> Iterator[str]:
-    import sqlite3
+    # The package `sqlite3` adds only adapters for dates, whose imports would be a tenth of this hook's cost.
+    from _sqlite3 import connect
 
     from flyto_memory.recall.actions.lookup import look_up
 
     if os.path.islink(index) or not os.path.isfile(index):
         raise FileNotFoundError(index)
-    db = sqlite3.connect(index, timeout=_BUSY_SECONDS, isolation_level=None)
+    db = connect(index, timeout=_BUSY_SECONDS, isolation_level=None)
     try:
         db.executescript("PRAGMA trusted_schema = OFF; PRAGMA query_only = ON; BEGIN")
         yield from (found.revision for found in look_up(db, action, time.time()))

@@ -33,9 +33,9 @@ _SUITES = """
 _NESTED = "aws az buildx compose gcloud gh glab mod pip remote run stash submodule tool worktree"
 # What is done all day in any project. A memory that only mentions one of these is not about it.
 _EVERYDAY = """
-    add bash branch build cargo check checkout chmod clippy commit cp curl eslint exec fetch fmt format gofmt init
-    install jest lint ln metadata mkdir mv mypy node prettier pull push pytest python rebase restore rm ruff run sed sh
-    start switch sync tag tar test tidy touch tsc vet vitest wget
+    add bash branch build cargo check checkout chmod clear clippy commit cp curl eslint exec export fetch fmt format
+    gofmt init install jest kill lint ln metadata mkdir mv mypy node open prettier pull push pytest python rebase
+    restore rm ruff run sed sh source start switch sync tag tar test tidy touch tsc unset vet vitest wait wget
 """
 EVERYDAY = frozenset(_EVERYDAY.split())
 _ANY = ("origin", "main", "master", "HEAD", "path", "file", "--", "-f", "-r", "-rf", "-m", "-v", "-q")
@@ -129,7 +129,10 @@ def judge(cited: Mapping[str, Any], command: Command, rarity: Callable[[str], fl
     about = bool(subject) and subject <= head and bool(verbs_of(command) or not everyday)
     details = sorted((rarity(TOPIC + stem) for stem in _details(command) & head), reverse=True)
     options = sorted((rarity(OPTION + name) for name in shared), reverse=True)
-    score = best + 0.08 * len(likenesses[1:3]) + 0.1 * (about and subject <= set(cited["name"]))
+    score = best + 0.08 * len(likenesses[1:3])
+    if about and subject <= set(cited["name"]):
+        # A tool's own name says more than a verb such as push, which any sentence may hold.
+        score += 0.1 if verbs_of(command) else 0.5 * min(rarity(TOPIC + stem) for stem in subject)
     # A memory that cites only other uses of the command is about those.
     score += 0.35 * about * max(likenesses, default=1) ** 2
     score += 0.8 * any(head.issuperset(stems_of(package) or [""]) for package in packages)

@@ -21,7 +21,10 @@ _STOCK = """
     value warning
 """
 STOCK = frozenset(_STOCK.split()) | EMPTY
-_FAILURE = ("cannot", "denied", "error", "fail", "failed", "fatal", "panic", "refused", "rejected", "traceback")
+_FAILURES = """
+    cannot denied err error fail failed fatal panic panicked refused rejected traceback unable
+"""
+_FAILURE = frozenset(_FAILURES.split())
 _TROUBLE = (
     *("abort", "block", "can't", "cannot", "conflict", "denied", "err", "exceed", "exception", "exit", "fail", "fatal"),
     *("illegal", "invalid", "kill", "missing", "no ", "not ", "panic", "refus", "reject", "timed out", "timeout"),
@@ -38,10 +41,12 @@ class Output:
         self.own = set(words_of(line[:2000]))
         self.troubled = any(map(self.text.lower().__contains__, _TROUBLE))
         self.words = words_of(self.text)
-        before = ["", *self.words]
-        self.failed = any(word in _FAILURE and before[at] not in ("0", "no") for at, word in enumerate(self.words))
-        self.stems = set(stems_of(f"{self.text} {line[:2000]}")) - STOCK
         self.pairs = set(_pairs(self.words))
+        before = ["", *self.words]
+        said = any(word in _FAILURE and before[at] not in ("0", "no") for at, word in enumerate(self.words))
+        exited = any(f"exit {word}" in self.pairs and f"{word} 0" not in self.pairs for word in ("code", "status"))
+        self.failed = said or exited or "not found" in self.pairs
+        self.stems = set(stems_of(" ".join({*self.words, *self.own}))) - STOCK
 
     def keys(self) -> Iterator[str]:
         yield from (TEXT + pair for pair in self.pairs if not STOCK.issuperset(pair.split()))

@@ -42,7 +42,7 @@ def judge(cited: Mapping[str, Any], parts: list[str], rarity: Callable[[str], fl
     """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
     best, words = 0.0, ""
     for path, weight in cited["paths"].items():
-        if (likeness := _likeness(parts, path)) and (score := likeness * (1.0 + 0.35 * weight)) > best:
+        if (likeness := _likeness(parts, path, weight)) and (score := likeness * (1.0 + 0.35 * weight)) > best:
             best, words = score, path
     # A memory that lists many files is a map, and about none of them.
     listed = sum("." in path for path in cited["paths"])
@@ -57,15 +57,17 @@ def judge(cited: Mapping[str, Any], parts: list[str], rarity: Callable[[str], fl
     return score, words or " ".join(sorted((name | folders) & head))
 
 
-def _likeness(parts: list[str], path: str) -> float:
+def _likeness(parts: list[str], path: str, weight: float) -> float:
     """From 0 to 1, how surely the cited `path` means this file. It may be cited from any folder above or below."""
     usual = _stem(parts[-1]) in _USUAL
     path = path.removesuffix("/**").removesuffix("/*")
     if is_wild(path) or "{" in path:
         for pattern in alternatives(path):
             if covers(["**", *pattern], parts):
-                letters = sum(len(part.strip("*")) for part in pattern)
-                return 0.9 if letters > 6 else 0.5
+                if len(_stem(pattern[-1]).strip("*")) > 2 and not pattern[-1].startswith("*."):
+                    return 0.9
+                # All the files of a kind are meant only by a memory that leads with them.
+                return 0.5 if len(pattern) < 2 or pattern[0] == "**" else 0.9 if weight >= 0.7 else 0.6
         return 0.0
     its = [part for part in path.split("/") if part not in ("", ".", "..", "~")]
     if not its:
