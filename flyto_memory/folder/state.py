@@ -24,11 +24,13 @@ INDEX = STATE + "index.sqlite"  # the search index
 TIDY_REPLIES = STATE + "tidy-replies"  # what a model answered in the last preview of `tidy`
 AGENT_WRITES = STATE + "agent-writes"  # each file that an agent is about to write, as it is now
 STAGE = STATE + "stage-"  # starts the name of each file of a batch that is being written
-# These hold the paths of memories, which give away their names.
+# These hold the paths of memories, which give away their names, or the `key_of` each.
 USAGE = STATE + "usage"  # when each memory was last recalled
 TIDY = STATE + "tidy"  # when `tidy` last ran, and what it reviewed
 SYNC_NOTES = STATE + "removals/"  # what each batch removed or skipped, until a sync has read it
 JOURNAL = STATE + "journal"  # the steps of the batch that is being written
+# This holds digests alone: for the path of each memory that was saved as private, its longest line.
+PRIVATE_MARKS = STATE + "private"
 # These hold nothing of a memory. Nor does `.gitignore`, which `Folder.make_state` writes.
 LOCK = STATE + "lock"
 GENERATION = STATE + "generation"  # random bytes that every batch replaces
@@ -40,7 +42,7 @@ BARRIER = STATE + "barrier-"  # starts the name of a file that a watcher writes 
 # Each file above is in one of these groups, which is all that it takes for an erasure to reach it.
 REMOVED_BY_ERASE = (TIDY_REPLIES, AGENT_WRITES)
 KEYED_BY_PATH = (TIDY,)  # JSON, which loses each key and each item of a list that is the memory's path
-REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX)  # each in its own way; see `folder/erasure.py`
+REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS)  # each by code of its own
 LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import compress, count, pairwise, repeat
+from collections.abc import Iterable, Sequence
+from itertools import compress, count, islice, pairwise, repeat
 from typing import NamedTuple
 
 from flyto_memory.recall.query import Query
@@ -23,6 +24,7 @@ _CANDIDATES = 50
 _POSTINGS = 1000
 _COVERAGE_BONUS, _HEADER_BONUS, _NAME_BONUS, _PHRASE_BONUS = 0.3, 0.05, 0.2, 0.3
 _CLOSE = 3
+_LONG, _FEW_FORMS, _USES = 100_000, 30, 50
 
 
 class Overlap(NamedTuple):
@@ -88,8 +90,25 @@ def _within_budget(query: Query) -> list[str]:
 
 
 def _counted(query: Query, candidate: Candidate) -> Overlap:
-    terms = f"{candidate.head} {candidate.head} {candidate.body}".split()
-    return Overlap(Counter(filter(None, map(query.forms.get, terms))), len(terms))
+    text = f"{candidate.head} {candidate.head} {candidate.body}"
+    if len(text) < _LONG or len(query.forms) > _FEW_FORMS:
+        terms = text.split()
+        return Overlap(Counter(filter(None, map(query.forms.get, terms))), len(terms))
+    # The same counts, with no object made for each word. Each word gets two spaces, so that neighbours share none.
+    text, counts = f" {text.strip()} ".replace(" ", "  "), Counter[str]()
+    for form, term in query.forms.items():
+        counts[term] += text.count(f" {form} ")
+    return Overlap(+counts, text.count(" ") // 2 - 1)
+
+
+def _stretches(body: str, forms: Iterable[str]) -> str:
+    """A body in which to look for phrases. Of a long one, only the words around the first uses of each form."""
+    if len(body) < _LONG:
+        return body
+    body = f" {body} "
+    places = (found.start() for form in forms for found in islice(re.finditer(f" {re.escape(form)} ", body), _USES))
+    # A piece of a word at either end is left out, and the dots keep two stretches from making a phrase.
+    return (" ." * _CLOSE + " ").join(" ".join(body[max(at - 100, 0) : at + 150].split(" ")[1:-1]) for at in places)
 
 
 def _located(query: Query, hit: Hit) -> Overlap:
@@ -98,7 +117,8 @@ def _located(query: Query, hit: Hit) -> Overlap:
     name = sorted(counts.keys() & query.shared_with(hit.candidate.name)) if header else []
     phrases = []
     if any(phrase <= counts.keys() for phrase in query.phrases):
-        terms = [*head, *map(query.forms.get, hit.candidate.body.split(), repeat(""))]
+        body = _stretches(hit.candidate.body, query.forms_of(counts))
+        terms = [*head, *map(query.forms.get, body.split(), repeat(""))]
         places = compress(count(), map(counts.__contains__, terms))
         close = {frozenset((terms[here], terms[there])) for here, there in pairwise(places) if there - here <= _CLOSE}
         phrases = sorted(close & query.phrases, key=sorted)

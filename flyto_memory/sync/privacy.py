@@ -16,6 +16,7 @@ from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.names import TYPES, fold, lookup_keys, stem_of
 from flyto_memory.core.types.files import read_type, stays_here
 from flyto_memory.core.types.registry import BUILT_IN, DEFAULT_TYPE, TypeInfo
+from flyto_memory.folder.state import key_of
 from flyto_memory.sync.merge.lines import merge_lines
 from flyto_memory.sync.merge.moves import live_path
 
@@ -85,6 +86,11 @@ def _private_hint(text: str, private_types: Collection[str], shareable: Collecti
 def long_lines(data: bytes) -> list[str]:
     """The lines of a memory's body by which it could be recognised under another path."""
     return [line for line in map(str.strip, Document(data).body.split("\n")) if len(line) > 7]
+
+
+def print_of(data: bytes) -> str:
+    """The digest by which a private memory is known again: that of the longest of its `long_lines`."""
+    return key_of(max(long_lines(data), key=len, default=""))
 
 
 def lists_private(path: str, data: bytes, private: Mapping[str, str]) -> bool:

@@ -3,6 +3,7 @@ import pytest
 from flyto_memory import Conversation, FileStore
 from flyto_memory.core.secrets import scan
 from flyto_memory.core.secrets.stretch import LONG, masked_stretch
+from flyto_memory.recall import ranking
 
 FILLER = "The build goes on as it did before.\n"
 KEY = "-----BEGIN " + "PRIVATE KEY-----\n" + "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj\n" * 50
@@ -27,3 +28,12 @@ def test_recall_masks_only_what_it_shows_of_a_long_memory(folder, token, monkeyp
         assert "walrus migration needs [secret hidden" in store.search("walrus migration staging")[0].excerpt
         assert "heron rollout waits for Tuesday" in Conversation(store).context("when is the heron rollout")
     assert max(sizes) < LONG
+
+
+def test_a_long_memory_ranks_as_it_would_word_by_word(store, folder, monkeypatch):
+    (folder / "near.md").write_text(f"{FILLER * 9000}heron heron rollout\n{FILLER}")
+    (folder / "far.md").write_text(f"heron heron\n{FILLER * 9001}rollout")
+    found = store.search("heron rollout build")
+    monkeypatch.setattr(ranking, "_LONG", 10**9)
+    assert [match.entry.path for match in found] == ["near.md", "far.md"]
+    assert found == store.search("heron rollout build")

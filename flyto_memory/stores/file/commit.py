@@ -19,6 +19,7 @@ from flyto_memory.folder.history import History, Record, Version
 from flyto_memory.folder.ownership import hand_back
 from flyto_memory.folder.receipts import Receipts
 from flyto_memory.folder.state import SYNC_NOTES, key_of
+from flyto_memory.stores.file.private_marks import mark_private
 from flyto_memory.stores.gate import SYNC, PlannedBatch
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
             erased, stored = erasure.paths, erasure.scrub(receipt)
         else:
             state[record.path] = record.to_file()
+    if batch.memories or erased:
+        state.update(mark_private(disk, batch, erased))
     if request.key:
         state.update(receipts.put(request.key, request.digest, stored))
     removed = [path for path, file in plan.writes.items() if file is None]

@@ -8,12 +8,14 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import File
 from flyto_memory.core.errors import FlytoMemoryError
+from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
-from flyto_memory.core.names import MEMORY_MD, TYPES, fold, stem_of
+from flyto_memory.core.names import MEMORY_MD, TYPES, fold, lookup_keys, new_path, stem_of
 from flyto_memory.folder.scan import signature
-from flyto_memory.folder.state import key_of
+from flyto_memory.folder.state import PRIVATE_MARKS, key_of, read_state
 from flyto_memory.sync.commits.objects import blob_id
 from flyto_memory.sync.engine.state import State
 from flyto_memory.sync.local import LocalFolder
@@ -24,6 +26,7 @@ from flyto_memory.sync.privacy import (
     doubt_about,
     lists_private,
     long_lines,
+    print_of,
     private_name,
 )
 
@@ -53,6 +56,9 @@ def read_folder(local: LocalFolder, state: State, *, everything: bool = False) -
     listed, held = local.list_files()
     types = _private_types(local, state, listed) if state.shared else []
     survey = Survey(sorted(local.allow), types, dict(state.private), dict(state.prints), held=held)
+    if state.shared:
+        marks = read_state(local.folder, PRIVATE_MARKS)
+        survey.prints = {key: str(line) for key, line in marks.items()} | survey.prints
     known = {} if everything or (state.rules != RULES and (state.shared or state.held)) else state.signatures
     doubtful = {path for path, mark in listed.items() if known.get(path) != mark}
     if (survey.allowed, types) != (state.allowed, state.private_types):
@@ -128,6 +134,18 @@ def hold_back(local: LocalFolder, survey: Survey, state: State, evicting: Collec
         if reason := reason or local.secret_in(path, data):
             survey.held[path] = reason
             del survey.changed[path]
+    if survey.prints and survey.memory_md:
+        _remember_linked(local, survey, survey.memory_md)
+
+
+def _remember_linked(local: LocalFolder, survey: Survey, memory_md: bytes) -> None:
+    """Learns from MEMORY.md's links the private memories that lost their path or name before a sync saw them."""
+    for link in find_links(decode(memory_md)[0]):
+        paths = [f"{link.target}.md", new_path(link.target, lambda _: False)] if link.wiki else [link.target]
+        for path in (path for path in paths if key_of(path) in survey.prints):
+            known = fold(link.target) in lookup_keys(survey.private[path], path) if path in survey.private else False
+            if not known and (path in survey.held or not os.path.lexists(local.folder.join(path))):
+                survey.private.setdefault(paths[0], link.target)
 
 
 def _privacy(survey: Survey, path: str, data: bytes, name: str | None, shareable: Collection[str]) -> str | None:
@@ -155,4 +173,4 @@ def _privacy(survey: Survey, path: str, data: bytes, name: str | None, shareable
 
 def _remember(survey: Survey, path: str, name: str, data: bytes) -> None:
     survey.private[path] = name
-    survey.prints[key_of(path)] = key_of(max(long_lines(data), key=len, default=""))
+    survey.prints[key_of(path)] = print_of(data)
