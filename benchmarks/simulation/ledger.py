@@ -1,7 +1,16 @@
 """All that was ever done, and the invariants that sync must keep with it.
 
 Each memory has a line `note-N` that no edit touches. Every other line is a word of its own: `write-N`, or `private-N`
-for text that must never leave its machine. The numbers are those of the invariants in docs/sync.md.
+for text that must never leave its machine. A fault has the number of the invariant that it breaks:
+
+ 1. The remote only fast-forwards, except by a purge.
+ 3. Sync replaces only bytes that the remote or the undo history keeps.
+ 4. No policy touches a memory that one side alone changed, and a merge neither joins nor splits memories.
+ 5. A conflict record names each version that loses.
+ 8. No push holds text that is private, or was withdrawn before it was sent.
+ 9. A change is never taken back, unless somebody else changed that memory.
+10. Erased text returns only by an edit that did not know of the erasure, and purged text never does.
+11. Nothing blocks a sync for good, and the folders converge.
 """
 
 import hashlib
