@@ -41,8 +41,10 @@ def _take_ledger(replica: Replica, tip: str | None) -> None:
             known = is_id(commit) and objects.has_commit(commit)
             fits = known and (continues(objects, tip, commit) or continues(objects, state.tip, commit))
         if fits:
+            if state.applying and replica.local.was_written(state.applying["key"]):
+                state.waiting.update(state.applying.get("conflicts", {}))
             ledger.adopt(marker.ledger, state, objects, [*replica.local.list_files()[0], MEMORY_MD])
-            return
+            break
         if marker is own:
             state.forget_folder()
             state.prints = {**state.prints, **marker.ledger["prints"]}

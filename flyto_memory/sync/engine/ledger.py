@@ -7,7 +7,7 @@ differ from it. Paths appear only as keys, so that the folder keeps no name of a
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from flyto_memory.core.names import STATE
@@ -19,7 +19,7 @@ from flyto_memory.sync.commits.objects import Objects, differing, is_id, place
 from flyto_memory.sync.engine.state import State, token
 
 _COPIED = ("shared", "private_types", "prints", "removed", "erased", "sending")
-FIELDS = frozenset({*_COPIED, "joined", "tip", "bases", "tombstones"})
+FIELDS = frozenset({*_COPIED, "joined", "tip", "bases", "tombstones", "applying"})
 """A change to any of these fields of the state renews the ledger."""
 
 
@@ -67,6 +67,7 @@ def write_ledger(folder: Folder, own: str, state: State, objects: Objects) -> No
         "commit": state.tip,
         "bases": {key_of(path): state.bases.get(path) for path in differing(tree, state.bases)},
         "tombstones": sorted(records.tombstones(notes).difference(state.tombstones)),
+        "applying": state.applying and _renamed(state.applying, key_of),
         **{key: getattr(state, key) for key in _COPIED},
     }
     ledger["sum"] = key_of(json.dumps(ledger))
@@ -76,18 +77,29 @@ def write_ledger(folder: Folder, own: str, state: State, objects: Objects) -> No
     state.mark = mark
 
 
+def _renamed(journal: dict[str, Any], name_of: Callable[[str], str | None]) -> dict[str, Any]:
+    """The journal of an apply, with keys for its paths or paths for its keys. Its conflicts stay with their home."""
+    parts = {
+        part: {name: value for old, value in journal.get(part, {}).items() if (name := name_of(old))}
+        for part in ("files", "settled")
+    }
+    return {**journal, **parts, "conflicts": {}, "head": None}
+
+
 def adopt(ledger: dict[str, Any], state: State, objects: Objects, listed: Iterable[str]) -> None:
-    """Takes the bases from a ledger. `listed` has the paths in the folder."""
+    """Takes the bases from a ledger, and the journal of an apply to recover. `listed` has the paths in the folder."""
     bases = objects.tree(ledger["commit"])
     notes = records.split(bases)
-    for path in {*bases, *listed} if ledger["bases"] else ():
-        blob = ledger["bases"].get(key_of(path), bases.get(path))
+    journal = ledger.get("applying")
+    paths = {key_of(path): path for path in {*bases, *listed, *state.bases}} if ledger["bases"] or journal else {}
+    for key, path in paths.items():
+        blob = ledger["bases"].get(key, bases.get(path))
         place(bases, path, blob if is_id(blob) else None)
     for path in differing(bases, state.bases):
         state.set_base(path, bases.get(path))
     state.tombstones = sorted(records.tombstones(notes).difference(ledger["tombstones"]))
-    state.joined, state.applied, state.applying, state.queued = True, None, None, None
-    state.mark = None
+    state.joined, state.applied, state.queued = True, None, None
+    state.mark, state.applying = None, journal and _renamed(journal, paths.get)
     state.removed, state.erased, state.sending = ledger["removed"], ledger["erased"], ledger["sending"]
     # A ledger can only add to what is private.
     state.shared = state.shared or ledger["shared"]

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from flyto_memory import Archive, Rename
+from flyto_memory.stores.file.sync_folder import StoreFolder
 from tests.sync.machines import everything_in, note
 
 CHANGES = [
@@ -62,3 +63,22 @@ def test_what_was_private_stays_so_when_the_home_is_lost(machine, bare_remote):
     one.write("me.md", "zanzibar, with no header")
     assert one.sync().held == ("me.md",)
     assert "zanzibar" not in everything_in(bare_remote)
+
+
+def test_another_home_finishes_an_apply_that_was_cut_short(pair, tmp_path, monkeypatch):
+    one, two = pair({"a.md": note("a")})
+    one.write("b.md", note("b"))
+    one.sync()
+    write = StoreFolder.write
+
+    def interrupted(*arguments):
+        write(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(StoreFolder, "write", interrupted)
+        two.sync()
+    (one.folder / "b.md").unlink()
+    one.sync()
+    monkeypatch.setenv("FLYTO_HOME", str(tmp_path / "second home"))
+    assert two.sync().pushed == () and list(two.files()) == ["a.md"]
