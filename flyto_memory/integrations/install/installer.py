@@ -11,6 +11,7 @@ from flyto_memory.config.file import same_folder
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.folder.paths import Folder
+from flyto_memory.integrations.agent_files.settings_file import SettingsFile
 from flyto_memory.integrations.install import agents, approvals, opencode
 from flyto_memory.integrations.install.agents import NAME, places
 from flyto_memory.integrations.install.claude_memory import ClaudeMemory
@@ -118,6 +119,10 @@ def plan_uninstall(agent: str, workspace: Workspace, *, user: bool) -> InstallPl
 
 def _settle(plan: InstallPlan, agent: str, top: str | None, ledger: Ledger, *, withdrawn: bool) -> None:
     """Makes the approval, and the user's entries that serve projects' installs, agree with the ledger."""
+    plan.last += ledger.saving()
+    if top and agent in ("codex", "gemini", "opencode") and (reason := _cannot_change(places(agent, None).server)):
+        plan.warnings.append(f"the approval, and our other entries in the user's settings, are left alone: {reason}")
+        return
     path = approvals.approval_path(agent, top)
     wanted = any(one.approve for other, one in ledger.installs.items() if approvals.approval_path(agent, other) == path)
     if agent == "gemini":
@@ -128,7 +133,15 @@ def _settle(plan: InstallPlan, agent: str, top: str | None, ledger: Ledger, *, w
         approvals.approve(plan, agent, top)
     elif withdrawn and not wanted:
         approvals.withdraw(plan, agent, top)
-    plan.last += ledger.saving()
+
+
+def _cannot_change(path: str) -> str:
+    """Why the user's settings cannot be edited, if they cannot. That must not stop a project's install."""
+    try:
+        SettingsFile(path).check()
+    except ConfigError as error:
+        return str(error)
+    return ""
 
 
 def _scoped_entries(plan: InstallPlan, agent: str, *, needed: bool) -> None:

@@ -82,7 +82,7 @@ def _codex(top: str | None, checkout: Checkout) -> Iterator[tuple[str, str]]:
     states = {}
     for key, state in _table(config, "hooks", "state").items():
         path, *position = key.rsplit(":", 3)
-        # A linked work tree uses the main checkout's hooks.
+        # From a linked work tree, trust in the main checkout's file counts too.
         if os.path.realpath(path) in map(os.path.realpath, (hooks, places("codex", top and checkout.root).hooks)):
             states[tuple(position)] = state if isinstance(state, dict) else {}
     skipped = []

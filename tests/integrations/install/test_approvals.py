@@ -68,6 +68,12 @@ def test_the_users_settings_serve_projects_until_the_last_is_uninstalled(agent, 
     assert snapshot(home / f".{agent}") == before
 
 
+def test_user_settings_that_cannot_be_edited_do_not_stop_a_projects_install(home):
+    path = write(home / ".codex/config.toml", "[broken")
+    assert "left alone" in flyto("install", "codex")
+    assert Path(".codex/hooks.json").exists() and path.read_text() == "[broken"
+
+
 def test_a_plugins_server_stands_by_beside_an_installs(monkeypatch):
     monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", "plugin")
     assert not is_idle(".")
