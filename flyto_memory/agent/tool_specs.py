@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from flyto_memory.core.errors import InvalidEntry
 
 MOST_RESULTS = 20
+_TEXTS = {"type": "array", "items": {"type": "string"}}
 
 
 class ToolSpec(NamedTuple):
@@ -34,7 +35,7 @@ def _text(description: str) -> dict[str, Any]:
 
 
 def _texts(description: str) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "string"}, "description": description}
+    return {**_TEXTS, "description": description}
 
 
 _NAME = _text("The memory's name or path.")
@@ -44,14 +45,14 @@ _TRIGGERS = {
     "commands": _texts("Starts of commands, such as git stash, that must not run before it is read."),
     "errors": _texts("Exact text from error messages that it explains."),
 }
+# Every request carries these, so what the guide says is not said again.
 SPECS = (
     ToolSpec(
         "memory_search",
-        "Search the long-term memory: notes from earlier conversations about the user, their preferences and this "
-        "project. Returns names, descriptions and excerpts, best first.",
+        "Search the notes from earlier conversations about this user and project. Returns excerpts, best first.",
         _takes(
             "query",
-            query=_text("Words that the note is likely to hold. Empty lists the newest notes."),
+            query=_text("Words likely to be in the note. Empty lists the newest."),
             limit={"type": "integer", "minimum": 1, "maximum": MOST_RESULTS, "description": "Default 5."},
         ),
     ),
@@ -66,20 +67,15 @@ SPECS = (
     ),
     ToolSpec(
         "memory_save",
-        "Save one lasting fact for later conversations: a preference, a correction, a decision and its reason. Not "
-        "for task progress, what the code already shows, or secrets. An existing name replaces that memory, so use "
-        "memory_edit to change part of one.",
+        "Save one lasting fact for later conversations. An existing name replaces that memory.",
         _takes(
             "name",
             "description",
             "content",
             name=_text("A short, specific title."),
-            description=_text("One line that says what it holds and when it matters."),
-            content=_text("The fact, in markdown, with why it is so and how to apply it."),
-            type=_text(
-                "user (who they are; private), feedback (how to work), project (the default), reference (where to "
-                "look), or a custom type."
-            ),
+            description=_text("One line: what it holds and when it matters."),
+            content=_text("The fact in markdown, with why, and how to apply it."),
+            type=_text("user (private), feedback (how to work), project (default), reference, or a custom type."),
             tags=_texts("A few labels."),
             **_TRIGGERS,
         ),
@@ -87,20 +83,19 @@ SPECS = (
     ),
     ToolSpec(
         "memory_edit",
-        "Change part of a memory's content, or of its description, by replacing text that occurs exactly once. "
-        "Or set its lists alone, which keeps its age.",
+        "Replace text that occurs once in a memory's content or description, or set its lists as in memory_save.",
         _takes(
             "name",
             name=_NAME,
             old_string=_text("The exact text to replace."),
-            new_string=_text("What takes its place; empty to remove it."),
-            **_TRIGGERS,
+            new_string=_text("Empty removes it."),
+            **dict.fromkeys(_TRIGGERS, _TEXTS),
         ),
         writes=True,
     ),
     ToolSpec(
         "memory_archive",
-        "Retire a memory that is wrong or no longer holds. It is kept, and the user can restore it.",
+        "Retire a memory that no longer holds. The user can restore it.",
         _takes("name", name=_NAME, reason=_text("Why it no longer holds.")),
         writes=True,
     ),

@@ -23,6 +23,7 @@ SPEAKERS = {
 }
 _ROLES = {**SPEAKERS, "model": "assistant"}
 _WRAPPERS = {"response_item": "payload", "user": "message", "assistant": "message"}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
 _FLAGS = ("ismeta", "issidechain", "iscompactsummary", "isapierrormessage")
 # The agents put context of their own into user messages, each piece as one block in a tag of its own.
 _WRAPPED = re.compile(r"(?s)<([A-Za-z][\w-]*+)(?:\s[^<>]*+)?>.*</[A-Za-z][\w-]*+>")
@@ -107,23 +108,27 @@ def _first_text(content: object) -> str:
 
 def _speech(role: str | None, blocks: list[Record]) -> Iterator[Said]:
     if role in ("user", "assistant"):
-        texts = [one.get("text") for one in blocks if one.get("type", "text") in ("text", "input_text", "output_text")]
+        texts = [one.get("text") for one in blocks if str(one.get("type", "text")).strip().lower() in _TEXT_BLOCKS]
         said = [_typed(text) if role == "user" else text for text in texts if isinstance(text, str)]
         yield Said(role, "\n\n".join(filter(None, said)))
 
 
 def _is_gemini(record: Record) -> bool:
-    return record.get("type") in ("user", "gemini") and {"id", "content"} <= record.keys() and "role" not in record
+    is_its_kind = record.get("type") in ("user", "gemini") or {"type", "timestamp"} <= record.keys()
+    return is_its_kind and {"id", "content"} <= record.keys() and "role" not in record
 
 
 def _gemini(record: Record, folder: str | None) -> Iterator[Said]:
+    kind = str(record["type"]).strip().lower()
+    if kind not in (*_ROLES, "info", "warning", "error"):
+        yield Said("garbled", "")
     for call in _objects(record.get("toolcalls")):
         if call.get("status") == "success" and _saves(call.get("name"), call.get("args"), folder):
             yield Said("save", str(call.get("id")))
     # With a file named by @, the content holds the file too.
     blocks = _objects(record.get("displaycontent") or record["content"])
     if not any("functionresponse" in block for block in blocks):
-        yield from _speech(_ROLES[record["type"]], [block for block in blocks if not block.get("thought")])
+        yield from _speech(_ROLES.get(kind), [block for block in blocks if not block.get("thought")])
 
 
 def _opencode(record: Record, folder: str | None) -> Iterator[Said]:
