@@ -20,14 +20,15 @@ if TYPE_CHECKING:
     from mcp.server import Server
 
 MEMORY_MD_URI = "memory://index"
+_IDLE = "This flyto-memory server is idle: the project has no install, or another server has the tools."
 CUES_PROMPT, CUES_PURPOSE = "add-cues", "Write cues for the memories that have none, so that short prompts find them."
 
 
-def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False) -> None:
-    """Answers on standard input and output until the client closes them. An `idle` server offers nothing."""
+def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False, guide: bool = True) -> None:
+    """Answers on standard input and output until the client closes them. An `idle` server has no tools."""
     # A third of the SDK's start-up is the collector, searching again and again through classes that never go.
     gc.disable()
-    server = _idle_server() if idle else build_server(workspace.store, read_only=read_only)
+    server = _idle_server() if idle else build_server(workspace.store, read_only=read_only, guide=guide)
     from mcp.server.stdio import stdio_server
 
     gc.freeze()
@@ -48,7 +49,20 @@ def _idle_server() -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[])
 
-    return server_class("flyto-memory", version=__version__, on_list_tools=list_tools)
+    # Gemini CLI reports a server that has nothing at all as broken. A prompt is never sent unless the user picks it.
+    async def list_prompts(context: object, params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[types.Prompt(name="memory-idle", description=_IDLE)])
+
+    async def get_prompt(context: object, params: object) -> types.GetPromptResult:
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=_IDLE))])
+
+    return server_class(
+        "flyto-memory",
+        version=__version__,
+        on_list_tools=list_tools,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+    )
 
 
 def _server_class() -> type[Server[Any]]:
@@ -77,7 +91,7 @@ def sdk_problem() -> str | None:
     return None
 
 
-def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
+def build_server(store: Store, *, read_only: bool = False, guide: bool = True) -> Server[Any]:
     server_class = _server_class()
     from mcp import MCPError, types
 
@@ -142,7 +156,7 @@ def build_server(store: Store, *, read_only: bool = False) -> Server[Any]:
     return server_class(
         "flyto-memory",
         version=__version__,
-        instructions=tool_guide(read_only=read_only),
+        instructions=tool_guide(read_only=read_only) if guide else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

@@ -62,6 +62,7 @@ def test_gemini_serves_a_projects_subfolder_and_no_other_project(start):
     agent.install()
     assert agent.ask(RELATED, cwd=agent.project / "src")[0].count(PINNED, LISTED, GUIDE, RECALLED) == [1, 1, 1, 1]
     assert agent.ask(RELATED, cwd=other_project(agent))[0].count("Helix", "memory_search") == [0, 0]
+    assert "MCP issues" not in agent.output
 
 
 def test_gemini_keeps_one_block_through_a_resume_and_a_compression_on_a_terminal(start):
@@ -72,7 +73,7 @@ def test_gemini_keeps_one_block_through_a_resume_and_a_compression_on_a_terminal
     dialogue = [
         ("Type your message", f"{RELATED}\r"),
         ("Refunds first", "/compress\r"),
-        ("compressed from", "And then?\r"),
+        ("compressed from", "Go on.\r"),
         ("Invoices next", ""),
     ]
     steps = ["Refunds first.", "Invoices next."]

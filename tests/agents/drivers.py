@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "build/agents/node_modules/.bin"
 SECONDS = 240
 
-RELATED, UNRELATED = "In which order does the job queue drain?", "Compose a limerick on sailing."
+RELATED, UNRELATED = "Say in which order the job queue drains.", "Compose a limerick on sailing."
 RECALLED, PINNED, LISTED = "Refunds go before invoices", "Indent with four spaces", "Shipping a release to staging"
 GUIDE = "memory_search finds"
 NEW = {"name": "Linter", "description": "Which linter to run", "type": "feedback", "content": "Run ruff, not flake8."}

@@ -101,13 +101,13 @@ def hook_command(session: Session, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def mcp_command(session: Session, read_only: bool, project: str) -> None:
     """Serve the memory tools to an MCP client, over stdio."""
-    from flyto_memory.integrations.install.standby import is_idle
+    from flyto_memory.integrations.install.standby import claim_guide, is_idle
     from flyto_memory.integrations.mcp_server import serve
 
     # With no folder open, Cursor passes its variable on as it was written.
     cwd = "." if project.startswith("${") else os.path.expanduser(project)
-    with contextlib.closing(Workspace(session.folder, cwd)) as workspace:
-        serve(workspace, read_only=read_only, idle=is_idle(cwd))
+    with contextlib.closing(Workspace(session.folder, cwd)) as workspace, claim_guide() as guide:
+        serve(workspace, read_only=read_only, idle=is_idle(cwd), guide=guide)
 
 
 @click.command("manifest")
