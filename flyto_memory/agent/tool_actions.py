@@ -13,7 +13,7 @@ from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
 from flyto_memory.core.guards import fields_of, guard_secrets
 from flyto_memory.core.model_text import check_added, check_whole
-from flyto_memory.core.names import fold, same_name
+from flyto_memory.core.names import MEMORY_MD, fold, same_name
 from flyto_memory.core.store import Store
 from flyto_memory.recall.text.analyser import analyse
 from flyto_memory.stores.inner import Mask, get_even_expired, inner
@@ -137,6 +137,8 @@ class ToolActions:
         return f"Archived {self._title(entry)}. The user can restore it."
 
     def _apply(self, action: str, change: Add | Update | Archive, old: Entry | None = None) -> Receipt:
+        if old and old.path == MEMORY_MD:
+            raise InvalidEntry("that text is the user's own, in MEMORY.md; tell them what is wrong with it")
         if not isinstance(change, Archive):
             guard_for(self._store, change.entry, old)
         receipt = self._store.apply([change])
@@ -184,6 +186,7 @@ class ToolActions:
 
     def _close_ones(self, entry: Entry) -> str:
         matches = self._store.search(f"{entry.name} {entry.description} {entry.content[:1000]}", limit=4)
+        matches = [match for match in matches if match.entry.path != MEMORY_MD]
         close = [m.entry for m in matches if version_of(m.entry) != version_of(entry) and _is_alike(entry, m.entry)]
         lines = "".join(f"\n{pointer(other, self._mask)}" for other in close)
         advice = "It is close to an existing memory. If it is the same fact, edit one and archive the other."

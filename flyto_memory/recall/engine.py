@@ -216,7 +216,7 @@ class Recall:
         for place, match in zip(named, by_file, strict=True):
             report("candidate", "debug", **place, kept=True, reason="file", score=match.score, terms=0, evidence=None)
         for hit, reason, evidence in rulings:
-            place = {"path": hit.candidate.path, "layer": self._layers[hit.source].name}
+            place = {"path": hit.candidate.file, "layer": self._layers[hit.source].name}
             figures = {"score": hit.score, "terms": len(hit.overlap.counts), "evidence": evidence}
             if place not in named:
                 report("candidate", "debug", **place, kept=reason in KEPT, reason=reason, **figures)
@@ -237,14 +237,17 @@ class Recall:
 
 
 def _with_named(found: Recollection, named: list[Match], limit: int) -> Recollection:
-    """Adds the memories of the files that a prompt names. Those that declare the file come first."""
+    """Adds the memories of the files that a prompt names. Those that declare the file come first.
+
+    One that only cites the file is a pointer when the prompt's words found something, since it is then seldom wanted.
+    """
     declared = [match for match in named if match.score >= DECLARED]
     matches: dict[tuple[str | None, str | None], Match] = {}
-    for match in (*declared, *found.matches, *named):
+    for match in (*declared, *(found.matches or named)):
         if len(matches) < limit:
             matches.setdefault((match.layer, match.entry.path), match)
-    near = [match for match in found.near if (match.layer, match.entry.path) not in matches]
-    return Recollection(list(matches.values()), near)
+    near = {(match.layer, match.entry.path): match for match in (*found.near, *named)}
+    return Recollection(list(matches.values()), [match for key, match in near.items() if key not in matches])
 
 
 def _texts(name: str, values: Collection[str]) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
-from flyto_memory.core.names import FACT, MEMORY_MD
 from flyto_memory.recall.candidates import Inquiry, Scores
 from flyto_memory.recall.ranking import FINALISTS, Hit, Key
 from flyto_memory.recall.silence import ENOUGH, NEARLY, NEARLY_BESIDE, is_lone, weigh
@@ -103,5 +102,4 @@ class Judge:
 
 
 def is_shown(hit: Hit, exclude: Collection[str]) -> bool:
-    path = MEMORY_MD if hit.candidate.path.startswith(FACT) else hit.candidate.path
-    return path in exclude or hit.candidate.revision in exclude
+    return hit.candidate.file in exclude or hit.candidate.revision in exclude

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from flyto_memory.core.errors import ConfigError
-from flyto_memory.core.names import FACT
+from flyto_memory.core.names import FACT, MEMORY_MD
 from flyto_memory.recall.text import analyser
 from flyto_memory.recall.text.languages.language import TAG, TAG_LENGTH
 
@@ -80,6 +80,11 @@ class Candidate(NamedTuple):
     head: str
     body: str
     cues: str = ""
+
+    @property
+    def file(self) -> str:
+        """The file that holds it, which for a fact from MEMORY.md is not its key."""
+        return MEMORY_MD if self.path.startswith(FACT) else self.path
 
 
 class Where(NamedTuple):

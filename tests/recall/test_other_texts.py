@@ -64,6 +64,11 @@ def test_facts_are_no_memories_and_pointers_are_no_facts(store, folder):
     assert store.get("Billing") is None
 
 
+def test_a_model_cannot_change_a_fact(store, folder):
+    write(folder, "MEMORY.md", "Rounding is half-even, says MEMORY.md.\n")
+    assert "the user's own" in Conversation(store).tools.call("memory_archive", {"name": "MEMORY.md"}).text
+
+
 @pytest.mark.parametrize("options", [(), (with_watcher(),)], ids=["scanned", "watched"])
 def test_facts_follow_the_file_and_come_once(folder, options):
     write(folder, "MEMORY.md", MEMORY_MD)

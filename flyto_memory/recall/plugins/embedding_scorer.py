@@ -24,7 +24,7 @@ _CHARS = 1000
 _BATCH = 32
 _MOST_CUES = 8
 _CUE_SHARE = 0.5
-_CUE_CHANCE = 0.1  # the best of several short phrases has this much more cosine with any prompt than a whole memory has
+_CUE_CHANCE = 0.2  # the best of several short phrases has this much more cosine with any prompt than a whole memory has
 
 
 class EmbeddingScorer(IndexScorer):

@@ -44,6 +44,17 @@ def test_a_memory_with_no_shared_word_is_found_and_passes_the_gate(store, folder
     assert names(store.find_relevant(prompt)) == ["Pets"]
 
 
+def test_a_cue_brings_a_memory_for_other_words_of_the_same_meaning(store):
+    entry = Entry("Freeze", description="Nothing merges on Fridays")
+    prompt = "release the new version to customers"
+    store.save(entry)
+    before = {match.entry.name: match.score for match in store.search(prompt)}
+    store.save(Entry("Freeze", recall_when=["ship an update for clients", "weekend"]))
+    best = store.search(prompt)[0]
+    assert best.entry.name == "Freeze"
+    assert best.score > before.get("Freeze", 0)
+
+
 @pytest.mark.parametrize("prompt", ["how do I center a div?", "ok, thanks", "", "\ud800"])
 def test_the_gate_still_keeps_silent(store, prompt):
     assert store.find_relevant(prompt) == []
