@@ -38,12 +38,15 @@ def read_text() -> str:
         raise ConfigError(f"cannot read {config_path()}: {error.strerror}") from None
 
 
-def load_config(folder: str | None = None) -> Config:
-    return parse_config(read_text(), folder)
+def load_config(folder: str | None = None, original: str | None = None) -> Config:
+    return parse_config(read_text(), folder, original)
 
 
-def parse_config(text: str, folder: str | None = None) -> Config:
-    """The settings for `folder`. Other folders' tables are checked too, so that a mistake there is found at once."""
+def parse_config(text: str, folder: str | None = None, original: str | None = None) -> Config:
+    """The settings for `folder`, with those of the `original` of which it is a work tree's copy.
+
+    Other folders' tables are checked too, so that a mistake there is found at once.
+    """
     config = Config()
     if not text:
         return config
@@ -63,7 +66,7 @@ def parse_config(text: str, folder: str | None = None) -> Config:
             if not os.path.isabs(os.path.expanduser(path)):
                 raise ConfigError(f'{FOLDERS}."{path}" must be a full path, or start with ~')
             config.folders.append(path)
-            if folder is not None and same_folder(path, folder):
+            if any(one is not None and same_folder(path, one) for one in {folder, original}):
                 for section, values in own.items():
                     config.own[section] = {**config.own.get(section, {}), **values}
                     config[section] = {**config[section], **values}

@@ -124,6 +124,7 @@ SECTIONS: dict[str, dict[str, Kind]] = {
     "context": {"budget": COUNT, "limit": COUNT, "seconds": _HOOK_SECONDS, "pull_seconds": _HOOK_SECONDS, "hold": FLAG},
     "capture": {"enabled": FLAG, "daily_calls": COUNT, "every_turns": _FROM_ONE, "locale": TEXT},
     "tidy": {"use_model": FLAG, "shared": FLAG},
+    "projects": {"url": TEXT, "enabled": FLAG, "claude_memory": FLAG, "offers": FLAG},
     "layers": {"user": _LAYER, "team": _LAYER, "org": _LAYER},
 }
 # The (section, key) pairs that make sense for one folder only.

@@ -13,6 +13,14 @@ _SETTING = r"""(?xs)
   | [\#;] [^\n]*
 """
 _ESCAPES = {"\n": "", "n": "\n", "t": "\t", "b": "\b"}
+# Forges whose ssh and HTTPS addresses of one repository differ in more than the scheme.
+_SAME_PLACE = (
+    (r"^(?:www|ssh|altssh)\.(github\.com|gitlab\.com|bitbucket\.org)/", r"\1/"),
+    (r"^(?:ssh\.dev\.azure\.com|vs-ssh\.visualstudio\.com)/v3/", "dev.azure.com/"),
+    (r"^([\w-]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"/_git/", "/"),
+    (r"^([^/]+)/scm/(?=[^/]+/[^/]+$)", r"\1/"),
+)
 
 
 class Checkout(NamedTuple):
@@ -45,6 +53,15 @@ class Checkout(NamedTuple):
         """The git folder of this work tree alone, which holds its HEAD and its index."""
         return _pointed_at(self.top) or os.path.join(self.top, ".git")
 
+    def superproject(self) -> Checkout | None:
+        """The checkout of which this one is a submodule."""
+        outer = find_checkout(os.path.dirname(self.top)) if self.git else self
+        if not outer.git or outer.top == self.top:
+            return None
+        paths = re.findall(r"(?m)^\s*path\s*=(.*)$", _read(os.path.join(outer.top, ".gitmodules")))
+        inside = os.path.relpath(self.top, outer.top).replace(os.sep, "/")
+        return outer if inside in (_unquoted(path.strip()).rstrip("/") for path in paths) else None
+
 
 def repository_of(url: str, root: str) -> str:
     """A remote as host and path, with no credentials: the same for its HTTPS and its SSH address.
@@ -56,6 +73,16 @@ def repository_of(url: str, root: str) -> str:
         return os.path.realpath(os.path.join(root, rest or url))
     host, _, path = rest.partition("/") if separator else url.partition(":")
     return f"{host.rpartition('@')[2].partition(':')[0].lower()}/{path.strip('/').removesuffix('.git')}"
+
+
+def same_everywhere(repository: str) -> str:
+    """What `repository_of` gave, without the differences of letter case and of a forge's several addresses."""
+    if os.path.isabs(repository):
+        return os.path.dirname(repository) if os.path.basename(repository) == ".git" else repository
+    place = repository.lower()
+    for pattern, replacement in _SAME_PLACE:
+        place = re.sub(pattern, replacement, place)
+    return place
 
 
 def find_checkout(start: str | os.PathLike[str]) -> Checkout:

@@ -17,12 +17,21 @@ _RECORD = "project.json"
 
 
 class Project(NamedTuple):
-    """A checkout and its memory folder. `key` names its place under `projects/`, which is that folder's default."""
+    """A checkout and its memory folder. `key` names its place under `projects/`, which is that folder's default.
+
+    `linked` is the folder as `link` recorded it. It differs from `folder` in a work tree that has its own copy.
+    """
 
     checkout: Checkout
     key: str
     folder: str
     remote: str | None
+    linked: str | None = None
+
+    @property
+    def holds_folder(self) -> bool:
+        """Whether the memory folder is inside the repository's work tree."""
+        return bool(self.linked and self.checkout.git and find_checkout(self.folder).top == self.checkout.top)
 
     def option(self, settings: Settings) -> Settings:
         """Tells a store of its project, which is recorded only once something is written."""
@@ -33,11 +42,14 @@ class Project(NamedTuple):
         if not _read(_key(self.checkout.root)):
             self.record()
 
-    def record(self) -> None:
-        own = _key(self.checkout.root)
+    def record(self, *, apart: bool = False) -> None:
+        """`apart` keeps a submodule on this folder even while that is empty."""
+        own, folder = _key(self.checkout.root), self.linked or self.folder
         values = {"version": 1, "root": self.checkout.root, "remote": self.remote, "key": self.key}
-        if self.folder != _default_folder(self.key):
-            values["folder"] = self.folder
+        if folder != _default_folder(self.key):
+            values["folder"] = folder
+        if apart or _read(own).get("apart"):
+            values["apart"] = True
         if _read(own) != values:
             make_home()
             write_json(flyto_home("projects", own, _RECORD), values)
@@ -49,18 +61,37 @@ class Project(NamedTuple):
             # Joining a moved project's folder takes over its state as well.
             if folder and os.path.realpath(folder) == os.path.realpath(_default_folder(other)):
                 key = record.get("key", other)
-        linked = self._replace(key=key, folder=os.path.abspath(folder) if folder else _default_folder(key))
-        linked.record()
+        chosen = os.path.abspath(folder) if folder else _default_folder(key)
+        # A linked work tree may be removed, and the main one stays.
+        main = _copy_in(self.checkout.root, chosen, self.checkout) if folder else chosen
+        linked = self._replace(key=key, folder=chosen, linked=main if os.path.isdir(main) and main != chosen else None)
+        linked.record(apart=self.checkout.superproject() is not None)
         return linked
 
+    def start_afresh(self) -> Project:
+        """Gives the checkout a new, empty folder. The one that it had stays where it is."""
+        key = os.urandom(8).hex()
+        fresh = self._replace(key=key, folder=_default_folder(key), linked=None)
+        fresh.record()
+        return fresh
 
-def find_project(cwd: str | os.PathLike[str]) -> Project:
+
+def find_project(cwd: str | os.PathLike[str], *, exact: bool = False) -> Project:
+    """The project around `cwd`. Unless `exact`, a submodule with no memories of its own gives its parent's."""
     if not os.path.isdir(cwd):
         raise ConfigError(f"{os.fspath(cwd)} is not a folder, so it has no project")
     try:
         checkout = find_checkout(cwd)
     except FileNotFoundError:
         raise ConfigError("the current directory was removed; change to one that exists") from None
+    project = _of_checkout(checkout)
+    if exact or not (outer := checkout.superproject()) or _read(_key(checkout.root)).get("apart"):
+        return project
+    parent = find_project(outer.top)
+    return project if project.folder != parent.folder and (project.linked or _has_memories(project.folder)) else parent
+
+
+def _of_checkout(checkout: Checkout) -> Project:
     remotes = checkout.remotes()
     url = remotes.get("origin") or next(iter(remotes.values()), None)
     remote = repository_of(url, checkout.root) if url else None
@@ -69,11 +100,45 @@ def find_project(cwd: str | os.PathLike[str]) -> Project:
     if not own and remote and not os.path.isdir(_default_folder(key)):
         key, record = next((found for found in _records() if found[1].get("remote") == remote), (key, {}))
     key = record.get("key", key)
-    project = Project(checkout, key, record.get("folder") or _default_folder(key), remote)
+    linked = record.get("folder") or None
+    folder = _copy_in(checkout.top, linked, checkout) if linked else _default_folder(key)
+    project = Project(checkout, key, folder, remote, linked)
     if own and own.get("remote") != remote:
         with contextlib.suppress(OSError):
             project.record()
     return project
+
+
+def _copy_in(top: str, folder: str, checkout: Checkout) -> str:
+    """The copy of `folder` in the work tree `top`, if the project has committed that folder. Otherwise `folder`."""
+    holder = find_checkout(folder)
+    if not (holder.git and checkout.git) or holder.top == top:
+        return folder
+    if holder.git != checkout.git and _places(holder).isdisjoint(_places(checkout)):
+        return folder
+    inside = os.path.relpath(os.path.realpath(folder), holder.top)
+    copy = os.path.normpath(os.path.join(top, inside))
+    # A repository must not choose, by a symbolic link, which folder of this machine is read and written.
+    if inside == os.curdir or os.path.realpath(copy) != copy:
+        return folder
+    if _has_memories(copy):
+        return copy
+    from flyto_memory.folder.git import ask_git
+
+    # This work tree may be on a branch from before the folder was committed.
+    return copy if ask_git(holder.top, "ls-files", "--", f":(literal){inside}", seconds=5) else folder
+
+
+def _places(checkout: Checkout) -> set[str]:
+    return {repository_of(url, checkout.root) for url in checkout.remotes().values()}
+
+
+def _has_memories(folder: str) -> bool:
+    for _, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name != ".flyto"]
+        if any(name.lower().endswith(".md") for name in files):
+            return True
+    return False
 
 
 def known_projects() -> list[tuple[str, str]]:

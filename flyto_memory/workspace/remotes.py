@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,10 +13,13 @@ from flyto_memory.core.entry import format_date
 from flyto_memory.core.errors import SyncError
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.sync_driver import Driver
+from flyto_memory.sync.commits.objects import Objects
 from flyto_memory.sync.engine.status import standing
 from flyto_memory.sync.git.adapter import GitSyncAdapter
+from flyto_memory.sync.git.remote import GitRemote
 from flyto_memory.sync.policy import ConflictPolicy, PullPolicy, SyncConfig
-from flyto_memory.sync.remote_adapter import RemoteAdapter
+from flyto_memory.sync.remote import Deadline
+from flyto_memory.sync.remote_adapter import DEADLINE_SECONDS, RemoteAdapter
 
 
 def is_s3(url: str) -> bool:
@@ -40,6 +45,23 @@ def build_adapter(table: Mapping[str, Any], *, offline: bool = False) -> RemoteA
 def build_driver(disk: Disk, table: Mapping[str, Any], *, offline: bool = False) -> Driver:
     config = SyncConfig(pull=PullPolicy.NEVER, conflicts=table.get("conflicts", ConflictPolicy.MERGE))
     return Driver(disk, build_adapter(table, offline=offline), config)
+
+
+@contextlib.contextmanager
+def visit(table: Mapping[str, Any]) -> Iterator[tuple[GitRemote, Objects]]:
+    """Opens a git remote for a look that belongs to no folder. What is fetched is dropped afterwards."""
+    adapter = build_adapter(table)
+    assert isinstance(adapter, GitSyncAdapter)
+    with tempfile.TemporaryDirectory(prefix="flyto-look-") as scratch:
+        remote = adapter._connect(scratch, Deadline(table.get("deadline", DEADLINE_SECONDS)))  # noqa: SLF001 - a released class
+        with contextlib.closing(remote):
+            yield remote, Objects(os.path.join(scratch, "objects"), remote)
+
+
+def branches_of(table: Mapping[str, Any]) -> dict[str, str]:
+    """The tip of every branch of a git remote, by name."""
+    with visit(table) as (remote, _):
+        return remote.branches()
 
 
 def describe(disk: Disk, table: Mapping[str, Any]) -> dict[str, Any]:

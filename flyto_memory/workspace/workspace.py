@@ -20,18 +20,22 @@ from flyto_memory.stores.layers.store import LayeredStore, layered_over
 from flyto_memory.stores.options import Option, Settings
 from flyto_memory.stores.projects import Project, find_project
 from flyto_memory.workspace.options import store_options
+from flyto_memory.workspace.projects.branches import enrol, is_personal, with_personal_sync
+from flyto_memory.workspace.projects.switch import why_off
 
 
 class Workspace:
     """The stores of the project around `cwd`, one for each layer. With `dir` or FLYTO_MEMORY_DIR, that folder alone.
 
-    `options` go to every store, after those from the config.
+    `options` go to every store, after those from the config. With `by_cwd`, FLYTO_MEMORY_DIR does not count.
     """
 
-    def __init__(self, dir: str | None = None, cwd: str = ".", options: Sequence[Option] = ()) -> None:
-        dir = dir or os.environ.get("FLYTO_MEMORY_DIR")
+    def __init__(
+        self, dir: str | None = None, cwd: str = ".", options: Sequence[Option] = (), *, by_cwd: bool = False
+    ) -> None:
+        dir = None if by_cwd else dir or os.environ.get("FLYTO_MEMORY_DIR")
         self.cwd = cwd
-        self.project: Project | None = None if dir else find_project(cwd)
+        self.project: Project | None = None if dir else enrol(find_project(cwd))
         self.folder = self.project.folder if self.project else os.path.abspath(os.path.expanduser(dir or ""))
         self._options = options
         self._opened: dict[str, FileStore] = {}
@@ -39,7 +43,12 @@ class Workspace:
 
     @cached_property
     def config(self) -> Config:
-        return load_config(self.folder)
+        return with_personal_sync(load_config(self.folder, self.project and self.project.linked), self.folder)
+
+    @property
+    def why_off(self) -> str | None:
+        """Why there is no recall, capture, tool or sync here. None while the memory is on."""
+        return why_off(self.config)
 
     @property
     def root(self) -> str:
@@ -47,7 +56,7 @@ class Workspace:
         return inner(self.own).project or find_checkout(self.cwd).top
 
     def config_of(self, folder: str) -> Config:
-        return self.config if folder == self.folder else load_config(folder)
+        return self.config if folder == self.folder else with_personal_sync(load_config(folder), folder)
 
     @cached_property
     def folders(self) -> dict[str, str]:
@@ -127,7 +136,8 @@ class Workspace:
         """A folder's store with that folder's settings. It is opened once, and closed with the workspace."""
         with self._mutex:
             if folder not in self._opened:
-                self._opened[folder] = FileStore(folder, *options, *_configured(self.config_of(folder)), *self._options)
+                configured = _configured(self.config_of(folder), self.why_off)
+                self._opened[folder] = FileStore(folder, *options, *configured, *self._options)
             return self._opened[folder]
 
     def close(self) -> None:
@@ -136,9 +146,11 @@ class Workspace:
             self._opened.popitem()[1].close()
 
 
-def _configured(config: Config) -> list[Option]:
+def _configured(config: Config, off: str | None) -> list[Option]:
     if not config["sync"].get("url"):
         return store_options(config)
-    from flyto_memory.workspace.background import sync_driver
+    from flyto_memory.workspace.background.sync_driver import BackgroundDriver
+    from flyto_memory.workspace.projects.driver import PersonalDriver
 
-    return [*store_options(config), *sync_driver.options(config)]
+    driver = partial(PersonalDriver if is_personal(config) else BackgroundDriver, table=config["sync"], off=off)
+    return [*store_options(config), lambda settings: settings._replace(sync=driver)]

@@ -6,9 +6,12 @@ import os
 from typing import NamedTuple
 
 from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.folder.state import SYNC_NOTES, list_state
 from flyto_memory.sync.commits.objects import blob_id
+from flyto_memory.sync.engine import ledger
 from flyto_memory.sync.engine.run import Engine
-from flyto_memory.sync.engine.survey import hold_back, read_folder
+from flyto_memory.sync.engine.state import State
+from flyto_memory.sync.engine.survey import RULES, hold_back, read_folder
 from flyto_memory.sync.engine.withholding import WITHHELD
 
 
@@ -50,3 +53,19 @@ def standing(engine: Engine) -> Standing:
         dict(sorted(held.items())),
         sorted({*state.conflicts.values(), *(conflict[0] for conflict in state.blocked)}),
     )
+
+
+def is_settled(engine: Engine, state: State, tip: str | None) -> bool:
+    """Whether a sync would do nothing, given that the remote's branch is at `tip`. In doubt it would do something."""
+    folder = engine.local.folder
+    unfinished = (state.sending, state.applying, state.inherited, state.queued, state.waiting, state.blocked)
+    if not (tip and state.joined and state.tip == state.applied == tip) or state.has_unsent or any(unfinished):
+        return False
+    markers = ledger.read_markers(folder)
+    own = markers.get(engine.files.marker)
+    if not (own and state.mark in own.marks) or ledger.newer_ledgers(markers, engine.files.marker, state):
+        return False
+    if state.rules != RULES or engine.target.shared > state.shared or list_state(folder, SYNC_NOTES):
+        return False
+    now = standing(engine)
+    return not (now.pending or now.error) and now.held == {**state.refused, **state.held}

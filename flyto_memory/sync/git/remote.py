@@ -110,6 +110,14 @@ class GitRemote:
             raise self._explain(done.error)
         return found
 
+    def branches(self) -> dict[str, str]:
+        """The tip of every branch of the repository, by name."""
+        done = self._call("ls-remote", "--heads", "--", REMOTE)
+        if done.code:
+            raise self._explain(done.error)
+        pairs = (line.partition("\trefs/heads/") for line in done.out.splitlines())
+        return {name: tip for tip, found, name in pairs if found}
+
     def load(self, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         if self._reader is None:
             reader = self._git.start(self._repository, "cat-file", "--batch", stdin=subprocess.PIPE)

@@ -9,10 +9,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from flyto_memory.config.file import Config
 from flyto_memory.core.errors import SyncError
 from flyto_memory.folder.paths import make_home
-from flyto_memory.stores.options import Option
 from flyto_memory.workspace.background import queue
 
 if TYPE_CHECKING:
@@ -25,18 +23,14 @@ if TYPE_CHECKING:
 _TTL_SECONDS = 300
 
 
-def options(config: Config) -> list[Option]:
-    """The store options for the [sync] table: none if it names no remote."""
-    table = config["sync"]
-    if not table.get("url"):
-        return []
-    return [lambda settings: settings._replace(sync=lambda disk: BackgroundDriver(disk, table))]
-
-
 class BackgroundDriver:
-    """The `SyncDriver` whose reads and writes only ask for a sync. `run` does one in the caller's thread."""
+    """The `SyncDriver` whose reads and writes only ask for a sync. `run` does one in the caller's thread.
 
-    def __init__(self, disk: Disk, table: Mapping[str, Any]) -> None:
+    `off` says why the memory is off. Then nothing is asked for, and `run` raises.
+    """
+
+    def __init__(self, disk: Disk, table: Mapping[str, Any], off: str | None = None) -> None:
+        self.off = off
         self.disk = disk
         self.table = table
         self._root = disk.folder.root
@@ -77,6 +71,8 @@ class BackgroundDriver:
                 os.utime(self._stamp)
 
     def request(self) -> None:
+        if self.off:
+            return
         self.touch()
         # With its project, the worker also knows the private types that the folder inherits from other layers.
         queue.request(self._root, "sync", {"folder": self._root}, cwd=self.disk.settings.cwd)
@@ -87,11 +83,16 @@ class BackgroundDriver:
         return receipt
 
     def run(self, *, pull: bool, push: bool, terms: Terms | None = None) -> SyncResult:
+        if self.off:
+            raise SyncError(f"nothing was synced: {self.off}")
         self.touch()
         try:
-            driver = self._online
+            return self.exchange(pull=pull, push=push, terms=terms)
         except SyncError as error:
             # The engine notes its own failures, but one such as a missing token comes before there is an engine.
             self.direct(offline=True).engine().files.note_outcome(str(error))
             raise
-        return driver.run(pull=pull, push=push, terms=terms)
+
+    def exchange(self, *, pull: bool, push: bool, terms: Terms | None) -> SyncResult:
+        """The sync itself, which a subclass may prepare for."""
+        return self._online.run(pull=pull, push=push, terms=terms)

@@ -1,0 +1,77 @@
+"""Syncs a folder with its branch of the personal repository."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from flyto_memory.core.errors import LockTimeout, SyncError
+from flyto_memory.core.escaping import one_line
+from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.folder.paths import flyto_home
+from flyto_memory.folder.scan import folder_signature
+from flyto_memory.folder.state import key_of
+from flyto_memory.workspace.background.sync_driver import BackgroundDriver
+from flyto_memory.workspace.projects.branches import Tie, are_strangers, name_of, rival_of, tie_of
+
+if TYPE_CHECKING:
+    from flyto_memory.sync.adapter import SyncResult
+    from flyto_memory.sync.policy import Terms
+
+_TURN_SECONDS = 30
+
+
+class PersonalDriver(BackgroundDriver):
+    """Nobody ran `sync init` for this folder, so its first sync must make sure that the branch is its own."""
+
+    def exchange(self, *, pull: bool, push: bool, terms: Terms | None) -> SyncResult:
+        from flyto_memory.folder.lock import exclusive
+
+        engine, tie = self.direct(offline=True).engine(), tie_of(self.disk.folder.root)
+        if tie is None or (tie.sure and engine.files.load().tip):
+            return super().exchange(pull=pull, push=push, terms=terms)
+        # A directory in which an agent was merely started gets no branch.
+        if not folder_signature(self.disk.folder):
+            pull, push = True, False
+        try:
+            # Two namesakes must not both find the branch free.
+            with exclusive(flyto_home("branches", key_of(tie.branch) + ".lock"), _seconds(terms)):
+                return self._first_exchange(tie, pull, push, terms)
+        except LockTimeout:
+            raise SyncError("another sync of this project is still running; retry when it is done") from None
+
+    def _first_exchange(self, tie: Tie, pull: bool, push: bool, terms: Terms | None) -> SyncResult:
+        from flyto_memory.folder.identity import identify
+        from flyto_memory.sync.owners import add_owner, owners
+
+        root = next(filter(os.path.isdir, tie.checkouts), None)
+        project = identify(find_checkout(root)) if root else None
+        tie = tie._replace(roots=list(project.roots)) if project else tie
+        if tie.goes_by_name and not tie.sure:
+            named = [commit for owner in owners(self.direct().engine(terms)) for commit in owner.roots]
+            rival = rival_of(tie) if project else None
+            if rival or are_strangers(tie.roots, named):
+                question = _question(tie, rival)
+                tie._replace(question=question).save()
+                raise SyncError(question)
+            tie = tie._replace(roots=tie.roots or named)
+        result = super().exchange(pull=pull, push=push, terms=terms)
+        if self.direct(offline=True).engine().files.load().tip:
+            # Only a name needs the commits to tell it from a namesake, and a pull has no time for a push.
+            if push and project and tie.goes_by_name and project.roots:
+                add_owner(self.direct().engine(terms), project)
+            tie._replace(sure=True, question="").save()
+        return result
+
+
+def _seconds(terms: Terms | None) -> float:
+    return (terms and terms.deadline) or _TURN_SECONDS
+
+
+def _question(tie: Tie, rival: str | None) -> str:
+    name = name_of(tie.branch)
+    other = f"at {one_line(rival, 100)}" if rival else "with other commits"
+    return (
+        f"another project, {other}, is also called {name}, so this one is not synced; if they are one, run "
+        f"flyto-memory projects join {name} in it, and if not, flyto-memory projects join --new NAME"
+    )
