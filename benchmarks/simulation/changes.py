@@ -189,16 +189,18 @@ def slip(hand):
     return None
 
 
-def drop_purged(hand, path):
+def mend_withheld(hand, path, reason):
     """Does as sync says about a file that would bring purged text back."""
     if (lines := hand.ledger.withheld(hand.machine, path, text := hand.files[path])) is None:
         return erase(hand, path)
-    if lines:
-        for line in lines:
-            text = text.replace(f"{line}\n", f"description: {hand.word(path)}\n" * line.startswith("description"))
-        hand.machine.write(path, text)
-        return hand.done(path, EDIT)
-    return None
+    named = re.search(r"on lines? ([\d, ]+)", reason)
+    lines += [text.splitlines()[int(number) - 1] for number in re.findall(r"\d+", named[1] if named else "")]
+    if hand.note(path) in lines:
+        return erase(hand, path)
+    for line in lines:
+        text = text.replace(f"{line}\n", f"description: {hand.word(path)}\n" * line.startswith("description"))
+    hand.machine.write(path, text + f"{hand.word(path)}\n")
+    return hand.done(path, EDIT)
 
 
 CHANGES = {edit: 24, save: 8, create: 7, rename: 4, move: 1, archive: 3, restore: 2, remove: 1, erase: 3}

@@ -75,6 +75,9 @@ class Ledger:
         self._published = set()
         self._purged = set()
         self._purged_notes = set()
+        self._unsure = set()  # memories that a purge has cut off from the version that they descend from
+        self._stateless = set()  # machines that have lost their state since they last synced
+        self._behind = set()  # machines that have not synced since a purge
         self._recorded = set()  # words that a conflict record holds
         self._blobs = set()
         self._sent = {}  # when each machine last began a sync that sent everything
@@ -93,6 +96,8 @@ class Ledger:
 
     def did(self, machine, note, kind):
         self._deeds[note].append(Deed(kind, machine.number, next(self.clock), self._known[machine.number]))
+        if machine in self._stateless & self._behind:
+            self._unsure.add(note)
 
     def changed(self, before, after):
         """Takes in what a person's change did to a folder."""
@@ -107,21 +112,34 @@ class Ledger:
         self.did(machine, note, EDIT)
         self._recorded |= words_in(text for path, text in files.items() if note_in(path, text) == note)
 
+    def lost_state(self, machine):
+        self._stateless.add(machine)
+        self._excuse()
+
+    def _excuse(self):
+        """A machine that misses a purge and also loses its state has no way to tell what its files descend from.
+
+        It must still lose and leak nothing, but its memories may conflict with themselves, or come back.
+        """
+        for machine in self._stateless & self._behind:
+            self._unsure.update(note_in(*file) for file in machine.files().items())
+            self._unsure.update(note for note, deeds in self._deeds.items() if machine.number in (d[1] for d in deeds))
+
     # What must hold after each sync
 
     def withheld(self, machine, path, text):
         """Takes in a file that sync holds back for a purge. Returns its purged lines, or None if all of it is."""
         self.counts["held after a purge"] += 1
-        if note_in(path, text) in self._purged_notes:
-            return None
+        if not self.counts["purge"]:
+            self.fault(11, f"{machine} holds back {path} for a purge that never was")
+        # A held file cannot follow its memory's move, so it may stay as a second copy.
+        self._unsure.add(note := note_in(path, text))
         lines = [line for line in text.splitlines() if words_in([line]) & self._purged]
-        if not lines:
-            self.fault(11, f"{machine} holds back {path}, which has no purged text")
-        return lines
+        return None if note in self._purged_notes else lines
 
     def conflicted(self, path, *versions):
         self._recorded |= words_in(versions)
-        if any(note in self.owners for note in NOTE.findall("".join(versions))):
+        if any(note in self.owners and note not in self._unsure for note in NOTE.findall("".join(versions))):
             self.fault(4, f"{path} has one writer, yet conflicted")
 
     def inspect_remote(self, machine):
@@ -150,7 +168,8 @@ class Ledger:
             old, new = before.get(path, ""), after.get(path, "")
             if old == new:
                 continue
-            if machine.number in (self.owners.get(note_in(path, text)) for text in (old, new)):
+            notes = {note_in(path, text) for text in (old, new)} - self._unsure
+            if machine.number in map(self.owners.get, notes):
                 self.fault(9, f"sync {'changed' if old else 'brought back'} {path}, which only {machine} writes")
             blob = hashlib.sha1(b"blob %d\0%s" % (len(old.encode()), old.encode())).hexdigest()
             if (
@@ -170,9 +189,13 @@ class Ledger:
             for word in sorted(words_in(shareable(files).values()) - self._published - self._recorded):
                 self.fault(11, f"{word} of {self._notes[word]} is still unsent after a sync of {machine}")
         self._known[machine.number] = dict(self._sent)
+        self._stateless.discard(machine)
+        self._behind.discard(machine)
 
-    def purged(self, machine, files):
+    def purged(self, machine, files, others):
         """Takes in a purge, after which the remote may hold only what the purger's folder and open conflicts do."""
+        self._behind.update(others)
+        self._excuse()
         self.remote.objects.clear()
         kept = words_in(texts := self.remote.new_objects())
         self._tip = self.remote.tip()
@@ -205,12 +228,13 @@ class Ledger:
             if len(notes := sorted(set(NOTE.findall(text)))) > 1:
                 self.fault(4, f"{path} holds two memories, {' and '.join(notes)}")
         for note, count in Counter(note_in(*file) for file in shared[0].items()).items():
-            if count > 1 and not self._crossed(note, [MOVE], [MOVE, REMOVE, ERASE]):
+            if count > 1 and note not in self._unsure and not self._crossed(note, [MOVE], [MOVE, REMOVE, ERASE]):
                 self.fault(4, f"{note} was split into {count} files")
 
     def _may_return(self, note):
         """An edit beats a removal that it did not know of. Two moves that cross may leave two copies."""
-        return self._crossed(note, [REMOVE, ERASE], [EDIT]) or self._crossed(note, [MOVE], [MOVE, REMOVE])
+        doubled = note in self._unsure or self._crossed(note, [MOVE], [MOVE, REMOVE])
+        return doubled or self._crossed(note, [REMOVE, ERASE], [EDIT])
 
     def _did(self, note, *kinds):
         return [deed for deed in self._deeds[note] if deed.kind in kinds]

@@ -54,7 +54,7 @@ def _resolve(world, machine, conflict, random):
     return f"{conflict['path']} {side}"
 
 
-def run(world, machine, random, *, push=True, meanwhile=None, may_fail=False):
+def run(world, machine, random, *, push=True, meanwhile=None, may_fail=False, tries=3):
     """One sync, with each conflict that stops it settled. `meanwhile` runs just before its first push."""
     ledger = world.ledger
     with _watched(world, machine) as before:
@@ -78,10 +78,13 @@ def run(world, machine, random, *, push=True, meanwhile=None, may_fail=False):
     result = json.loads(done.out)[0]
     if result["conflicts"]:
         note_conflicts(world, machine)
-    if withheld := [path for path, reason in result["reasons"].items() if "bring back" in reason]:
-        # A person does as the message says, and syncs again.
-        mended = [changes.drop_purged(world.hand(machine, random), path) for path in withheld]
-        return any(mended) and run(world, machine, random, push=push, may_fail=may_fail)
+    if withheld := {path: reason for path, reason in result["reasons"].items() if "bring back" in reason}:
+        if not tries:
+            ledger.fault(11, f"{machine} still holds back {', '.join(withheld)}, though it was mended")
+            return False
+        for path, reason in withheld.items():
+            changes.mend_withheld(world.hand(machine, random), path, reason)
+        return run(world, machine, random, push=push, may_fail=may_fail, tries=tries - 1)
     if not raced:
         ledger.synced(machine, machine.files(), started, pushed=push)
     return True
@@ -198,22 +201,25 @@ def purge(world, machine, random):
         if (done := machine.command("sync", "purge", "--yes")).code:
             world.ledger.fault(11, f"{machine} cannot purge: {done.err.strip()}")
         else:
-            world.ledger.purged(machine, machine.files())
+            world.ledger.purged(machine, machine.files(), set(world.machines) - {machine})
     return ""
 
 
 def lose_state(world, machine, random):
     machine.lose_state()
+    world.ledger.lost_state(machine)
     return ""
 
 
 def rewind_state(world, machine, random):
     machine.rewind_state()
+    world.ledger.lost_state(machine)
     return ""
 
 
 def switch_home(world, machine, random):
     machine.switch_home()
+    world.ledger.lost_state(machine)
     return ""
 
 

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from flyto_memory import Archive, SyncError
+from flyto_memory import Archive, Entry, FileStore, Rename, SyncError
 from flyto_memory.sync.engine.withholding import WITHHELD
 from flyto_memory.sync.git.remote import GitRemote
 from flyto_memory.sync.purge import replace_history
-from tests.sync.machines import SECRET, clone_with, everything_in, git, note
+from tests.sync.machines import SECRET, clone_with, everything_in, git, note, offline
 
 LEAK = "zanzibar"
 LEAKY, MENDED = (note(f"1\n2\nthe word is {word}\n4\n5") for word in (LEAK, "withheld"))
@@ -243,3 +243,33 @@ def test_a_branch_that_may_not_be_replaced_is_left_as_it_is(leaked, bare_remote)
     assert git(bare_remote, "rev-parse", "main") == tip
     two.write("new.md", note("new"))
     assert two.sync().pushed == one.sync().pulled == ("new.md",)
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_machine_that_lost_its_state_keeps_back_a_purged_memory_that_it_moved_and_edited(
+    leaked, bare_remote, by_hand
+):
+    one, two = leaked
+    one.write("a.md", MENDED)
+    purge(one)
+    if by_hand:
+        (two.folder / "a.md").rename(two.folder / "moved.md")
+    else:
+        two.store.apply([Rename("a.md", "Moved")])
+    two.write("moved.md", two.read("moved.md") + "6\n")
+    with FileStore(two.folder) as store:
+        store.save(Entry("Fresh", content="never synced"))
+    shutil.rmtree(two.engine().files.directory)
+    assert "fresh.md" in two.sync().pushed
+    assert LEAK not in everything_in(bare_remote) and two.read("moved.md").endswith("6\n")
+
+
+def test_an_unsent_archiving_outlives_a_missed_purge_and_a_lost_state(leaked, bare_remote):
+    one, two = leaked
+    two.store.apply([Archive("b.md")])
+    offline(two, bare_remote)
+    one.write("a.md", MENDED)
+    purge(one)
+    shutil.rmtree(two.engine().files.directory)
+    two.sync()
+    assert "b.md" not in two.files() and "b.md" not in git(bare_remote, "ls-tree", "--name-only", "main")

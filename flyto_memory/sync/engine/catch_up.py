@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from flyto_memory.core.names import MEMORY_MD
-from flyto_memory.folder.state import key_of
+from flyto_memory.folder.state import SYNC_NOTES, key_of, write_state
 from flyto_memory.sync.commits import lineage, records
 from flyto_memory.sync.commits.objects import is_id
 from flyto_memory.sync.commits.purged import Purged
@@ -48,6 +48,9 @@ def _take_ledger(replica: Replica, tip: str | None) -> None:
         if marker is own:
             state.forget_folder()
             state.prints = {**state.prints, **marker.ledger["prints"]}
+            # The removals that were never sent become a note again, which is where a folder that joins looks.
+            if unsent := {key: marker.ledger[key] for key in ("removed", "erased") if marker.ledger[key]}:
+                write_state(replica.local.folder, SYNC_NOTES + "ledger", unsent)
     recover(replica)
 
 

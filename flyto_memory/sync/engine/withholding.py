@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from functools import cached_property
 
 from flyto_memory.core.entry import File
 from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.folder.history import History, Record
 from flyto_memory.folder.state import key_of
+from flyto_memory.folder.trail import Trail
 from flyto_memory.sync.commits.objects import blob_id, is_plain
 from flyto_memory.sync.commits.purged import PURGED, Purged
 from flyto_memory.sync.engine.replica import Replica, memory_paths
@@ -15,6 +18,7 @@ from flyto_memory.sync.engine.survey import Survey
 from flyto_memory.sync.merge import clues
 from flyto_memory.sync.merge.files import merge_file
 from flyto_memory.sync.merge.identity import moves_between
+from flyto_memory.sync.merge.moves import can_move
 
 WITHHELD = "it may bring back what sync purge removed"
 _ANYWHERE = ""  # in `State.withheld`, in place of a path: the clues that count in any file
@@ -68,7 +72,7 @@ def _reason(data: bytes, found: set[str]) -> str:
 class _Judge:
     def __init__(self, replica: Replica, changed: Mapping[str, File | None], joining: bool) -> None:
         self._objects, self._bases = objects, bases = replica.objects, replica.state.bases
-        self._joining = joining
+        self._joining, self._folder = joining, replica.local.folder
         self._theirs = objects.tree(replica.state.tip)
         self._purged = Purged(objects, self._theirs)
         self._present = set(self._theirs.values())
@@ -109,10 +113,38 @@ class _Judge:
         if self._came_from.get(path, path) in self._stale and outcome is None:
             base, theirs = self._versions(path)
             own = {clues.whole(data)} if base is None else clues.lines_with_dropped_words(base, data, theirs)
-        elif self._joining and path not in self._bases and path != MEMORY_MD and self._purged.has_path(path):
+        elif self._joining and path not in self._bases and path != MEMORY_MD and self._may_be_old(path, data):
             # It may be an old copy that was edited, and nothing is left to compare it with.
             own = {clues.whole(data)}
         return (set(), set()) if blob_id(data) in self._present else (own, telling)
+
+    def _may_be_old(self, path: str, data: bytes) -> bool:
+        """Whether a file with no base may descend from a purged version, at this path or before a move."""
+        if self._purged.has_path(path):
+            return True
+        if not can_move(path):
+            return False
+        trail, first = Trail(self._folder), None
+        trail.recognise(path, data)
+        for record in self._history:
+            share = trail.step(record)
+            if any(map(self._purged.has_path, [*share.before, *share.after])):
+                return True
+            if share.before or share.after:
+                first = share
+        # A move by hand is on no record. It shows only as a file that is missing, and one of unknown origin.
+        return (first is None or bool(first.before)) and self._has_vanished
+
+    @cached_property
+    def _has_vanished(self) -> bool:
+        """Whether a file that the history leaves at a purged path is no longer there."""
+        left = {version.path: version.after for record in reversed(self._history) for version in record.versions}
+        paths = (path for path, revision in left.items() if revision and self._purged.has_path(path))
+        return any(not os.path.lexists(self._folder.join(path)) for path in paths)
+
+    @cached_property
+    def _history(self) -> list[Record]:
+        return list(History(self._folder).records())
 
     @cached_property
     def _telling(self) -> set[str]:
