@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from flyto_memory.core.entry import Entry
@@ -13,6 +14,9 @@ from flyto_memory.recall.actions.words import stems_of, words_of
 
 _READ_CHARS = 20_000
 _MOST = 60
+_MOST_SPANS = 300
+_WORD_CHARS = 300
+_BARE = ("Dockerfile", "Makefile", "Gemfile", "Rakefile", "Jenkinsfile", "Procfile")
 _OPENING_CHARS = 300
 HEAD, OPENING, RULE, ELSEWHERE = 1.0, 0.7, 0.6, 0.4
 _AGAIN = 0.1
@@ -37,13 +41,14 @@ _NO_CODES_WORDS = """
     SHA256 TypeError ValueError
 """
 _NO_CODES = frozenset(_NO_CODES_WORDS.split())
-_URL = re.compile(r"\w++://\S++|\[\[[^\]\n]*+\]\]")
+_URL = re.compile(r"\b\w++://\S++|\[\[[^\]\n]*+\]\]")
 
 
 def citations_of(entry: Entry) -> dict[str, Any]:
     """The stems of the `name` and of the `head`, and the weights of its `commands`, `paths`, `texts` and `codes`."""
     head = " ".join([entry.name, entry.description])
-    body = _URL.sub(" ", entry.content[:_READ_CHARS])
+    body = entry.content[:_READ_CHARS]
+    body = _URL.sub(" ", body) if "://" in body or "[[" in body else body
     found: dict[str, dict[str, float]] = {"commands": {}, "paths": {}, "texts": {}, "codes": {}}
     for text, in_head in ((head, True), (body, False)):
         for kind, cited, at in _cited(text):
@@ -52,11 +57,12 @@ def citations_of(entry: Entry) -> dict[str, Any]:
                 weight = ELSEWHERE
             held = found[kind].get(cited)
             found[kind][cited] = weight if held is None else round(max(held, weight, min(held + _AGAIN, 0.8)), 2)
-    found["texts"][entry.description[:300]] = OPENING
     for ref in entry.refs:
         found["paths"].setdefault(folded(ref.partition("#")[0].partition("@v")[0]), ELSEWHERE)
     kept = {kind: dict(sorted(cited.items(), key=lambda item: -item[1])[:_MOST]) for kind, cited in found.items()}
-    return {"name": sorted(set(stems_of(entry.name))), "head": sorted(set(stems_of(head))), **kept}
+    name = set(stems_of(entry.name))
+    stems = {"name": sorted(name), "head": sorted(name.union(stems_of(entry.description)))}
+    return {**stems, "description": entry.description[:300], **kept}
 
 
 def _weight(text: str, at: int) -> float:
@@ -68,7 +74,7 @@ def _weight(text: str, at: int) -> float:
 
 def _cited(text: str) -> Iterator[tuple[str, str, int]]:
     """The kind, the text and the place of each citation."""
-    for span in _SPAN.finditer(text):
+    for span in islice(_SPAN.finditer(text), _MOST_SPANS) if any(mark in text for mark in "`\"“「~") else ():
         inside = span[span.lastgroup or 0]
         for line in inside.splitlines()[:_MOST] if span.lastgroup == "block" else [inside]:
             line = " ".join(line.split()).removeprefix("$ ")[:300]
@@ -76,13 +82,17 @@ def _cited(text: str) -> Iterator[tuple[str, str, int]]:
                 yield "commands", line, span.start()
             if len(words_of(line)) > 1:
                 yield "texts", line, span.start()
-    for word in _PATH.finditer(text):
-        path = folded(word[0].rstrip(".,]").removeprefix("./"))
-        if word[0].isupper() or (len(path) > 3 and _FILE.fullmatch(path)):
-            yield "paths", path, word.start()
-    for code in _CODE.finditer(text):
-        if code[0] not in _NO_CODES:
-            yield "codes", code[0], code.start()
+    at = 0
+    # Nearly every word is plain, and string methods pass over those many times faster than a pattern does.
+    unusual = [word for word in text.split() if not ((bare := word.rstrip(".,:;")).isalpha() and bare[1:].islower())]
+    for word in [*unusual, *(name for name in _BARE if name in text)]:
+        at = text.find(word, 0 if word in _BARE else at)
+        for found in _PATH.findall(word[:_WORD_CHARS]):
+            path = folded(found.rstrip(".,]").removeprefix("./"))
+            if found.isupper() or (len(path) > 3 and _FILE.fullmatch(path)):
+                yield "paths", path, at
+        yield from (("codes", code, at) for code in _CODE.findall(word[:_WORD_CHARS]) if code not in _NO_CODES)
+        at += len(word)
 
 
 def _is_command(line: str) -> bool:

@@ -13,6 +13,7 @@ TEXT = "t"
 _LINES = 60
 _LINE_CHARS = 400
 _MOST_PAIRS = 12
+_DESCRIPTION = 0.7  # the weight of its plain words, which are a citation only by chance
 # Words of any error message.
 _STOCK = """
     argument call cannot check code command completed could denied directory err error errors exception exit exited
@@ -51,6 +52,7 @@ class Output:
     def keys(self) -> Iterator[str]:
         yield from (TEXT + pair for pair in self.pairs if not STOCK.issuperset(pair.split()))
         yield from (TEXT + word for word in set(self.words) - STOCK)
+        yield from (TOPIC + stem for stem in (self.stems if self.failed else ()))
 
 
 def _pairs(words: list[str]) -> list[str]:
@@ -73,7 +75,7 @@ def judge(cited: Mapping[str, Any], output: Output, rarity: Callable[[str], floa
         for code, weight in cited["codes"].items()
         if code in output.text and words_of(code)[-1] in output.words
     }
-    for text, weight in cited["texts"].items():
+    for text, weight in [*cited["texts"].items(), (cited["description"], _DESCRIPTION)]:
         words = words_of(text)
         for run in _runs(words, output.pairs):
             if telling := {word for word in run if _tells(word) and word not in output.own}:

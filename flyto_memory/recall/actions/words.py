@@ -28,6 +28,8 @@ def stems_of(text: str) -> list[str]:
 
 
 def _trimmed(word: str) -> str:
+    if word[-1] not in "gdse" and word[-1] != word[-2]:
+        return word
     for ending in ("ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= (2 if ending == "s" else 3):
             word = word[: -len(ending)]
