@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from flyto_memory.recall.actions.action import Action
     from flyto_memory.workspace.workspace import Workspace
 
+HOLD = "hold"  # starts the mark "hold CALL REVISION", among those of what a session has been shown
 _BUSY_SECONDS = 0.1
 
 
@@ -42,6 +43,12 @@ def shown_if_it_matters(agent: str, event: Mapping[str, Any], folder: str | None
     from flyto_memory.integrations.hooks.state import HookState
 
     shown = HookState(agent, call.session).shown
+    if before and found and (holds := [mark.split(" ") for mark in shown if mark.startswith(HOLD + " ")]):
+        from flyto_memory.integrations.hooks.history import calls_beside
+
+        # The model has not yet read a hold of another call that it made in the same breath.
+        beside = calls_beside(event.get("transcript_path"), call.id)
+        shown -= {hold[-1] for hold in holds if hold[1] in beside}
     return None if found and found <= shown else shown
 
 

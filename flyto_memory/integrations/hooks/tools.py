@@ -15,7 +15,7 @@ from flyto_memory.core.errors import GuardRejected
 from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.integrations.dialects import BEFORE_TOOL, DIALECTS
 from flyto_memory.integrations.hooks.hurry import finish_indexing, open_in_a_hurry
-from flyto_memory.integrations.hooks.route import Route
+from flyto_memory.integrations.hooks.route import HOLD, Route
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.integrations.hooks.tool_call import FileChange, ToolCall
 from flyto_memory.recall.actions.action import Action
@@ -74,7 +74,7 @@ class ToolHook:
             if mark in shown:
                 return ""
             block, given = lay_out_action(matches, shown, inside.mask, ACTION_BUDGET)
-            shown.add(mark)
+            shown.update([mark, *(f"{HOLD} {self._call.id} {version_of(entry)}" for entry in given)])
         inside.mark_used(given)
         return block and f"{HELD}\n{block}"
 

@@ -131,6 +131,16 @@ def test_parallel_calls_are_each_held_once_and_a_memory_is_given_once(memory):
     assert before("git stash", "codex") == before("git stash pop", "codex") == ""
 
 
+def test_a_later_call_of_the_same_message_is_held_too(memory):
+    def said(message, call):
+        return json.dumps({"message": {"id": message, "content": [{"type": "tool_use", "id": call}]}}) + "\n"
+
+    Path("log").write_text(said("first", "a") + 'torn "tool_use"\n' + said("first", "b") + said("second", "c"))
+    lines = {"a": "git stash", "b": "git stash drop", "c": "git stash clear"}
+    held = [bool(before(line, tool_use_id=call, transcript_path="log")) for call, line in lines.items()]
+    assert held == [True, True, False]
+
+
 def test_a_hold_that_cannot_be_remembered_is_not_made(memory, monkeypatch):
     assert before("git stash", session_id=None) == ""
     monkeypatch.setattr(HookState, "save", lambda self: open("/nowhere/state", "w"))  # noqa: SIM115
