@@ -74,7 +74,7 @@ def _weight(text: str, at: int) -> float:
 
 def _cited(text: str) -> Iterator[tuple[str, str, int]]:
     """The kind, the text and the place of each citation."""
-    for span in islice(_SPAN.finditer(text), _MOST_SPANS) if any(mark in text for mark in "`\"“「~") else ():
+    for span in islice(_SPAN.finditer(text), _MOST_SPANS) if any(mark in text for mark in '`"“「~') else ():
         inside = span[span.lastgroup or 0]
         for line in inside.splitlines()[:_MOST] if span.lastgroup == "block" else [inside]:
             line = " ".join(line.split()).removeprefix("$ ")[:300]
