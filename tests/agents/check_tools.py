@@ -3,6 +3,7 @@
 import json
 
 from flyto_memory import Entry, FileStore
+from tests.agents import model
 from tests.agents.drivers import UNRELATED
 from tests.agents.model import Call
 
@@ -76,3 +77,26 @@ def test_a_held_command_a_file_an_error_and_the_agents_own_write(agent):
     with FileStore(agent.folder) as store:
         assert store.history(limit=1)[0].action == f"edit by {agent.name}"
         assert store.get("Greeting").refs[0].startswith("src/app.py@")
+
+
+def test_claude_code_holds_both_calls_of_one_message(start, monkeypatch):
+    one_call = model._anthropic
+
+    def two_calls(step, key, tokens):
+        events = one_call(step, key, tokens)
+        if isinstance(step, Call):
+            second = one_call(Call("Bash", {"command": "touch stamp two"}), f"{key}b", tokens)
+            events[4:4] = [{**event, "index": 1} for event in second[1:4]]
+        return events
+
+    monkeypatch.setattr(model, "_anthropic", two_calls)
+    agent = start("claude-code")
+    agent.remember(Entry("Stamps", content=f"{HOLDS}.", commands=["touch stamp"]))
+    agent.install()
+    call, made = shell(agent, "touch stamp one"), []
+
+    def noting(step):
+        return lambda request: made.append([(agent.project / name).exists() for name in ("one", "two")]) or step
+
+    agent.ask(UNRELATED, call, noting(call), noting("Finished."), flags=permissions(agent))
+    assert made == [[False, False], [True, True]]
