@@ -39,9 +39,12 @@ def test_codex_skips_the_hooks_until_the_user_trusts_them_and_doctor_knows(start
     assert agent.flyto("doctor") == "No problems found\n"
 
     spawn = Call("spawn_agent", {"task_name": "count", "message": "Count the files.", "fork_turns": "none"})
-    wait = Call("wait_agent", {"timeout_ms": 60_000})
+    wait = Call("wait_agent", {"timeout_ms": 20_000})
     requests = agent.ask(UNRELATED, spawn, *[lambda request: wait if UNRELATED in request.text else "Two."] * 2)
     assert next(request for request in requests if UNRELATED not in request.text).count(PINNED) == [1]
+    spawn = Call("spawn_agent", {"task_name": "fork", "message": "Count the files."})
+    forked = agent.ask(UNRELATED, spawn, wait, wait._replace(arguments={"timeout_ms": 10_000}))
+    assert {request.text.count(PINNED) for request in forked} == {1}
     print(f"\nCodex's first request names our tools: {'mcp__flyto_memory' in requests[0].text}")
 
 

@@ -58,7 +58,7 @@ class HookCall:
         if self._kind == START:
             return self._start(seconds)
         if self._kind == SUBAGENT:
-            return self._new_pinned()
+            return self._subagent()
         if self._kind == PROMPT:
             return self._prompt()
         # Where the transcript tells, it is believed: a compaction that begins may find nothing to do.
@@ -91,10 +91,20 @@ class HookCall:
             return self._new_pinned(len(notice.encode())) + notice
         # A fork has a new session id and its parent's history. An old session may have lost its state.
         if source == "fork" or (source == "resume" and history.has_block(self._field("transcript_path"))):
-            state.block = list(self._pinned())
-            state.shown.update(state.block)
+            self._inherit_block()
             return notice
         return self._system_block(self._dialect.cap)
+
+    def _subagent(self) -> str:
+        """Codex starts one with a copy of its parent's history, unless told not to, in a transcript of its own."""
+        subagent, transcript = self._field("agent_id"), self._field("transcript_path")
+        if subagent and subagent in transcript and history.has_block(transcript):
+            self._inherit_block()
+        return self._new_pinned()
+
+    def _inherit_block(self) -> None:
+        self._state.block = list(self._pinned())
+        self._state.shown.update(self._state.block)
 
     def _pinned(self, *, refresh: bool = True) -> dict[str, Entry]:
         from flyto_memory.agent.render import version_of
