@@ -20,6 +20,7 @@ class ToolSpec(NamedTuple):
     description: str
     parameters: Mapping[str, Any]
     writes: bool = False
+    excused: tuple[str, ...] = ()  # required by the schema, but the tool itself judges whether it can do without
 
     def schema(self, key: str = "parameters") -> dict[str, Any]:
         """A copy that the caller may change, with the parameters under the `key` that its API wants."""
@@ -86,12 +87,15 @@ SPECS = (
         "Replace text that occurs once in a memory's content or description, or set its lists as in memory_save.",
         _takes(
             "name",
+            "old_string",
+            "new_string",
             name=_NAME,
-            old_string=_text("The exact text to replace."),
+            old_string=_text("The exact text; empty for lists alone."),
             new_string=_text("Empty removes it."),
             **dict.fromkeys(_TRIGGERS, _TEXTS),
         ),
         writes=True,
+        excused=("old_string", "new_string"),
     ),
     ToolSpec(
         "memory_archive",
@@ -122,7 +126,7 @@ def checked(spec: ToolSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments, checked against `spec`. A null counts as absent, and one InvalidEntry names every fault."""
     properties, required = spec.parameters["properties"], spec.parameters["required"]
     given = {key: value for key, value in arguments.items() if value is not None}
-    faults = [f"{key} is missing" for key in required if key not in given]
+    faults = [f"{key} is missing" for key in required if key not in (*given, *spec.excused)]
     faults += [f"{str(key)[:40]} is not an argument" for key in given if key not in properties][:5]
     for key, schema in properties.items():
         if key in given:

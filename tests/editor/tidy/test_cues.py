@@ -79,6 +79,8 @@ def test_the_agent_gets_the_task_from_the_server_and_its_cues_change_no_age(old)
     assert paths == ["bare.md", "dated.md", "undated.md"]
     for path in paths:
         assert not tools.call("memory_edit", {"name": path, "recall_when": ["money is late"], "paths": []}).is_error
+    empty = {"name": "Dated", "old_string": "", "new_string": "", "errors": ["late"]}
+    assert not tools.call("memory_edit", empty).is_error and old.get("Dated").errors == ("late",)
     assert facts(old) == before and old.get("Dated").paths == ("jobs/**",)
     assert "nothing to do" in asyncio.run(task())
     assert "old_string is missing" in tools.call("memory_edit", {"name": "Dated"}).text
