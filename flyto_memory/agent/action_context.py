@@ -6,6 +6,7 @@ from collections.abc import MutableSet, Sequence
 
 from flyto_memory.agent.context import CLOSE, OPEN, PREAMBLE
 from flyto_memory.agent.render import Card, share_out, size, version_of
+from flyto_memory.agent.showing import note_shown
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.stores.inner import Mask
 
@@ -22,10 +23,12 @@ def lay_out_action(
     room = budget - size(top + CLOSE)
     cards: list[Card] = []
     least = 0
-    for card in (Card(match, mask) for match in matches):
+    for match in matches:
+        card = Card(match, mask)
         if least + card.least(_LEAST_BODY) <= room:
             cards.append(card)
             least += card.least(_LEAST_BODY)
             shown.add(version_of(card.entry))
+            note_shown([match])
     body = share_out(cards, min(room, max(least, _EACH_BYTES * len(cards))), _LEAST_BODY)
     return top + body + CLOSE if body else "", [card.entry for card in cards]

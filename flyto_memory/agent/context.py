@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import MutableSet, Sequence
 
 from flyto_memory.agent.render import Card, clip, pointer, share_out, size, version_of
+from flyto_memory.agent.showing import note_shown
 from flyto_memory.core.entry import Match
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import Mask, inner
@@ -61,13 +62,15 @@ def lay_out(
     body = share_out(cards, room - size(pointers), _LEAST_BODY) + external + pointers
     for key in (*(version_of(card.entry) for card in cards), *pointed):
         shown.add(key)
+    note_shown(matches[: len(cards)])
+    note_shown(pointed.values(), pointers=True)
     return _TOP + body + _BOTTOM if body else ""
 
 
-def _pointers(matches: list[Match], shown: MutableSet[str], mask: Mask, room: int) -> tuple[str, list[str]]:
-    """The pointers that fit in `room`, and their keys for `shown`. A memory pointed to can still be shown later."""
+def _pointers(matches: list[Match], shown: MutableSet[str], mask: Mask, room: int) -> tuple[str, dict[str, Match]]:
+    """The pointers that fit in `room`, and each match by its key for `shown`. One pointed to can still be shown."""
     lines = ""
-    keys: list[str] = []
+    keys: dict[str, Match] = {}
     for match in matches:
         key = _POINTED + version_of(match.entry)
         if key not in shown:
@@ -75,5 +78,5 @@ def _pointers(matches: list[Match], shown: MutableSet[str], mask: Mask, room: in
             if len(keys) == _NEAR or size(_POINTERS.format(lines + line)) > room:
                 break
             lines += line
-            keys.append(key)
+            keys[key] = match
     return _POINTERS.format(lines) if lines else "", keys

@@ -6,6 +6,7 @@ import sys
 from collections.abc import MutableSet
 
 from flyto_memory.agent.render import Card, as_fenced, pointer, share_out, size, version_of
+from flyto_memory.agent.showing import PINNED, note_shown
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.markdown.links import quote_path
 from flyto_memory.core.store import Store
@@ -92,7 +93,8 @@ def _type_guide(types: list[TypeInfo], model: str | None, mask: Mask, room: int)
 def _pinned(entries: list[Entry], shown: MutableSet[str] | None, mask: Mask, room: int) -> str:
     """The section of pinned memories: whole if they fit in `room`, else cut short, else as pointers."""
     room -= len(_PINNED)
-    cards = [Card(Match(entry, 1.0), mask) for entry in entries]
+    matches = [Match(entry, 1.0, reasons=PINNED) for entry in entries]
+    cards = [Card(match, mask) for match in matches]
     rest: list[str] = []
     least = sum(card.least(_LEAST_BODY) for card in cards)
     if least > room:
@@ -104,6 +106,10 @@ def _pinned(entries: list[Entry], shown: MutableSet[str] | None, mask: Mask, roo
     for card in cards:
         if shown is not None and card.render(card.whole) in text:
             shown.add(version_of(card.entry))
+    note_shown(matches[: len(cards)])
+    note_shown(
+        (match for match, line in zip(matches[len(cards) :], rest, strict=True) if line in pointers), pointers=True
+    )
     return _PINNED.format(text + pointers) if text or pointers else ""
 
 

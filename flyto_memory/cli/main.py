@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -15,7 +16,7 @@ from flyto_memory.cli.session import Session
 # group in --help -> module in `commands` -> its commands; "list" is the function `list_command`.
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Write": {"write": ("save", "edit", "rename", "archive", "restore", "delete")},
-    "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status",)},
+    "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status", "activity")},
     "Care": {
         "history": ("history", "undo", "backup"),
         "checks": ("index", "verify", "doctor"),
@@ -28,6 +29,23 @@ _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Teams": {"types": ("types",), "layers": ("layers", "promote")},
 }
 _MODULES = {name: module for group in _COMMANDS.values() for module, names in group.items() for name in names}
+
+
+def _choose_folder(ctx: click.Context, _: click.Parameter, folder: str | None) -> None:
+    if folder == "":
+        raise click.BadParameter("it is empty")
+    if folder is not None and (session := ctx.find_object(Session)):
+        session.move_to(folder)
+
+
+def _taking_dir(command: click.Command) -> click.Command:
+    """A copy that also takes `--dir` after its own name, which is where people put it."""
+    command = copy(command)
+    option = click.Option(["--dir"], hidden=True, expose_value=False, is_eager=True, callback=_choose_folder)
+    command.params = [*command.params, option]
+    if isinstance(command, click.Group):
+        command.commands = {name: _taking_dir(inside) for name, inside in command.commands.items()}
+    return command
 
 
 class _Commands(click.Group):
@@ -46,7 +64,8 @@ class _Commands(click.Group):
         if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             guess = "".join(f" Did you mean {near!r}?" for near in get_close_matches(args[0], _MODULES, 1))
             ctx.fail(f"No such command {args[0]!r}.{guess}")
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, _taking_dir(command) if command and name != "hook" else command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, modules in _COMMANDS.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -30,6 +31,11 @@ def _is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
 
 
+def on_terminal() -> bool:
+    """Whether a person reads the results, and not a program."""
+    return _is_terminal(sys.stdout)
+
+
 def say(text: str = "") -> None:
     _write(printable(text) + "\n")
 
@@ -51,20 +57,35 @@ def say_json(value: Any) -> None:
     _write((text if safe else json.dumps(value, indent=2)) + "\n")
 
 
-def say_table(rows: Iterable[Sequence[str]]) -> None:
-    """Aligned columns. On a terminal the last is cut to fit."""
+def say_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
+    """Aligned columns. On a terminal the last is cut to fit.
+
+    Only a terminal gets the `header`. There the column before the last is then cut too, to leave the last more room.
+    """
     table = [[line(cell) for cell in row] for row in rows]
+    room = shutil.get_terminal_size().columns if on_terminal() else 0
+    has_header = bool(table and header and room)
+    table = [list(header), *table] if has_header else table
     widths = [min(max(map(_width, column)), 48) for column in zip(*table, strict=True)]
-    room = os.get_terminal_size().columns if _is_terminal(sys.stdout) else 0
+    if has_header:
+        left = room - sum(widths[:-2]) - 2 * (len(widths) - 1)
+        widths[-2] = min(widths[-2], max(left * 9 // 20, left - max(_width(row[-1]) for row in table), 12))
     for *cells, last in table:
+        if has_header:
+            cells[-1] = _cut(cells[-1], widths[-2])
         text = "".join(
             cell + " " * max(width - _width(cell), 0) + "  " for cell, width in zip(cells, widths, strict=False)
         )
-        if room and _width(text + last) > room:
-            while last and _width(text + last) >= room:
-                last = last[: min(len(last) - 1, room)]
-            last = f"{last}…" if last else ""
-        say((text + last).rstrip())
+        say((text + (_cut(last, room - _width(text)) if room else last)).rstrip())
+
+
+def _cut(text: str, room: int) -> str:
+    if _width(text) <= room:
+        return text
+    text = text[: max(room, 0)]
+    while text and _width(text) >= room:
+        text = text[:-1]
+    return text and f"{text}…"
 
 
 def _width(text: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import click
@@ -37,6 +38,19 @@ def name_argument(*, required: bool = True) -> Callable[[F], F]:
     return click.argument("name", required=required, shell_complete=_complete_name)
 
 
+def moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    """Reads an option that takes an age or a date."""
+    if text is None:
+        return None
+    from flyto_memory.workspace.activity.reading import moment_of
+
+    try:
+        return moment_of(text, datetime.now(UTC))
+    except FlytoMemoryError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+names_argument = click.argument("name", nargs=-1, required=True, metavar="NAME...", shell_complete=_complete_name)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 layer_option = click.option("--layer", type=click.Choice(LAYERS, case_sensitive=False), help="Use this layer alone.")
 model_option = click.option(

@@ -23,6 +23,11 @@ class Session:
     def workspace(self) -> Workspace:
         return Workspace(self.folder, options=[with_observer(show_event)])
 
+    def move_to(self, folder: str) -> None:
+        self.close()
+        vars(self).pop("workspace", None)
+        self.folder = folder
+
     def existing(self) -> Workspace:
         """The workspace for a command that reads. A misspelt `--dir` must not pass for an empty store."""
         workspace = self.workspace
@@ -46,6 +51,15 @@ class Session:
     def note_if_empty(self) -> None:
         for hint in self.hints_if_empty():
             complain("note", hint)
+
+    def note_if_unknown(self, layer: str | None = None, archived: bool = False, **filters: str | None) -> bool:
+        """Says which of the filters `type`, `tag` and `source` has a value that no memory has. Returns whether any."""
+        from flyto_memory.workspace.care.listing import filter_hints
+
+        hints = filter_hints(self.workspace, layer, archived, filters)
+        for hint in hints:
+            complain("note", hint)
+        return bool(hints)
 
     def close(self) -> None:
         if "workspace" in vars(self):

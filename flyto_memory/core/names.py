@@ -95,6 +95,17 @@ def lookup_keys(name: str, path: str, aliases: Iterable[str] = ()) -> set[str]:
     return {fold(name), fold(stem_of(path)), fold(path), fold(path[:-3]), *map(fold, aliases)}
 
 
+def plain_name(name: str) -> str:
+    """A name without its style: the same for `Build Notes`, `build_notes.md` and `buildNotes`, but not for `C++`."""
+    text = re.sub(r"(?<=\d)[\s_.-]+(?=\d)", "\0", fold(name).removesuffix(".md"))
+    return re.sub(r"""[\s_.,:;!?'"`/()\u2010-\u2019-]""", "", text).replace("\0", ".") or fold(name)
+
+
+def style_keys(name: str, path: str = "") -> set[str]:
+    """The look-up keys that a memory shares with any whose name or stem differs only in style. None is a name."""
+    return {"\n" + plain_name(text) for text in (name, stem_of(path)) if text}
+
+
 def choose(wanted: str, candidates: Iterable[tuple[str, str]]) -> str | None:
     """The path that `wanted` means among (name, path) pairs: by path, then name, then stem, then any letter case."""
     pairs = list(candidates)

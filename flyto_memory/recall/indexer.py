@@ -10,7 +10,7 @@ from datetime import datetime
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.markdown.dates import MONTHS
 from flyto_memory.core.markdown.links import find_links
-from flyto_memory.core.names import FACT, fold, lookup_keys
+from flyto_memory.core.names import FACT, fold, lookup_keys, style_keys
 from flyto_memory.folder.scan import short_mtime
 from flyto_memory.recall.actions import table as actions
 from flyto_memory.recall.search_index import SearchIndex, tallied
@@ -41,7 +41,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         db.execute("INSERT INTO postings (postings, rowid, text) VALUES ('delete', ?, ?)", (number, text))
         for table in ("docs", "texts", "links", "vectors"):
             db.execute(f"DELETE FROM {table} WHERE id = ?", [number])
-        gone = lookup_keys(name, path, json.loads(header).get("aliases", ()))
+        gone = lookup_keys(name, path, json.loads(header).get("aliases", ())) | style_keys(name, path)
         db.executemany("DELETE FROM keys WHERE key = ? AND id = ?", [(key, number) for key in gone])
         actions.remove(db, number)
         terms = text.split()
@@ -67,7 +67,7 @@ def write(index: SearchIndex, entries: Mapping[str, tuple[Entry, int] | None]) -
         if _kind(path) == "facts":
             continue
         numbered.append((number, entry))
-        keys += [(key, number) for key in lookup_keys(entry.name, path, entry.aliases)]
+        keys += [(key, number) for key in lookup_keys(entry.name, path, entry.aliases) | style_keys(entry.name, path)]
         links += [(fold(link.target), number) for link in find_links(entry.content, path)]
     db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", texts)

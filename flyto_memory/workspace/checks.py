@@ -15,7 +15,6 @@ from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_writer import write_over
 from flyto_memory.core.markdown.migrations import STEPS, migrate
-from flyto_memory.editor.tidy.plan import is_due
 from flyto_memory.recall.freshness import evidence
 from flyto_memory.recall.freshness.citing import confirmed_refs
 from flyto_memory.recall.freshness.evidence import Drift
@@ -27,6 +26,7 @@ from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import capture, layers, sync
 from flyto_memory.workspace.background.capture_state import calls_today
+from flyto_memory.workspace.tidy import is_worth_running
 from flyto_memory.workspace.trouble import find_trouble
 from flyto_memory.workspace.workspace import Workspace
 
@@ -46,7 +46,7 @@ def status_facts(workspace: Workspace) -> dict[str, Any]:
         "layers": [f"{layer['name']}: {layers.summary(layer)} ({layer['folder']})" for layer in others],
         **sync.status_facts(workspace),
         "capture": _capture_calls(workspace.config),
-        "tidy_due": is_due(workspace.own),
+        "tidy_due": is_worth_running(workspace),
     }
 
 
@@ -88,17 +88,22 @@ def find_problems(workspace: Workspace, *, fix: bool) -> Iterator[Problem]:
         yield Problem(trouble.kind, trouble.place, trouble.message)
 
 
-def check_evidence(workspace: Workspace, only: str | None) -> list[tuple[str, Entry, list[Drift]]]:
-    """Each memory with its layer, and how the code that it cites has moved. A layer with no project is left out."""
+def rooted_layers(workspace: Workspace, only: str | None) -> list[tuple[str, FileStore, str]]:
+    """Each layer that is about a project, with its store and that project's root. Raises if there is none."""
     rooted = [(layer, store, root) for layer, store in workspace.layers(only).items() if (root := _project_root(store))]
     if not rooted:
         raise ConfigError(
             "this folder has no project to check against; run verify in the project without --dir, "
             "or name it with: flyto-memory --dir DIR config set --here freshness.project PATH"
         )
+    return rooted
+
+
+def check_evidence(workspace: Workspace, only: str | None) -> list[tuple[str, Entry, list[Drift]]]:
+    """Each memory with its layer, and how the code that it cites has moved. A layer with no project is left out."""
     return [
         (layer, entry, evidence.examine(entry.refs, root).drifts if entry.refs else [])
-        for layer, store, root in rooted
+        for layer, store, root in rooted_layers(workspace, only)
         for entry in store.list()
     ]
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
-from flyto_memory.core.changes import Put, Receipt
+from flyto_memory.core.changes import Add, Put, Receipt, Update
 from flyto_memory.core.entry import Entry, format_date
 from flyto_memory.core.errors import InvalidEntry, NotFound
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_values
 from flyto_memory.core.markdown.header_writer import open_for_edit
-from flyto_memory.core.names import same_name
+from flyto_memory.core.names import only, same_name, style_keys
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file.store import FileStore
@@ -48,11 +50,27 @@ def changeable(workspace: Workspace, name: str, layer: str | None) -> tuple[str,
     return holder, entry
 
 
-def current_body(store: OwnStore, name: str) -> str:
-    """The body that a save with no body keeps: that of the memory with this name, if there is one."""
-    return next(
-        (entry.content for entry in store.list(include_expired=True) if same_name(entry.name, name.strip())), ""
-    )
+def meant_by(store: OwnStore, name: str) -> Entry | None:
+    """The memory that a save with no body is about: that of this name, path or stem, in any style."""
+    entries = store.list(include_expired=True)
+    if entry := next((entry for entry in entries if same_name(entry.name, name.strip())), None):
+        return entry
+    if entry := store.get(name.strip(), include_expired=True):
+        return entry
+    twins = {
+        entry.path or "": entry for entry in entries if style_keys(name) & style_keys(entry.name, entry.path or "")
+    }
+    return twins[only(name, sorted(twins))] if twins else None
+
+
+def save_unpinned(store: OwnStore, entry: Entry, expect: str | None) -> Receipt:
+    """`save`, after which the memory is not pinned. A plain save keeps what it does not mention, so it cannot unpin."""
+    old = store.get(entry.name, include_expired=True)
+    if not (old and old.pinned and same_name(old.name, entry.name.strip())):
+        return store.save(entry, expect=expect)
+    unpin = Update(replace(old, pinned=False), expect=old.revision if expect is None else expect)
+    receipt = store.apply([unpin, Add(entry, replace=True)])
+    return replace(receipt, entries=receipt.entries[-1:])
 
 
 def read_for_edit(store: FileStore, entry: Entry) -> bytes:
@@ -72,11 +90,11 @@ def save_edit(store: FileStore, entry: Entry, old: bytes, new: bytes) -> Receipt
     return inner(store).write(WriteRequest([Put(entry.path or "", data, expect=entry.revision)], action="edit"))
 
 
-def leftovers(workspace: Workspace, entry: Entry | None, layer: str | None) -> tuple[bool, list[tuple[str, Entry]]]:
-    """Where an erased memory's text may remain: whether in a sync history, and the archived copies by layer."""
-    synced = any(inner(store).driver for store in workspace.layers(layer).values())
-    archived = inner(workspace.layered).listed(archived=True)
-    return synced, [(at, other) for at, other in archived if entry and other.name == entry.name]
+def leftovers(workspace: Workspace, erased: Sequence[tuple[str, Entry]]) -> tuple[bool, list[tuple[str, Entry]]]:
+    """Where the text of erased memories may remain: whether in a sync history, and the archived copies by layer."""
+    synced = any(inner(workspace.layer(layer)).driver for layer, _ in erased)
+    names = {entry.name for _, entry in erased}
+    return synced, [(at, other) for at, other in inner(workspace.layered).listed(archived=True) if other.name in names]
 
 
 def _restamped(path: str, old: bytes, new: bytes, now: datetime) -> bytes:

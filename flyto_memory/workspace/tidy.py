@@ -6,10 +6,12 @@ from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, GuardRejected
 from flyto_memory.editor.tidy.cues import CuePlan
-from flyto_memory.editor.tidy.plan import tidy
+from flyto_memory.editor.tidy.groups import choose_groups
+from flyto_memory.editor.tidy.plan import is_due, tidy
 from flyto_memory.editor.tidy.state import KeptReplies, forget_replies
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED
+from flyto_memory.workspace.care.findings import has_findings
 from flyto_memory.workspace.models import build_model
 from flyto_memory.workspace.workspace import Workspace
 
@@ -70,6 +72,23 @@ class CueRun:
         receipt = self.plan.apply()
         forget_replies(self._folder)
         return receipt
+
+
+def is_worth_running(workspace: Workspace) -> bool:
+    """Whether a tidy of the project is due, and would also have something to say or to show to its model."""
+    store, config = workspace.own, workspace.config
+    if not is_due(store):
+        return False
+    if has_findings(workspace):
+        return True
+    try:
+        if tidy(store, shared=_is_shared(str(store.dir))).steps:
+            return True
+        has_model = config["tidy"].get("use_model", True) and build_model(config)
+    except FlytoMemoryError:
+        # Tidy would say why it cannot run.
+        return True
+    return bool(has_model and choose_groups(store, store.list(), {}))
 
 
 def _is_shared(folder: str) -> bool:

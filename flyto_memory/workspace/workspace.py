@@ -84,14 +84,14 @@ class Workspace:
 
         return self.open(self.folders[name], in_stack)
 
-    def _is_in_place(self, name: str) -> bool:
+    def is_in_place(self, name: str) -> bool:
         """Whether other people read this layer's folder directly, as on a shared drive, and not through a sync."""
         return name in SHARED and not self.config_of(self.folders[name])["sync"].get("url")
 
     def _refuse_private(self, name: str, new: Entry, old: Entry | None) -> None:
         from flyto_memory.core.types.files import stays_here
 
-        if not new.type or (old and old.type == new.type) or not self._is_in_place(name):
+        if not new.type or (old and old.type == new.type) or not self.is_in_place(name):
             return
         if (info := self.own.types.get(new.type)) and stays_here(info):
             raise GuardRejected(f"the type {info.name} is {info.scope}, and others read the {name} layer's folder")
@@ -99,7 +99,7 @@ class Workspace:
     def _before_write(self, name: str) -> None:
         folder = self.folders[name]
         # If its drive is not mounted, a new folder in its place would take memories that nobody else ever sees.
-        if not os.path.isdir(folder) and self._is_in_place(name):
+        if not os.path.isdir(folder) and self.is_in_place(name):
             raise NotFound(f"the {name} layer's folder {folder} is missing; bring it back, or remove the layer")
         make_home()
 

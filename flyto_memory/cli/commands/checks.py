@@ -13,6 +13,7 @@ from flyto_memory.core.errors import ConfigError
 from flyto_memory.integrations.install import check
 from flyto_memory.stores.file.health import Problem
 from flyto_memory.workspace.background import failures
+from flyto_memory.workspace.care.evidence import record_missing
 from flyto_memory.workspace.checks import check_evidence, confirm, find_problems, refresh_layer
 from flyto_memory.workspace.edit import changeable
 from flyto_memory.workspace.workspace import Workspace
@@ -32,21 +33,42 @@ def index_command(session: Session, rebuild: bool, layer: str | None) -> None:
 
 @click.command("verify")
 @name_argument(required=False)
+@click.option("--all", "record", is_flag=True, help="First record evidence for those that have none; ages stay.")
 @layer_option
 @json_option
 @click.pass_obj
-def verify_command(session: Session, name: str | None, layer: str | None, as_json: bool) -> None:
+def verify_command(session: Session, name: str | None, record: bool, layer: str | None, as_json: bool) -> None:
     """List the memories whose cited code has moved, or confirm one.
 
     With NAME, you say that the memory is still true: it is dated now, and its evidence is taken anew.
     """
+    if name is not None and record:
+        raise click.UsageError("give NAME or --all, not both")
     if name is None:
-        _list_moved(session.existing(), layer, as_json)
+        if record:
+            _record_missing(session.existing(), layer, as_json)
+        _list_moved(session.existing(), layer, as_json, recorded=record)
     else:
         _confirm(session.existing(), name, layer, as_json)
 
 
-def _list_moved(workspace: Workspace, only: str | None, as_json: bool) -> None:
+def _record_missing(workspace: Workspace, only: str | None, as_json: bool) -> None:
+    lines, warnings = [], list[str]()
+    for layer, entries, receipt in record_missing(workspace, only):
+        warnings += receipt.warnings
+        if entries:
+            count = f"{len(entries):,} {'memory' if len(entries) == 1 else 'memories'}{in_layer(layer)}"
+            lines.append(f"Recorded evidence for {count}, as batch {receipt.batch}; flyto-memory undo reverts it")
+    for text in lines or ["No memory without evidence cites a file that the project has"]:
+        if as_json:
+            complain("note", text)
+        else:
+            say(text)
+    for warning in warnings:
+        complain("warning", warning)
+
+
+def _list_moved(workspace: Workspace, only: str | None, as_json: bool, *, recorded: bool) -> None:
     checked = check_evidence(workspace, only)
     moved = [(layer, entry, drifts) for layer, entry, drifts in checked if drifts]
     cited = sum(1 for _, entry, _ in checked if entry.refs)
@@ -64,6 +86,8 @@ def _list_moved(workspace: Workspace, only: str | None, as_json: bool) -> None:
         for drift in drifts:
             say(f"  {drift}")
     advice = "; correct each, or confirm it with: flyto-memory verify NAME" if moved else ""
+    if uncited and not recorded:
+        advice += "; flyto-memory verify --all records it for those that cite files"
     complain(
         "note", f"evidence moved in {len(moved):,} of {cited:,} memories that have any ({uncited:,} have none){advice}"
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +13,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from flyto_memory.cli.output import complain, map_texts, say, say_json, say_match, say_table
+from flyto_memory.cli.output import complain, line, map_texts, on_terminal, say, say_json, say_match, say_table
 from flyto_memory.cli.parameters import filter_options, json_option, read_stdin
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Match, entry_to_json
@@ -33,7 +34,8 @@ _REASONS = {
     "expired": "it has expired",
     "filtered": "it does not pass the filters",
 }
-_explain_option = click.option("--explain", is_flag=True, help="Also say why each candidate was kept or dropped.")
+_MOST_DROPPED = 5
+_explain_option = click.option("--explain", is_flag=True, help="Also say why these were kept, and others not.")
 
 
 def _text(words: tuple[str, ...]) -> str:
@@ -67,6 +69,14 @@ def search_command(session: Session, /, query: tuple[str, ...], explain: bool, a
     events: list[Event] = []
     matches = session.existing().store.search(_text(query), trace=events.append if explain else None, **arguments)
     _say_found(session, matches, events if explain else None, as_json)
+    if not (matches or session.note_if_unknown(type=arguments["type"], tag=arguments["tag"]) or explain or as_json):
+        _note_no_hit("no memory matches; other words may find one, and flyto-memory list shows them all")
+
+
+def _note_no_hit(text: str) -> None:
+    """A person cannot tell no output from a fault. A program can, and gets none."""
+    if on_terminal():
+        complain("note", text)
 
 
 class _Prompt(click.Argument):
@@ -129,6 +139,8 @@ def recall_command(
         events: list[Event] = []
         matches = workspace.store.find_relevant(_text(prompt), limit=limit, trace=events.append if explain else None)
         _say_found(session, matches, events if explain else None, as_json)
+        if not (matches or explain or as_json):
+            _note_no_hit("no memory would be recalled for that; --explain says why")
         return
     from flyto_memory.workspace import actions
 
@@ -145,6 +157,8 @@ def recall_command(
         mask = inner(workspace.store).mask
         for text in [f"{m.entry.path}: {', '.join(m.reasons)}" for m in matches] or ["no memory declares or cites it"]:
             complain("note", mask(text))
+    elif not (matches or as_json):
+        _note_no_hit("no memory declares or cites that")
 
 
 def _say_found(session: Session, matches: Sequence[Match], trace: Sequence[Event] | None, as_json: bool) -> None:
@@ -159,27 +173,42 @@ def _say_found(session: Session, matches: Sequence[Match], trace: Sequence[Event
     if not matches:
         session.note_if_empty()
     if trace is not None:
-        _say_trace(trace, mask, as_json)
+        _say_trace(trace, matches, mask, as_json)
 
 
-def _say_trace(events: Sequence[Event], mask: Mask, beside_json: bool) -> None:
-    """Prints why each candidate was kept or dropped. Beside JSON it goes to stderr, so that stdout stays one array."""
-    rows = []
-    for data in (event.data for event in events):
+def _say_trace(events: Sequence[Event], matches: Sequence[Match], mask: Mask, beside_json: bool) -> None:
+    """Prints why each match was kept, and why the best of the others were dropped.
+
+    Beside JSON it goes to stderr, so that stdout stays one array.
+    """
+    matched = {(match.layer, match.entry.path): match.reasons for match in matches}
+    rows, dropped = [], Counter[str]()
+    for data in sorted((event.data for event in events), key=lambda data: not data["kept"]):
+        if not data["kept"]:
+            dropped[data["reason"]] += 1
+            # The first that is dropped for some other reason says more than one more weak match.
+            if dropped.total() > _MOST_DROPPED and dropped[data["reason"]] > 1:
+                continue
         place = mask(": ".join(filter(None, (data["layer"], data["path"]))))
         # Rounded down, or one that just fell short would seem to have had enough.
         evidence = "" if data["evidence"] is None else f" (evidence {int(data['evidence'] * 100) / 100:.2f}, needs 1)"
-        why = _REASONS.get(data["reason"], data["reason"]) + evidence
-        rows.append(("kept" if data["kept"] else "dropped", f"score {data['score']:.2f}", place, why))
+        why = [_REASONS.get(data["reason"], data["reason"]) + evidence, *matched.get((data["layer"], data["path"]), ())]
+        rows.append(("kept" if data["kept"] else "dropped", f"score {data['score']:.2f}", place, "; ".join(why)))
     if not rows:
         complain("note", "there were no candidates: no memory holds a telling word of that text")
     elif beside_json:
         for row in rows:
             complain("note", ", ".join(row))
     else:
-        if any(event.data["kept"] for event in events):
+        if matches:
             say()
-        say_table(rows)
+        if on_terminal():
+            for *facts, why in rows:
+                say(f"{facts[0]:7}  {facts[1]}  {line(facts[2])}\n{'':9}{line(why)}")
+        else:
+            say_table(rows)
+    if len(events) > len(rows):
+        complain("note", f"{len(events) - len(rows):,} weaker candidates were dropped too")
 
 
 def _to_json(match: Match) -> dict[str, Any]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 from flyto_memory.cli.output import day_of, line, say, say_json, say_table
-from flyto_memory.cli.parameters import filter_options, json_option, layer_option, name_argument
+from flyto_memory.cli.parameters import filter_options, json_option, layer_option, moment, name_argument
 from flyto_memory.cli.session import Session
-from flyto_memory.core.entry import Entry, entry_to_json
+from flyto_memory.core.entry import Entry, entry_to_json, format_date
 from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.care.listing import SORTS, Row, listed
 from flyto_memory.workspace.edit import located
 
 
@@ -22,29 +24,44 @@ def _values(session: Session, layer: str, entry: Entry) -> dict[str, Any]:
 
 @click.command("list")
 @filter_options
+@click.option("--source", help="Only from this source, such as agent or capture; none for those that give none.")
+@click.option("--newer-than", "--since", metavar="AGE", callback=moment, help="Only if changed since: 7d, or a date.")
+@click.option("--older-than", metavar="AGE", callback=moment, help="Only if unchanged since: 90d, or a date.")
+@click.option(
+    "--sort", type=click.Choice(SORTS, case_sensitive=False), default="age", help="use puts the most shown first."
+)
 @click.option("--archived", is_flag=True, help="List the archive instead.")
 @click.option("--expired", "include_expired", is_flag=True, help="Include expired memories.")
 @layer_option
 @json_option
 @click.pass_obj
-def list_command(session: Session, /, as_json: bool, layer: str | None, **filters: Any) -> None:
+def list_command(session: Session, /, as_json: bool, layer: str | None, **options: Any) -> None:
     """List the memories, newest first."""
     workspace = session.existing()
-    if layer:
-        listed = [(layer, entry) for entry in workspace.layer(layer).list(**filters)]
-    else:
-        listed = inner(workspace.layered).listed(**filters)
+    rows = listed(workspace, layer, **options)
     if as_json:
-        rows = (_values(session, *item) for item in listed)
-        say_json([{key: value for key, value in row.items() if key != "content"} for row in rows])
+        say_json([_listed_values(session, row) for row in rows])
     else:
-        mask, layered = inner(workspace.store).mask, any(name != "project" for name, _ in listed)
-        say_table(
-            (day_of(e), *([name] if layered else []), e.type or "-", mask(e.name), mask(e.description))
-            for name, e in listed
-        )
-    if not listed:
+        mask = inner(workspace.store).mask
+        columns: dict[str, Callable[[Row], str]] = {"UPDATED": lambda row: day_of(row.entry)}
+        if options["sort"] == "use":
+            columns["SHOWN"] = lambda row: str(row.use.count if row.use else 0)
+        if any(row.layer != "project" for row in rows):
+            columns["LAYER"] = lambda row: row.layer
+        columns["TYPE"] = lambda row: row.entry.type or "-"
+        columns["NAME"] = lambda row: mask(row.entry.name)
+        columns["DESCRIPTION"] = lambda row: mask(row.entry.description)
+        say_table(([cell(row) for cell in columns.values()] for row in rows), list(columns))
+    if not rows:
+        session.note_if_unknown(layer, options["archived"], **{key: options[key] for key in ("type", "tag", "source")})
         session.note_if_empty()
+
+
+def _listed_values(session: Session, row: Row) -> dict[str, Any]:
+    values = {key: value for key, value in _values(session, row.layer, row.entry).items() if key != "content"}
+    if row.use:
+        values |= {"uses": row.use.count, "last_used": row.use.last and format_date(row.use.last)}
+    return values
 
 
 @click.command("show")

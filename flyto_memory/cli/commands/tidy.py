@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import click
 
-from flyto_memory.cli.output import complain, line, say, say_receipt
+from flyto_memory.cli.output import complain, line, on_terminal, say, say_receipt
 from flyto_memory.cli.parameters import layer_option, model_option
 from flyto_memory.cli.session import Session
 from flyto_memory.editor.tidy.cues import ALL_HAVE_CUES, task_for_agent
 from flyto_memory.editor.tidy.plan import is_due
+from flyto_memory.stores.inner import Mask, inner
+from flyto_memory.workspace.care.findings import KINDS, Finding, findings
 from flyto_memory.workspace.tidy import CueRun, TidyRun
 
+_ON_TERMINAL = 10
 _WORDS = {
     "archive": "archive {path}",
     "stale": "mark {path} stale",
@@ -31,7 +36,10 @@ _WORDS = {
 def tidy_command(
     session: Session, apply: bool, model_cmd: str | None, no_model: bool, if_due: bool, cues: bool, layer: str | None
 ) -> None:
-    """Archive expired and long unused memories, and merge duplicates.
+    """Say what needs a look, archive the expired and unused, and merge duplicates.
+
+    It reports near duplicates, cited code that has moved, and memories that are always recalled, never recalled or
+    have no cues.
 
     It shows its plan as a diff, and changes nothing without --apply. Merging needs a model.
 
@@ -57,11 +65,31 @@ def tidy_command(
     if run.plan.steps:
         steps = (f"{_WORDS[step.action].format(path=step.path, by=step.by)}: {step.reason}" for step in run.plan.steps)
         say("\n".join([run.plan.diff, *map(line, steps)]))
-    if (receipt := run.finish()) is None:
+    receipt = run.finish()
+    retired = {step.path for step in run.plan.steps if step.action not in ("stale", "revive")}
+    found = [finding for finding in findings(workspace, layer) if retired.isdisjoint((finding.path, finding.other))]
+    if found and run.plan.steps:
+        say()
+    _say_findings(found, inner(workspace.store).mask)
+    if receipt is None:
         say("Nothing was changed; add --apply to carry out this plan")
+    elif receipt.paths:
+        say_receipt(f"Applied as batch {receipt.batch}; flyto-memory undo reverts it", receipt)
     else:
-        done = f"Applied as batch {receipt.batch}; flyto-memory undo reverts it" if receipt.paths else "Nothing to tidy"
-        say_receipt(done, receipt)
+        say_receipt("Nothing to tidy" + " by itself; the above is yours to judge" * bool(found), receipt)
+
+
+def _say_findings(found: Sequence[Finding], mask: Mask) -> None:
+    for kind, (title, advice) in KINDS.items():
+        if not (some := [finding for finding in found if finding.kind == kind]):
+            continue
+        say(f"{title} ({len(some):,}). {advice}")
+        shown = some[:_ON_TERMINAL] if on_terminal() else some
+        for finding in shown:
+            say("  " + line(mask(finding.path) + ("" if kind == "no_cues" else f": {finding.message}")))
+        if len(shown) < len(some):
+            say(f"  and {len(some) - len(shown):,} more, which flyto-memory tidy | less lists")
+        say()
 
 
 def _write_cues(run: CueRun) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from typing import Any
 import click
 
 from flyto_memory.cli.output import complain, line, say, say_receipt, where
-from flyto_memory.cli.parameters import layer_option, name_argument, pairs, read_stdin
+from flyto_memory.cli.parameters import layer_option, name_argument, names_argument, pairs, read_stdin
 from flyto_memory.cli.session import Session
-from flyto_memory.core.changes import Archive, Delete, Rename, Restore
+from flyto_memory.core.changes import Receipt, Rename
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.dates import parse_date
-from flyto_memory.workspace.edit import changeable, current_body, leftovers, read_for_edit, save_edit
+from flyto_memory.stores.layers.stack import SHARED
+from flyto_memory.workspace.care import batches
+from flyto_memory.workspace.edit import changeable, leftovers, meant_by, read_for_edit, save_edit, save_unpinned
 
 
 def _date(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
@@ -40,30 +43,49 @@ def _date(_: click.Context, __: click.Parameter, text: str | None) -> datetime |
 @click.option("--errors", "--error", multiple=True, metavar="TEXT", help="Part of an error message; repeatable.")
 @click.option("--meta", "metadata", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Metadata; repeatable.")
 @click.option("--pin", "pinned", is_flag=True, help="Always show it to agents.")
+@click.option("--unpin", is_flag=True, help="Show it only when it matters, as others are.")
 @click.option("--expires", metavar="DATE", callback=_date, help="Hide it from this date on.")
 @click.option("--expect", metavar="REVISION", help="Save only if the memory still has this revision.")
 @layer_option
 @click.pass_obj
 def save_command(
-    session: Session, /, name: str, body: str | None, expect: str | None, layer: str | None, **fields: Any
+    session: Session, /, name: str, body: str | None, expect: str | None, layer: str | None, unpin: bool, **fields: Any
 ) -> None:
     """Add a memory, or update the one with this name.
 
-    The body is BODY, or else standard input. With neither, an existing memory keeps its body.
+    The body is BODY, or else standard input. With neither, an existing memory keeps its body, and NAME may also be
+    its path or file stem.
     """
-    store = session.workspace.store_for(layer)
+    if unpin and fields["pinned"]:
+        raise click.UsageError("give --pin or --unpin, not both")
+    store, pins = session.workspace.store_for(layer), unpin or fields["pinned"]
     if body is None or body == "-":
-        if sys.stdin and sys.stdin.isatty():
-            complain("note", "type the body, then Ctrl-D on a line of its own")
-        body = read_stdin().rstrip("\r\n")
-        if "\0" in body:
-            raise InvalidEntry("standard input is binary, not text, so nothing was saved; pipe in UTF-8 text")
-        body = body or current_body(store, name)
-    receipt = store.save(Entry(name, content=body, **fields), expect=expect)
+        body = _read_body(wait=body == "-" or not (pins and meant_by(store, name))) or None
+    old = meant_by(store, name) if body is None else None
+    if old and pins and not expect and not any(value for key, value in fields.items() if key != "pinned"):
+        holder = layer or session.workspace.layered.layer_of(old)
+        # Without --layer, a team's memory is saved as a copy of our own.
+        if layer or holder not in SHARED:
+            done = batches.set_pinned(session.workspace, [old.path or name], not unpin, holder)
+            _say_done("Unchanged" if not done.receipt.paths else "Unpinned" if unpin else "Pinned", *done)
+            return
+    entry = Entry(old.name if old else name, content=old.content if old else body or "", **fields)
+    receipt = save_unpinned(store, entry, expect) if unpin else store.save(entry, expect=expect)
     verb = "Unchanged" if not receipt.paths else "Replaced" if receipt.replaced else "Saved"
     undo = "; flyto-memory undo brings the old text back" if verb == "Replaced" else ""
     layer = layer or session.workspace.layered.layer_of(receipt.entry)
     say_receipt(f"{verb} {where(receipt.entry, layer)}{undo}", receipt)
+
+
+def _read_body(*, wait: bool) -> str:
+    if sys.stdin and sys.stdin.isatty():
+        if not wait:
+            return ""
+        complain("note", "type the body, then Ctrl-D on a line of its own")
+    body = read_stdin().rstrip("\r\n")
+    if "\0" in body:
+        raise InvalidEntry("standard input is binary, not text, so nothing was saved; pipe in UTF-8 text")
+    return body
 
 
 @click.command("edit")
@@ -107,49 +129,61 @@ def rename_command(session: Session, name: str, new_name: str, layer: str | None
 
 
 @click.command("archive")
-@name_argument()
+@names_argument
 @click.option("--reason", help="Why, for whoever finds it later.")
 @layer_option
 @click.pass_obj
-def archive_command(session: Session, name: str, reason: str | None, layer: str | None) -> None:
-    """Stop recalling a memory, but keep it."""
-    layer, _ = changeable(session.existing(), name, layer)
-    receipt = session.workspace.layer(layer).apply([Archive(name, reason=reason)])
-    say_receipt(f"Archived {where(receipt.entry, layer)}", receipt)
+def archive_command(session: Session, name: tuple[str, ...], reason: str | None, layer: str | None) -> None:
+    """Stop recalling memories, but keep them.
+
+    Several are one batch, which one undo reverts.
+    """
+    _say_done("Archived", *batches.archive(session.existing(), name, layer, reason))
 
 
 @click.command("restore")
-@name_argument()
+@names_argument
 @layer_option
 @click.pass_obj
-def restore_command(session: Session, name: str, layer: str | None) -> None:
-    """Bring back an archived memory."""
-    receipt = session.existing().store_for(layer).apply([Restore(name)])
-    layer = layer or session.workspace.layered.layer_of(receipt.entry)
-    say_receipt(f"Restored {where(receipt.entry, layer)}", receipt)
+def restore_command(session: Session, name: tuple[str, ...], layer: str | None) -> None:
+    """Bring back archived memories.
+
+    Several are one batch, which one undo reverts.
+    """
+    _say_done("Restored", *batches.restore(session.existing(), name, layer))
 
 
 @click.command("delete")
-@name_argument()
+@names_argument
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 @layer_option
 @click.pass_obj
-def delete_command(session: Session, name: str, yes: bool, layer: str | None) -> None:
-    """Erase a memory and its history for good."""
+def delete_command(session: Session, name: tuple[str, ...], yes: bool, layer: str | None) -> None:
+    """Erase memories and their history for good.
+
+    Of several, all are erased or none.
+    """
     workspace = session.existing()
-    store = workspace.store_for(layer)
-    layer, entry = changeable(workspace, name, layer) if store.get(name, include_expired=True) else (layer, None)
-    shown = where(entry, layer) if entry else f'"{name}"'
+    doomed = batches.to_delete(workspace, name, layer)
+    shown = ", ".join(where(entry, at) for at, entry in doomed)
+    its = "its" if len(doomed) == 1 else "their"
     if not yes:
         if not (sys.stdin and sys.stdin.isatty()):
-            raise InvalidEntry(f"erasing {shown} cannot be undone; pass --yes, or archive it instead")
-        click.confirm(f"Erase {line(shown)} and its history for good?", abort=True, err=True)
-    say_receipt(f"Erased {shown}", store.apply([Delete(name, expect=entry.revision if entry else None)]))
-    synced, archived = leftovers(workspace, entry, layer)
+            raise InvalidEntry(f"erasing {shown} cannot be undone; pass --yes, or archive instead")
+        click.confirm(f"Erase {line(shown)} and {its} history for good?", abort=True, err=True)
+    _say_done("Erased", doomed, batches.delete(workspace, doomed))
+    synced, archived = leftovers(workspace, doomed)
     holders = (
         ["the sync history (git objects) here and on the remote, until you run flyto-memory sync purge"]
         if synced
         else []
     )
     holders += ["any backup that you made", *(where(other, at) for at, other in archived)]
-    complain("note", f"its text may still be in: {'; '.join(holders)}")
+    complain("note", f"{its} text may still be in: {'; '.join(holders)}")
+
+
+def _say_done(verb: str, memories: Sequence[batches.Placed], receipt: Receipt) -> None:
+    *lines, last = (f"{verb} {where(entry, layer)}" for layer, entry in memories)
+    for text in lines:
+        say(line(text))
+    say_receipt(last, receipt)

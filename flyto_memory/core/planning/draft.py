@@ -12,7 +12,7 @@ from flyto_memory.core.errors import InvalidEntry, NotFound
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.memory_md.hand_lines import HandLines
-from flyto_memory.core.names import ARCHIVE, MEMORY_MD, fold, is_memory, lookup_keys, stem_of
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, fold, is_memory, lookup_keys, stem_of, style_keys
 
 
 class View(Protocol):
@@ -103,7 +103,8 @@ class Draft:
         self._keys[fold(path)].add(path)
         if not (is_memory(path) or path.startswith(ARCHIVE)) or (entry := self.readable(path)) is None:
             return
-        for key in lookup_keys(entry.name, path) | lookup_keys(entry.name, path.removeprefix(ARCHIVE)):
+        keys = lookup_keys(entry.name, path) | lookup_keys(entry.name, path.removeprefix(ARCHIVE))
+        for key in keys | style_keys(entry.name, path):
             self._keys[key].add(path)
         for link in find_links(entry.content, path):
             self._links[fold(link.target)].add(path)

@@ -101,15 +101,24 @@ class Plan:
             else names.new_path(entry.name, self._draft.taken)
         )
         given = fields_of(entry)
-        for other, other_path in self._draft.named(entry.name):
-            if names.fold(other) == names.fold(entry.name):
-                self.warnings.append(f"{path} is new, and {other_path} has the same name but for letter case or folder")
+        self._warn_of_twins(entry.name, path)
         updated = entry.updated or self._rules.now
         kind = self._rules.types.parse(entry.type).name
         entry = replace(entry, type=kind, created=entry.created or updated, updated=updated, path=path)
         entry = self._rules.prepare(entry, None) if self._rules.prepare else entry
         self._write(path, File(write_new(entry)), None, given, {})
         return path
+
+    def _warn_of_twins(self, name: str, path: str, own_path: str | None = None) -> None:
+        (key,) = names.style_keys(name)
+        twins = [(other, at) for other, at in self._draft.named(key) if at != own_path]
+        for other, at in twins[:3]:
+            how = (
+                "letter case or folder"
+                if names.fold(other) == names.fold(name)
+                else "style; keep one if they say the same"
+            )
+            self.warnings.append(f"{path} is new, and {at} has the same name but for {how}")
 
     def _update(self, entry: Entry, expect: str | None) -> str:
         path = lookup.existing(self._draft, entry)
@@ -180,6 +189,8 @@ class Plan:
         else:
             check_text("path", change.path)
             target = path if change.path == path else lookup.check_path_free(self._draft, change.path)
+        if target != path:
+            self._warn_of_twins(name, target, path)
         data = write_over(target, self._draft.file(path).data, replace(old, name=name, updated=None))
         relink(self._draft, old, name, target)
         content = rebase_links(self._draft.entry(path).content, path, target)

@@ -1,0 +1,1 @@
+"""Looking after memories with no model: what needs a look, missing evidence, and changes to several at once."""
