@@ -27,7 +27,7 @@ def test_a_memory_from_save_to_delete(cli, store):
     assert json.loads(cli("list", "--json").stdout) == [{key: shown[key] for key in shown if key != "content"}]
     assert "> The bank closes." in cli("search", "bank").stdout
     (hit,) = json.loads(cli("recall", "why do refund jobs drain first?", "--json").stdout)
-    assert hit.keys() == {*shown, "score", "excerpt", "notes", "layer"}
+    assert hit.keys() == {*shown, "score", "excerpt", "notes", "layer", "reasons"}
     assert cli("recall", "ok thanks").stdout == ""
     cli("rename", "Queue order", "Jobs")
     cli("archive", "Jobs")
