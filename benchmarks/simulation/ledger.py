@@ -73,7 +73,8 @@ class Ledger:
         self._removed = set()  # words that somebody took out
         self._withdrawn = set()  # words that were taken out, or made private, before they were sent
         self._published = set()
-        self._purged = set()
+        self._left_the_remote = set()  # by a purge
+        self._purged = set()  # those of them that somebody had taken out
         self._purged_notes = set()
         self._unsure = set()  # memories that a purge has cut off from the version that they descend from
         self._stateless = set()  # machines that have lost their state since they last synced
@@ -101,9 +102,10 @@ class Ledger:
 
     def changed(self, before, after):
         """Takes in what a person's change did to a folder."""
-        old, new = words_in(before.values()), words_in(after.values())
-        self._written |= new
-        self._removed = (self._removed | (old - new)) - (new - old)
+        # Counted by file, since a word may be taken out of one of two copies.
+        had, has = (Counter(word for text in files.values() for word in words_in([text])) for files in (before, after))
+        self._written.update(has)
+        self._removed = self._removed.union(had - has).difference(has - had)
         old, new = words_in(shareable(before).values()), words_in(shareable(after).values())
         self._withdrawn = (self._withdrawn | (old - new - self._published)) - (new - old)
 
@@ -130,10 +132,11 @@ class Ledger:
     def withheld(self, machine, path, text):
         """Takes in a file that sync holds back for a purge. Returns its purged lines, or None if all of it is."""
         self.counts["held after a purge"] += 1
-        if not self.counts["purge"]:
-            self.fault(11, f"{machine} holds back {path} for a purge that never was")
+        note = note_in(path, text)
+        if note not in self._unsure | self._purged_notes and not words_in([text]) & self._left_the_remote:
+            self.fault(11, f"{machine} holds back {path}, which has no purged text")
         # A held file cannot follow its memory's move, so it may stay as a second copy.
-        self._unsure.add(note := note_in(path, text))
+        self._unsure.add(note)
         lines = [line for line in text.splitlines() if words_in([line]) & self._purged]
         return None if note in self._purged_notes else lines
 
@@ -205,6 +208,7 @@ class Ledger:
                 self.fault(10, f"{word} of {self._notes[word]} outlived the purge by {machine}")
         notes = {self._notes[word] for word in self._published}
         self._purged_notes = notes - {MEMORY_MD, *NOTE.findall("\n".join(texts))}
+        self._left_the_remote |= self._published - kept
         self._purged |= (self._published & self._removed) - kept
 
     # What must hold once every machine has synced

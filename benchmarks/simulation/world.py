@@ -106,6 +106,7 @@ class World:
 def new_world(policy, shared):
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(HOME=scratch, FLYTO_HOME=os.path.join(scratch, "home"), GIT_CONFIG_NOSYSTEM="1")
+        Path(scratch, ".gitconfig").write_text("[core]\nfsync = none\n")
         yield World(Path(scratch), policy, shared)
 
 

@@ -71,9 +71,11 @@ def plan_restoration(disk: Disk, path: str | os.PathLike[str], *, synced: bool) 
     puts, warnings = read_backup(disk, path), []
     for number, put in enumerate(puts if synced else ()):
         file = disk.read(put.path)
-        data = file and (hand_bytes(file.data) if put.path == MEMORY_MD else file.data)
+        data = file.data if file else None
+        if data is not None and put.path == MEMORY_MD:
+            data = hand_bytes(data) or None
         # Only what was named may be reverted, and not an edit that arrives while somebody reads the list.
-        puts[number] = replace(put, expect=revision_of(data) if data or (file and put.path != MEMORY_MD) else "")
+        puts[number] = replace(put, expect="" if data is None else revision_of(data))
         if data is None:
             warnings.append(f"{put.path} was erased or moved since the backup, and comes back on every machine")
         elif data != put.data:
