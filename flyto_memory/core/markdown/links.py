@@ -9,9 +9,14 @@ from typing import NamedTuple
 
 _LINK = (
     r"(?ms)^[ \t]*+(?P<fence>```|~~~).*?(?:^[ \t]*+(?P=fence)|\Z)|`[^`\n]*+`"
-    r"|\[\[(?P<wiki>[^\s\[\]|#][^\[\]|#\n]{0,300}+)(?:[|#][^\[\]\n]{0,300}+)?\]\]"
+    # In a table, the bar before a link's label is written `\|`.
+    r"|\[\[(?P<wiki>[^\s\[\]|#](?:(?!\\\|)[^\[\]|#\n]){0,300}+)(?:(?:\\?\||#)[^\[\]\n]{0,300}+)?\]\]"
     r"|\]\((?:<(?P<angled>[^<>#\n]{1,400}+)[^<>\n]{0,200}+>"
     r"|(?P<plain>(?:[^()#\n]|\([^()\n]{0,80}+\)){1,400}?\.(?i:md))(?:[#\s][^()\n]{0,200}+)?)\)"
+)
+_ATTACHMENT = (
+    r"(?i)\.(?:png|jpe?g|gif|bmp|svg|webp|avif|heic|tiff?|mp[34]|m4a|wav|og[gv]|flac|3gp|webm|mov|mkv"
+    r"|pdf|epub|canvas|base|excalidraw|drawio|docx?|xlsx?|pptx?|csv|zip)$"
 )
 
 
@@ -22,6 +27,11 @@ class Link(NamedTuple):
     wiki: bool
     start: int
     end: int
+
+    @property
+    def is_attachment(self) -> bool:
+        """Whether it names a picture or the like, which a notes app finds anywhere in its vault."""
+        return re.search(_ATTACHMENT, self.target) is not None
 
 
 def find_links(text: str, path: str = "") -> Iterator[Link]:

@@ -10,13 +10,13 @@ from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_writer import is_rewritable
 from flyto_memory.core.markdown.links import Link, rewrite_links
 from flyto_memory.core.memory_md.hand_lines import put_lines
-from flyto_memory.core.names import MEMORY_MD, choose, fold, lookup_keys, stem_of
+from flyto_memory.core.names import MEMORY_MD, choose, fold, lookup_keys, only, stem_of
 from flyto_memory.core.planning.draft import Draft
 
 
 def _keys(draft: Draft, path: str) -> set[str]:
     entry = draft.readable(path)
-    return lookup_keys(entry.name if entry else path, path)
+    return lookup_keys(entry.name, path, entry.aliases) if entry else lookup_keys(path, path)
 
 
 def _points_at(draft: Draft, path: str) -> Callable[[Link], bool]:
@@ -24,7 +24,11 @@ def _points_at(draft: Draft, path: str) -> Callable[[Link], bool]:
 
     def test(link: Link) -> bool:
         try:
-            return fold(link.target) in keys and choose(link.target, draft.named(link.target)) == path
+            if fold(link.target) not in keys:
+                return False
+            found = draft.named(link.target)
+            # What `choose` does not know is an alias, which counts if no other memory has it too.
+            return (choose(link.target, found) or only(link.target, [at for _, at in found] or [path])) == path
         except AmbiguousName:
             return False
 
@@ -36,21 +40,24 @@ def relink(draft: Draft, old: Entry, name: str, path: str) -> None:
     assert old.path is not None
     points_here = _points_at(draft, old.path)
     by_name = not any(char in name for char in "[]|#")
+    # Aliases go with a memory that is renamed, so links to them need to change only for a successor.
+    superseded = path != old.path and draft.read(path) is not None
+    keys = lookup_keys(old.name, old.path, old.aliases if superseded else ())
 
     def new_target(link: Link) -> str | None:
-        if not points_here(link):
+        if fold(link.target) not in keys or not points_here(link):
             return None
         if not link.wiki:
             return path
         return name if by_name and fold(link.target) == fold(old.name) else stem_of(path)
 
-    for source in draft.linking_to(lookup_keys(old.name, old.path)):
+    for source in draft.linking_to(keys):
         file = draft.file(source)
         if is_rewritable(file.data):
             document = Document(file.data)
             document.body = rewrite_links(document.body, source, new_target)
             draft.write(source, file._replace(data=document.to_bytes()))
-    draft.hand_lines().rewrite(new_target, _keys(draft, old.path))
+    draft.hand_lines().rewrite(new_target, keys)
 
 
 def drop_memory_md_lines(draft: Draft, path: str) -> list[str]:

@@ -46,7 +46,7 @@ def examine(disk: Disk) -> list[Problem]:
         except FlytoMemoryError as error:
             problems.append(Problem("unreadable", path, str(error), True))
         problems += [Problem("header", path, fault, True) for fault in faults]
-    known = {key for entry in entries for key in lookup_keys(entry.name, entry.path or "")}
+    known = {key for entry in entries for key in lookup_keys(entry.name, entry.path or "", entry.aliases)}
     first: dict[str, str] = {}
     for entry in entries:
         path = entry.path or ""
@@ -76,7 +76,7 @@ def _secrets(disk: Disk, path: str, data: bytes) -> Iterator[Problem]:
 def _dead_links(disk: Disk, path: str, text: str, known: set[str]) -> Iterator[Problem]:
     for link in find_links(text, path):
         # A link that leaves the folder is about the project, not about a memory.
-        if fold(link.target) not in known and not link.target.startswith(("../", "/")):
+        if fold(link.target) not in known and not link.target.startswith(("../", "/")) and not link.is_attachment:
             with contextlib.suppress(ValueError):
                 if link.wiki or not disk.exists(link.target):
                     yield Problem("link", path, f"the link to {disk.settings.mask(link.target)} leads nowhere")
