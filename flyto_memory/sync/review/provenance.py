@@ -1,0 +1,59 @@
+"""What a folder's history says of how its files came to differ from their bases."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from flyto_memory.core.entry import revision_of
+from flyto_memory.core.names import MEMORY_MD
+from flyto_memory.folder.history import History
+from flyto_memory.folder.paths import Folder
+from flyto_memory.folder.state import key_of
+
+Texts = Mapping[str, bytes | None]
+# These write bytes that were made at another time, by anybody.
+_SECOND_HAND = ("sync", "undo", "restore", "reject", "copy")
+
+
+def _revision(data: bytes | None) -> str:
+    return "" if data is None else revision_of(data)
+
+
+def agents_since(folder: Folder, bases: Texts) -> dict[str, str]:
+    """The agents that have changed each of these files since it had those bytes. A person's own file is left out."""
+    ends = {path: _revision(data) for path, data in bases.items()}
+    found: dict[str, dict[str, None]] = {}
+    for record in History(folder).records() if ends else ():
+        for path, before, after, _ in record.versions:
+            if path not in ends:
+                continue
+            # The base of MEMORY.md may lack private lines, and then no version equals it.
+            is_sent = after == ends[path] or (path == MEMORY_MD and record.action == "sync")
+            if not is_sent and record.author and record.author.agent:
+                found.setdefault(path, {})[record.author.agent] = None
+            if is_sent or _revision(before and before.data) == ends[path]:
+                del ends[path]
+        if not ends:
+            break
+    return {path: ", ".join(reversed(agents)) for path, agents in found.items()}
+
+
+def by_a_person(folder: Folder, bases: Texts, texts: Texts) -> set[str]:
+    """The paths at which an unbroken run of a person's batches leads from the base to that text."""
+    wanted = {path: _revision(data) for path, data in texts.items()}
+    found = {path for path, revision in wanted.items() if revision == _revision(bases.get(path))}
+    begun: set[str] = set()
+    for record in History(folder).records() if len(found) < len(wanted) else ():
+        own = record.author and not (record.author.agent or record.action.startswith(_SECOND_HAND))
+        moved = {path for move in record.moves for path in move}
+        for path, before, after, _ in record.versions:
+            if path in found or path not in wanted or (after != wanted[path] and path not in begun):
+                continue
+            begun.add(path)
+            if after != wanted[path] or not own or path in moved or key_of(path) in record.waited:
+                del wanted[path]
+                continue
+            wanted[path] = _revision(before and before.data)
+            if wanted[path] == _revision(bases.get(path)):
+                found.add(path)
+    return found
