@@ -8,6 +8,7 @@ from typing import Any
 
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, version_of
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict
@@ -141,7 +142,8 @@ class ToolActions:
             raise InvalidEntry("that text is the user's own, in MEMORY.md; tell them what is wrong with it")
         if not isinstance(change, Archive):
             guard_for(self._store, change.entry, old)
-        receipt = self._store.apply([change])
+        with acting_as(SOURCE):
+            receipt = self._store.apply([change])
         # After an edit of a version that it has not read, the model still does not know the whole text.
         if action == "save" or (old and self._seen.get((old.name, old.path)) == version_of(old)):
             self._seen[receipt.entry.name, receipt.entry.path] = version_of(receipt.entry)

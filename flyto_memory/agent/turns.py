@@ -8,6 +8,7 @@ from collections import deque
 from datetime import UTC, datetime
 
 from flyto_memory.agent.scrubber import scrubbed
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError, InvalidEntry
@@ -57,7 +58,8 @@ class TurnMemory:
             source="conversation",
             metadata={_KEY: _FORMAT},
         )
-        self._store.apply([Add(entry)])
+        with acting_as("conversation"):
+            self._store.apply([Add(entry)])
 
     def recall(self, query: str = "", *, limit: int = 5) -> list[Turn]:
         """The turns that best match `query`, best first. With no query, the newest, oldest first."""

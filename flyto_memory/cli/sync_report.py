@@ -12,7 +12,7 @@ from flyto_memory.cli.output import complain, line, say
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.engine.replica import some
-from flyto_memory.sync.privacy import PRIVATE
+from flyto_memory.sync.privacy import PRIVATE, UNREVIEWED
 
 _MOST_SHOWN = 10
 
@@ -35,7 +35,8 @@ def say_result(result: SyncResult, label: str = "", *, folder: str | os.PathLike
     if not (result.pulled or result.pushed):
         say(f"{label}Nothing came in or went out")
     tell("Kept private", [path for path in result.held if result.reasons.get(path) == PRIVATE])
-    others = [path for path in result.held if result.reasons.get(path) != PRIVATE]
+    tell("Waiting for review", [path for path in result.held if result.reasons.get(path) == UNREVIEWED])
+    others = [path for path in result.held if result.reasons.get(path) not in (PRIVATE, UNREVIEWED)]
     tell("Held back", others)
     for path in others[:_MOST_SHOWN]:
         complain("warning", f"{label}{path}: {result.reasons.get(path)}")

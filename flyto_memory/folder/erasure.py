@@ -33,6 +33,7 @@ class Erasure:
         self._taken: set[str] = set()  # the paths at which a later batch met another memory
         self._others: dict[tuple[int | None, str], str] = {}  # by batch and path, the revision left of another
         self._links: dict[str, set[str]] = {}  # by path, the targets by which MEMORY.md then linked to ours
+        self._every_link: set[str] = set()
         self.paths = {source for source, target in newest.moves if target == ERASED}
         self.revisions = self._trail.revisions
         self.writes: dict[str, File | None] = {newest.path: self._scrubbed(newest).to_file()}
@@ -56,6 +57,10 @@ class Erasure:
 
         return without(receipt, is_erased)
 
+    def unlinked(self, data: bytes) -> bytes:
+        """A text of MEMORY.md without its lines about these memories."""
+        return _unlinked(data, self._every_link)
+
     def _scrubbed(self, record: Record) -> Record:
         """The record as if these memories had never been."""
         share = self._trail.step(record)
@@ -65,6 +70,7 @@ class Erasure:
         for path in filter(is_memory, ours):
             name = share.before[path].name if path in share.before else path
             self._links.setdefault(path, set()).update(lookup_keys(name, path))
+            self._every_link |= self._links[path]
         versions = [*filter(None, (self._rest_of(version, share) for version in record.versions))]
         for version in versions:
             self._taken.add(version.path)

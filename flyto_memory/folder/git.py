@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 
+from flyto_memory.core.authors import Author, author_from
 from flyto_memory.folder.programs import find_program
 
 # Inside a git hook, these point at the repository that runs the hook.
@@ -13,6 +14,7 @@ INHERITED = (
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"),
     *("GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_REPLACE_REF_BASE", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS"),
 )
+_BRACKETS = str.maketrans("", "", "<>")
 
 
 def ask_git(where: str, *arguments: str, seconds: float = 30) -> str | None:
@@ -29,3 +31,19 @@ def ask_git(where: str, *arguments: str, seconds: float = 30) -> str | None:
     except (OSError, subprocess.SubprocessError):
         return None
     return os.fsdecode(done.stdout)
+
+
+def own_identity(where: str) -> Author:
+    """The user's git identity as seen from the folder `where`, and the machine: git's flyto.machine, or the host."""
+    import platform
+
+    wanted = r"^(user\.(name|email)|flyto\.machine)$"
+    where = where if os.path.isdir(where) else os.path.abspath(os.sep)
+    printed = ask_git(where, "config", "-z", "--get-regexp", wanted, seconds=5) or ""
+    values = {key: value for key, _, value in (item.partition("\n") for item in printed.split("\0"))}
+    name, email = (
+        (os.environ.get(f"GIT_AUTHOR_{key.upper()}") or values.get(f"user.{key}", "")).translate(_BRACKETS)
+        for key in ("name", "email")
+    )
+    person = f"{name} <{email}>" if email else name
+    return author_from([person, values.get("flyto.machine") or platform.node().partition(".")[0]]) or Author()

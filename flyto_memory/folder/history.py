@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from flyto_memory.core.authors import Author, author_from
 from flyto_memory.core.entry import File
 from flyto_memory.core.errors import ReadOnly
 from flyto_memory.folder.paths import Folder
@@ -47,6 +48,8 @@ class Record:
     """What undo needs of one batch.
 
     Batches in several folders that were one step have the same `tie`, and each has the other folders as `partners`.
+    `waited` has the agent of each file that was unreviewed before the batch, by the key of its path. A sync's batch
+    has the `tip` that it came from. Release 0.1.0 recorded no `author`.
     """
 
     id: int
@@ -56,6 +59,9 @@ class Record:
     moves: Sequence[tuple[str, str]] = ()
     tie: str = ""
     partners: Sequence[str] = ()
+    author: Author | None = None
+    waited: Mapping[str, str] = field(default_factory=dict)
+    tip: str = ""
 
     @property
     def path(self) -> str:
@@ -73,8 +79,8 @@ class Record:
         ]
         action = f"{self.action} {self.tie}" if self.tie else self.action
         head = {"version": 1, "time": self.time.isoformat(), "action": action, "files": files, "moves": self.moves}
-        if self.partners:
-            head["partners"] = self.partners
+        optional = {"partners": self.partners, "by": self.author, "waited": self.waited, "tip": self.tip}
+        head.update((key, value) for key, value in optional.items() if value)
         blobs = [(before.data if before else b"") + text for _, before, _, text in self.versions]
         return File(b"".join([json.dumps(head).encode(), b"\n", *blobs]), None, 0o600)
 
@@ -110,7 +116,9 @@ class History:
             moves = [(source, target) for source, target in head["moves"]]
             action, _, tie = head["action"].partition(" #")
             time, partners = datetime.fromisoformat(head["time"]), tuple(map(str, head.get("partners", ())))
-            record = Record(number, time, action, versions, moves, tie and "#" + tie, partners)
+            waited = {key: str(agent) for key, agent in head.get("waited", {}).items()}
+            origin = author_from(head.get("by")), waited, str(head.get("tip", ""))
+            record = Record(number, time, action, versions, moves, tie and "#" + tie, partners, *origin)
         except (ValueError, LookupError, TypeError, AttributeError):
             return None
         return record if position == len(blobs) else None

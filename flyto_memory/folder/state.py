@@ -23,6 +23,7 @@ KEYS = STATE + "keys/"  # the receipt of each idempotency key
 INDEX = STATE + "index.sqlite"  # the search index
 TIDY_REPLIES = STATE + "tidy-replies"  # what a model answered in the last preview of `tidy`
 AGENT_WRITES = STATE + "agent-writes"  # each file that an agent is about to write, as it is now
+REVIEW = STATE + "review/"  # the files as they were before changes that nobody has reviewed
 STAGE = STATE + "stage-"  # starts the name of each file of a batch that is being written
 # These hold the paths of memories, which give away their names, or the `key_of` each.
 USAGE = STATE + "usage"  # when each memory was last recalled
@@ -42,7 +43,7 @@ BARRIER = STATE + "barrier-"  # starts the name of a file that a watcher writes 
 # Each file above is in one of these groups, which is all that it takes for an erasure to reach it.
 REMOVED_BY_ERASE = (TIDY_REPLIES, AGENT_WRITES)
 KEYED_BY_PATH = (TIDY,)  # JSON, which loses each key and each item of a list that is the memory's path
-REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS)  # each by code of its own
+REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS, REVIEW)  # each by code of its own
 LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.tool_actions import SOURCE, guard_for, retrying
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add, Archive, Change, Receipt, Rename, Update
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound, RevisionConflict, UnsafePath
@@ -67,7 +68,7 @@ class MemoryFiles:
             entry = entry if problems else replace(written, updated=None, revision=None)
         entry = _marked(replace(entry, source=SOURCE, path=_stored(path)), path)
         guard_for(self._store, entry, None)
-        return self._store.apply([Add(entry)])
+        return self._apply([Add(entry)])
 
     def edit(self, path: str, change: Callable[[MaskedText], str]) -> Receipt:
         def attempt() -> Receipt:
@@ -80,12 +81,12 @@ class MemoryFiles:
             description = self._first_line(content) if follows else entry.description
             changed = replace(entry, content=content, description=description)
             guard_for(self._store, changed, entry)
-            return self._store.apply([Update(changed, expect=entry.revision)])
+            return self._apply([Update(changed, expect=entry.revision)])
 
         return retrying(attempt)
 
     def archive(self, path: str) -> Receipt:
-        return self._store.apply([Archive(entry.path or entry.name, expect=entry.revision) for entry in self._at(path)])
+        return self._apply([Archive(entry.path or entry.name, expect=entry.revision) for entry in self._at(path)])
 
     def move(self, old: str, new: str) -> Receipt:
         entries = self._at(old)
@@ -103,7 +104,11 @@ class MemoryFiles:
             name = _name(target) if entry.name == _name(was) else entry.name
             guard_for(self._store, Entry(name, path=_stored(target)), Entry(entry.name, path=entry.path))
             changes.append(Rename(_stored(was), name, path=_stored(target)))
-        return self._store.apply(changes)
+        return self._apply(changes)
+
+    def _apply(self, changes: list[Change]) -> Receipt:
+        with acting_as(SOURCE):
+            return self._store.apply(changes)
 
     def _at(self, path: str) -> list[Entry]:
         entry = self.file(_writable(path))

@@ -11,6 +11,7 @@ from flyto_memory.agent.render import as_shown
 from flyto_memory.agent.system_block import tool_guide
 from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
+from flyto_memory.core.authors import AGENT, acting_as
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
@@ -115,8 +116,10 @@ def build_server(store: Store, *, read_only: bool = False, guide: bool = True) -
         ]
         return types.ListToolsResult(tools=listed)
 
-    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await asyncio.to_thread(tools.call, params.name, params.arguments)
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        client = context.session.client_params
+        with acting_as(client.client_info.name if client else AGENT):
+            result = await asyncio.to_thread(tools.call, params.name, params.arguments)
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
 
     async def list_resources(context: object, params: object) -> types.ListResourcesResult:

@@ -31,6 +31,8 @@ class WriteRequest(NamedTuple):
     tie: str = ""  # shared with the batches in other layers that are the same step
     folders: Sequence[str] = ()  # those of all the batches with this `tie`
     earlier: Mapping[str, File | None] = {}  # for files that were changed outside the gate, what undo brings back
+    returning: Mapping[str, str] = {}  # for an undo, the `waited` of the record that it reverts
+    tip: str = ""  # for a sync, the commit that it brings in
 
 
 def new_tie() -> str:

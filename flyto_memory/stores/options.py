@@ -16,6 +16,7 @@ from flyto_memory.recall.freshness.notes import Freshness
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from flyto_memory.core.authors import Author
     from flyto_memory.core.guards import Guard
     from flyto_memory.core.types.registry import TypeRegistry
     from flyto_memory.stores.file.disk import Disk
@@ -52,6 +53,7 @@ class Settings(NamedTuple):
     before_write: Callable[[], None] | None = None
     recall: RecallSettings = RecallSettings()
     sync: Callable[[Disk], SyncDriver] | None = None
+    signer: Callable[[str], Author] | None = None  # gives the person and machine, from a folder of the project
 
     def now(self) -> datetime:
         moment = self.clock()

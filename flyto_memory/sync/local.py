@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
+from flyto_memory.core.authors import Author
 from flyto_memory.core.changes import Put
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, UnsafePath
 from flyto_memory.core.memory_md.block import hand_bytes
@@ -60,8 +61,12 @@ class LocalFolder(ABC):
         """The store's short lock. Never hold it across the network."""
 
     @abstractmethod
-    def write(self, puts: Sequence[Put], key: str | None = None) -> None:
-        """One batch, which also brings the generated block of MEMORY.md up to date."""
+    def write(self, puts: Sequence[Put], key: str | None = None, tip: str = "") -> None:
+        """One batch, which also brings the generated block of MEMORY.md up to date. `tip` is where it came from."""
+
+    @abstractmethod
+    def identity(self) -> Author:
+        """The person who uses this folder, and the machine."""
 
     @abstractmethod
     def update_index(self, signatures: Mapping[str, int | None]) -> None:

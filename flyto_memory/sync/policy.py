@@ -67,6 +67,7 @@ class Consent(NamedTuple):
     rejoin: bool = False  # the folder, or most of its files, went missing: get them back
     adopt_remote: bool = False  # take a foreign or rewritten branch as it is
     restore_remote: bool = False  # put back what a rewritten or lost branch dropped
+    review: bool = False  # mark the branch, so that agents' changes wait for a person on every machine
 
 
 class Terms(NamedTuple):

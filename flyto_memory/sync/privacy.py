@@ -21,6 +21,7 @@ from flyto_memory.sync.merge.lines import merge_lines
 from flyto_memory.sync.merge.moves import live_path
 
 PRIVATE = "it is private, and the remote is shared"
+UNREVIEWED = "it waits for a person's review"
 EVICTED = "it is private, so it was taken off the shared branch; run flyto-memory sync purge to clear its history too"
 ALWAYS_PRIVATE = frozenset(info.name for info in BUILT_IN if stays_here(info))
 

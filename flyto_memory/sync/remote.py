@@ -14,6 +14,8 @@ from typing import NamedTuple, Protocol
 
 from flyto_memory.core.errors import SyncError
 
+AUTHOR = "Flyto Agent <agent@flyto.local>"
+
 
 class Remote(Protocol):
     """A connection for one sync, used by one thread. Each failure is a `SyncError` that names cause and next step."""

@@ -9,10 +9,9 @@ from flyto_memory.sync.adapter import SyncFolder, SyncResult
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.policy import ConflictPolicy, Terms, member, seconds
-from flyto_memory.sync.remote import Deadline, Remote, Target
+from flyto_memory.sync.remote import AUTHOR, Deadline, Remote, Target
 
 DEADLINE_SECONDS = 30.0
-AUTHOR = "Flyto Agent <agent@flyto.local>"
 
 
 class RemoteAdapter(ABC):

@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from flyto_memory.agent.tool_actions import SOURCE
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Put
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry, File, revision_of
@@ -29,6 +30,8 @@ from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.store import FileInner, FileStore
 from flyto_memory.stores.gate import apply_batch
 from flyto_memory.stores.inner import inner
+from flyto_memory.sync.review import tracking
+from flyto_memory.sync.review.book import Book
 from flyto_memory.workspace.workspace import Workspace
 
 ACTION = "edit by {agent}"
@@ -55,16 +58,20 @@ def place_of(workspace: Workspace, file: str) -> tuple[FileStore, str] | None:
     return None
 
 
-def prepare_write(store: FileStore, path: str, change: Callable[[str], str], call: str) -> None:
+def prepare_write(store: FileStore, path: str, change: Callable[[str], str], call: str, agent: str = SOURCE) -> None:
     """Raises GuardRejected if `change` would add a secret to the file's text. If not, keeps the file as it is now."""
     inside = inner(store)
     old = inside.disk.read(path)
-    _guard(inside, path, change(decode(old.data)[0].replace("\r\n", "\n") if old else "").encode(errors="replace"), old)
+    coming = change(decode(old.data)[0].replace("\r\n", "\n") if old else "").encode(errors="replace")
+    _guard(inside, path, coming, old)
     if not inside.read_only:
         with inside.disk.writing():
             kept = old and [base64.b64encode(old.data).decode(), old.mtime_ns, old.mode]
             waiting = {**_waiting(inside), f"{call} {path}": [time.time(), kept]}
             write_state(inside.folder, AGENT_WRITES, {"files": waiting})
+            book = Book(inside.folder)
+            tracking.announce(book, path, hand_bytes(coming) if path == MEMORY_MD else coming, agent)
+            book.commit()
 
 
 def record_write(store: FileStore, path: str, agent: str, call: str, *, whole: bool) -> Written | None:
@@ -81,6 +88,10 @@ def record_write(store: FileStore, path: str, agent: str, call: str, *, whole: b
         except GuardRejected as error:
             rule = getattr(error, "rule", None)
             warnings += [f"the file now holds a secret ({rule}); take it out, and say where it is kept"] if rule else []
+        if earlier is new:
+            book = Book(inside.folder)
+            tracking.track_unseen(book, path, agent)
+            book.commit()
         if path == MEMORY_MD:
             new, earlier = (_hand_written(file) for file in (new, earlier))
         data = new and (_completed(inside, path, new, earlier) if is_memory(path) else new.data)
@@ -88,7 +99,8 @@ def record_write(store: FileStore, path: str, agent: str, call: str, *, whole: b
             return None
         put = Put(path, data, expect=revision_of(new.data) if new else "", guarded=False)
         request = WriteRequest([put], action=ACTION.format(agent=agent), earlier={path: earlier})
-        receipt = apply_batch(inside.disk, request)
+        with acting_as(agent):
+            receipt = apply_batch(inside.disk, request)
     inside.after_write(receipt)
     entry = inside.disk.load([path]).get(path) if new and is_memory(path) else None
     return Written(entry, data != (new and new.data), warnings)

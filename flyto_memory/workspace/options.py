@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory.config.file import Config
@@ -19,16 +20,30 @@ from flyto_memory.stores.options import (
 )
 
 if TYPE_CHECKING:
+    from flyto_memory.core.authors import Author
     from flyto_memory.core.model import Model
     from flyto_memory.recall.plugins.scorers import RelevanceScorer
     from flyto_memory.recall.plugins.selectors import MemorySelector
+    from flyto_memory.stores.options import Settings
 
 
 def store_options(config: Config) -> list[Option]:
     """The options for secrets, the store, freshness and recall."""
     switches = {"read_only": with_read_only, "strict_symlinks": with_strict_symlinks}
     chosen = [option() for key, option in switches.items() if config["store"].get(key)]
-    return [with_secret_guard(**config["secrets"]), *chosen, *_freshness(config), *_recall(config)]
+    return [with_secret_guard(**config["secrets"]), *chosen, *_freshness(config), *_recall(config), _signed]
+
+
+def _signed(settings: Settings) -> Settings:
+    """Makes the history name the person and the machine. Git is asked once, at the first write."""
+
+    @cache
+    def signer(where: str) -> Author:
+        from flyto_memory.folder.git import own_identity
+
+        return own_identity(where)
+
+    return settings._replace(signer=signer)
 
 
 def _freshness(config: Config) -> list[Option]:

@@ -68,6 +68,7 @@ def set_up(
     shared: bool,
     adopt_remote: bool = False,
     take_over: bool = False,
+    review: bool = False,
     confirm: Callable[[str], None] | None = None,
     **keys: Any,
 ) -> SyncResult:
@@ -100,7 +101,7 @@ def set_up(
     if take_over:
         take_over_clone(direct.engine())
         remember()
-    terms = Terms(Consent(rejoin=True, adopt_remote=adopt_remote or take_over), on_accepted=accepted.set)
+    terms = Terms(Consent(rejoin=True, adopt_remote=adopt_remote or take_over, review=review), on_accepted=accepted.set)
     try:
         result = direct.run(pull=True, push=True, terms=terms)
     except SyncError:

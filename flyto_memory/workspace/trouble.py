@@ -65,7 +65,8 @@ def _of_sync(workspace: Workspace, thorough: bool) -> Iterator[Trouble]:
 
 def _of_remote(layer: str, engine: Engine, thorough: bool) -> Iterator[Trouble]:
     from flyto_memory.sync.engine.status import standing
-    from flyto_memory.sync.privacy import PRIVATE
+    from flyto_memory.sync.privacy import PRIVATE, UNREVIEWED
+    from flyto_memory.sync.review.sent import OPEN, sent_from
 
     state, status = engine.files.load(), engine.files.status()
     option = "" if layer == "project" else f" --layer {layer}"
@@ -73,8 +74,17 @@ def _of_remote(layer: str, engine: Engine, thorough: bool) -> Iterator[Trouble]:
         yield Trouble("conflict", layer, path, f"it has an open conflict; see flyto-memory sync conflicts{option}")
     held = standing(engine).held if thorough else {**state.refused, **state.held}
     for path, reason in sorted(held.items()):
-        if reason != PRIVATE:
+        if reason not in (PRIVATE, UNREVIEWED):
             yield Trouble("held", layer, path, f"it is held back from sync: {_reason(reason)}")
+    if count := list(held.values()).count(UNREVIEWED):
+        files = f"{count:,} file{'s' * (count > 1)} that agents changed"
+        yield Trouble("review", layer, "review", f"{files} will stay here until the user runs flyto-memory review")
+    for row in sent_from(engine):
+        if row["status"] != OPEN and not row.get("told"):
+            names = ", ".join(map(str, row["names"]))
+            yield Trouble(
+                "proposal", layer, names, f"its proposal was {_reason(row['status'])}; see flyto-memory review"
+            )
     # `time` is the last success, which a pull renews while every push fails. Release 0.1.0 kept nothing else.
     times = [moment for key in ("failing_since", "time") if isinstance(moment := status.get(key), int | float)]
     since = min((moment for moment in times if moment > 0), default=time.time())

@@ -5,16 +5,19 @@ from __future__ import annotations
 import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
+from typing import Any
 
 import click
 
-from flyto_memory.cli.output import complain, in_layer, say, say_json, say_receipt, say_table
+from flyto_memory.cli.output import complain, in_layer, say, say_diff, say_json, say_receipt, say_table
 from flyto_memory.cli.parameters import json_option, layer_option, name_argument
+from flyto_memory.cli.review_report import diff_of, step_json, step_line
 from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import format_date
 from flyto_memory.folder.history import Batch
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import LAYERS
+from flyto_memory.workspace.review.authorship import Step, told_history
 
 
 def _some(paths: tuple[str, ...]) -> str:
@@ -33,20 +36,49 @@ def _batch_id(_: click.Context, __: click.Parameter, text: str | None) -> tuple[
 @click.command("history")
 @name_argument(required=False)
 @click.option("-n", "--limit", type=click.IntRange(min=1), default=20, show_default=True, help="The most to print.")
+@click.option("--diff", "diffs", is_flag=True, help="Show what each change was.")
 @layer_option
 @json_option
 @click.pass_obj
-def history_command(session: Session, name: str | None, limit: int, layer: str | None, as_json: bool) -> None:
-    """List the latest batches of changes, or those of one memory."""
+def history_command(
+    session: Session, name: str | None, limit: int, diffs: bool, layer: str | None, as_json: bool
+) -> None:
+    """List the latest batches of changes, or those of one memory, and who made them."""
     workspace = session.existing()
     if layer:
         workspace.layer(layer)
-    batches = workspace.layered.history(name=name, limit=limit, layer=layer)
+    batches = told_history(workspace, name, layer, limit, diffs=diffs)
     if as_json:
-        rows = ({**asdict(batch), "time": format_date(batch.time)} for batch in batches)
+        rows = (
+            {**asdict(batch), "time": format_date(batch.time), "changes": _changes(steps, diffs)}
+            for batch, steps in batches
+        )
         say_json([row if workspace.project else {**row, "layer": None} for row in rows])
+    elif not diffs:
+        say_table(row for batch, steps in batches for row in _rows(batch, steps))
     else:
-        say_table(map(_row, batches))
+        for batch, steps in batches:
+            say_table([_row(batch)])
+            for step in steps:
+                say(f"by {step_line(step)}")
+                say_diff(diff_of(step.files))
+                if lost := set(step.paths).difference(*((file.path, file.source) for file in step.files)):
+                    say_table([[f"({_some(tuple(sorted(lost)))} was edited by hand since, so that text is not kept)"]])
+            say()
+
+
+def _changes(steps: list[Step], diffs: bool) -> list[dict[str, Any]]:
+    return [{**step_json(s), "paths": s.paths, **({"diff": diff_of(s.files)} if diffs else {})} for s in steps]
+
+
+def _rows(batch: Batch, steps: list[Step]) -> list[tuple[str, ...]]:
+    """A batch's line. A sync that brought in the changes of several authors has a line for each below it."""
+    by: dict[str, dict[str, None]] = {}
+    for step in steps:
+        by.setdefault(str(step.author), {}).update(dict.fromkeys(step.paths))
+    if len(by) < 2:
+        return [(*_row(batch), next(iter(by), ""))]
+    return [(*_row(batch), ""), *(("", "", "", _some(tuple(paths)), who or "somebody") for who, paths in by.items())]
 
 
 def _row(batch: Batch) -> tuple[str, ...]:

@@ -20,10 +20,11 @@ from flyto_memory.core.errors import FlytoMemoryError, SyncConflict
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.takeover import ASIDE
 from flyto_memory.sync.policy import ConflictPolicy, Consent
-from flyto_memory.workspace.sync import chosen_layers, driver_of, layers_to_push, sync_each
+from flyto_memory.workspace.sync import chosen_layers, driver_of, layers_to_push, sync_each, sync_layer
 from flyto_memory.workspace.sync_setup import set_up_layer
 from flyto_memory.workspace.trouble import find_trouble, trouble_lines
 
+_REVIEWED = "The branch is marked for review: an agent's change leaves once you approve it with flyto-memory review"
 _MOST_TROUBLE = 10
 _flag = partial(click.option, is_flag=True)
 _adopt_option = _flag("--adopt-remote", help="Take a rewritten branch, or one with other content, as it is.")
@@ -112,6 +113,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
     help="When both sides change the same lines: keep both (the default), let one side win, or stop.",
 )
 @_flag("--shared", help="Others can read the remote, so keep private memories off it.")
+@_flag("--review", help="Mark the branch, for everybody: an agent's change waits until a person approves it.")
 @_flag("--embedded", help="Use a branch of the project's own remote.")
 @_flag("--take-over", help="The folder is a git clone: carry on with its remote, branch and history.")
 @click.option("--remote", metavar="NAME", help="The git remote for --embedded or --take-over; by default origin.")
@@ -125,8 +127,14 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     """Choose the remote, and sync with it.
 
     URL is any git URL, a path, or s3://bucket/prefix. Run the same command on each machine.
+    With --review alone, it marks the remote that is in use.
     """
     has_url = choices["url"] is not None
+    if choices["review"] and not any(value for key, value in choices.items() if key != "review"):
+        store = chosen_layers(session.workspace, layer or "project")[layer or "project"]
+        say_result(sync_layer(store, consent=Consent(review=True)), folder=store.dir)
+        say(_REVIEWED)
+        return
     if has_url + choices["embedded"] + choices["take_over"] != 1:
         raise click.UsageError("give one of URL, --embedded and --take-over")
     if choices["remote"] and has_url:
@@ -137,6 +145,8 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     driver = driver_of(store).direct(offline=True)
     privacy = "; private memories stay here" if driver.shared else ""
     say(f"Syncing {store.dir} with {driver.engine().name}{privacy}")
+    if driver.engine().files.load().reviewed:
+        say(_REVIEWED)
     if choices["take_over"]:
         complain("note", f"the clone's .git is now {ASIDE}, in the same folder; delete it when you no longer need it")
     say_result(result, folder=store.dir)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add, Receipt, Supersede, Update
 from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.errors import AmbiguousName, GuardRejected, InvalidEntry, NotFound, ReadOnly, RevisionConflict
@@ -152,7 +153,8 @@ def _applied(store: Store, result: CaptureResult, seen: Sequence[Entry], key: st
     if not changes:
         return result
     try:
-        receipt = inner(store).write(WriteRequest(list(_allowing_for_links(changes, seen)), key, "capture"))
+        with acting_as("capture"):
+            receipt = inner(store).write(WriteRequest(list(_allowing_for_links(changes, seen)), key, "capture"))
     except (RevisionConflict, NotFound) as error:
         if not all(_still_fits(store, change, seen) for change in changes):
             return _applied(store, result, seen, key)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Receipt, Update
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
@@ -127,7 +128,8 @@ class CuePlan:
             for entry, lists in self.cues.items()
             if (entry.path, entry.revision) in current
         ]
-        receipt = inner(self._store).write(WriteRequest(changes, action=ACTION)) if changes else Receipt()
+        with acting_as("tidy"):
+            receipt = inner(self._store).write(WriteRequest(changes, action=ACTION)) if changes else Receipt()
         if overtaken := len(self.cues) - len(changes):
             warning = f"{overtaken:,} changed while the model was writing, and got no cues; run tidy --cues again"
             return replace(receipt, warnings=(*receipt.warnings, warning))

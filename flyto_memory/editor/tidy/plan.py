@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Archive, Change, Put, Receipt
 from flyto_memory.core.encoding import decode, split_lines
 from flyto_memory.core.entry import Entry, File, revision_of
@@ -59,7 +61,7 @@ class TidyPlan:
         reviewed: Mapping[str, float],
     ) -> None:
         self._store, self._inside = store, inner(store)
-        self._reviewed = reviewed
+        self._reviewed, self._by_a_model = reviewed, bool(merges)
         merged = [TidyStep(m.action, entry.path or "", m.reason, m.kept.name) for m in merges for entry in m.retired]
         self.steps = (*ageing, *merged)
         self.rejected = tuple(rejected)
@@ -100,7 +102,8 @@ class TidyPlan:
             # The memories that stay must be unchanged too, or others could be merged into one that is gone.
             files = {**{path: plan.before[path] for path in self._kept}, **plan.writes}
             puts = [_put(path, file, plan.before[path]) for path, file in files.items()]
-            receipt = self._inside.write(WriteRequest(puts, action=state.ACTION, moves=plan.moves))
+            with acting_as("tidy") if self._by_a_model else contextlib.nullcontext():
+                receipt = self._inside.write(WriteRequest(puts, action=state.ACTION, moves=plan.moves))
         if store.dir.is_dir():
             usage.record(self._inside.folder, self._kept, self._inside.settings.now())
             state.note_run(store, self._reviewed)

@@ -102,7 +102,7 @@ class ToolHook:
             from flyto_memory.workspace.agent_writes import prepare_write
 
             try:
-                prepare_write(store, path, change.applied_to, self._call.id)
+                prepare_write(store, path, change.applied_to, self._call.id, self._agent)
             except GuardRejected as error:
                 return f"flyto-memory refused this write: {as_line(str(error), inner(store).mask)}"
         return ""

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from flyto_memory.core.authors import Author, acting_agent
 from flyto_memory.core.changes import Receipt
 from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
@@ -18,7 +19,7 @@ from flyto_memory.folder import journal
 from flyto_memory.folder.history import History, Record, Version
 from flyto_memory.folder.ownership import hand_back
 from flyto_memory.folder.receipts import Receipts
-from flyto_memory.folder.state import SYNC_NOTES, key_of
+from flyto_memory.folder.state import REVIEW, SYNC_NOTES, key_of
 from flyto_memory.stores.file.private_marks import mark_private
 from flyto_memory.stores.gate import SYNC, PlannedBatch
 
@@ -40,15 +41,25 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
         number, now = max(history.ids(), default=0) + 1, disk.settings.now()
         partners = [other for other in request.folders if other != folder.root]
         record = Record(number, now, request.action, _versions(batch), plan.moves, request.tie, partners)
-        stored = receipt = replace(receipt, batch=record.id)
+        record = replace(record, author=_author(disk, request.action), tip=request.tip)
+        receipt, tracked = replace(receipt, batch=record.id), None
+        if (record.author and record.author.agent) or request.returning or os.path.isdir(folder.join(REVIEW)):
+            from flyto_memory.stores.file.reviewed import Tracked
+
+            tracked = Tracked(folder, batch, record)
+            record, receipt = tracked.record, replace(receipt, warnings=(*receipt.warnings, *tracked.warnings))
+        stored = receipt
         if plan.erased:
             from flyto_memory.folder.erasure import Erasure
 
             erasure = Erasure(folder, record)
+            if tracked:
+                tracked.erase(erasure)
             state.update(erasure.writes)
             erased, stored = erasure.paths, erasure.scrub(receipt)
         else:
             state[record.path] = record.to_file()
+        state.update(tracked.writes() if tracked else ())
     if batch.memories or erased:
         state.update(mark_private(disk, batch, erased))
     if request.key:
@@ -77,6 +88,15 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
         history.prune()
         receipts.prune()
     return receipt
+
+
+def _author(disk: Disk, action: str) -> Author | None:
+    """Who is writing. A sync writes for others, and the branch names them."""
+    if action == SYNC:
+        return None
+    settings = disk.settings
+    person = settings.signer(settings.cwd or settings.project or disk.folder.root) if settings.signer else Author()
+    return person._replace(agent=acting_agent())
 
 
 def _listed_as(disk: Disk, path: str) -> str:

@@ -16,7 +16,7 @@ from flyto_memory.stores.options import Option
 from flyto_memory.sync.adapter import NoopSyncAdapter, SyncAdapter, SyncResult
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.policy import PullPolicy, SyncConfig, Terms
-from flyto_memory.sync.privacy import PRIVATE
+from flyto_memory.sync.privacy import PRIVATE, UNREVIEWED
 from flyto_memory.sync.remote import without_credentials
 from flyto_memory.sync.remote_adapter import RemoteAdapter
 
@@ -102,8 +102,8 @@ class Driver:
         held = {
             path: result.reasons.get(path, "the adapter held it back") for path in receipt.paths if path in result.held
         }
-        warnings = [f"{path} stays on this machine: {reason}" for path, reason in held.items()]
-        if self._config.require_push and any(reason != PRIVATE for reason in held.values()):
+        warnings = [f"{path} stays on this machine: {reason}" for path, reason in held.items() if reason != UNREVIEWED]
+        if self._config.require_push and any(reason not in (PRIVATE, UNREVIEWED) for reason in held.values()):
             raise SyncError("; ".join(warnings))
         warnings += [
             f"{path} was also changed elsewhere; flyto-memory sync conflicts has both versions"
@@ -114,7 +114,7 @@ class Driver:
 
     def run(self, *, pull: bool, push: bool, terms: Terms | None = None) -> SyncResult:
         """Does one sync and reports it to the observers. Only the built-in adapters take `terms`."""
-        if self._settings.read_only and not pull:
+        if self._settings.read_only and (not pull or (terms and terms.consent.review)):
             raise ReadOnly("this store is read-only, so it pulls and never pushes")
         push = push and not self._settings.read_only
         started = time.perf_counter()

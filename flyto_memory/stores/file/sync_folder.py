@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 
+from flyto_memory.core.authors import Author
 from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry
@@ -14,6 +16,7 @@ from flyto_memory.core.names import is_memory
 from flyto_memory.core.secrets.files import guard_file
 from flyto_memory.core.types.files import stays_here
 from flyto_memory.core.types.registry import TypeInfo, TypeRegistry
+from flyto_memory.folder.git import own_identity
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.file.index_refresh import Catalog
@@ -58,14 +61,18 @@ class StoreFolder(LocalFolder):
         # Turning the secret guard off lets a secret into the folder, and no further.
         super().__init__(disk.folder, disk.settings.allow or ())
         self._disk = disk
+        self._signer = disk.settings.signer or cache(own_identity)
+
+    def identity(self) -> Author:
+        return self._signer(self._disk.settings.cwd or self._disk.settings.project or self.folder.root)
 
     def locked(self) -> AbstractContextManager[None]:
         if self._disk.settings.before_write:
             self._disk.settings.before_write()
         return self._disk.locked()
 
-    def write(self, puts: Sequence[Put], key: str | None = None) -> None:
-        apply_batch(self._disk, WriteRequest(puts, key, SYNC, list(self._moves(puts).items())))
+    def write(self, puts: Sequence[Put], key: str | None = None, tip: str = "") -> None:
+        apply_batch(self._disk, WriteRequest(puts, key, SYNC, list(self._moves(puts).items()), tip=tip))
 
     def _moves(self, puts: Sequence[Put]) -> dict[str, str]:
         """The new path of each memory that these writes move, so that history and erasing follow it."""

@@ -68,7 +68,7 @@ def reversal(disk: Disk, batch: int | None, *, guarded: bool = True) -> tuple[Re
                 Put(path, data, expect=version.after, mtime_ns=mtime_ns, mode=mode, guarded=guarded, known=True)
             )
     moves = [(target, source) for source, target in reversed(record.moves)]
-    return record, WriteRequest(changes, action=f"undo {record.id}", moves=moves)
+    return record, WriteRequest(changes, action=f"undo {record.id}", moves=moves, returning=record.waited)
 
 
 def undo(disk: Disk, batch: int | None) -> Receipt:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from flyto_memory.core.changes import Archive, Put, Receipt
@@ -13,11 +13,14 @@ from flyto_memory.core.markdown.header_writer import write_over
 from flyto_memory.core.names import fold, free_path
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.types.files import stays_here
+from flyto_memory.core.types.registry import TypeInfo
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
+from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import SHARED, Stack, find, is_nearer, look_up
 from flyto_memory.stores.layers.together import Together
+from flyto_memory.sync.review.book import waits
 
 
 def promote(stack: Stack[OwnStore], name: str, to: str, may_replace: bool) -> Receipt:
@@ -31,12 +34,8 @@ def promote(stack: Stack[OwnStore], name: str, to: str, may_replace: bool) -> Re
     source, shown = layers[layer], f'"{mask(entry.name)}"'
     if not is_nearer(layer, to):
         raise InvalidEntry(f"{shown} is in the {layer} layer already; a memory moves from project to user, team or org")
-    kinds = [info for store in layers.values() if entry.type and (info := store.types.get(entry.type))]
+    kinds = check_shareable(layers, layer, entry, to)
     kept = next(filter(stays_here, kinds), None)
-    if to in SHARED and kept:
-        raise GuardRejected(f"{shown} has the {kept.scope} type {kept.name}, which is never shared; change its type")
-    if to in SHARED and layer == "user" and entry.type and not kinds:
-        raise GuardRejected(f"{shown} has a type that may be private in the project that defines it; change its type")
     if kept and not ((there := target.types.get(kept.name)) and stays_here(there)):
         raise GuardRejected(
             f"other projects would not know that {shown} is {kept.scope}; "
@@ -63,6 +62,21 @@ def promote(stack: Stack[OwnStore], name: str, to: str, may_replace: bool) -> Re
     return replace(
         arrived, entries=entries, replaced=bool(namesake), warnings=(*arrived.warnings, *left.warnings, *warnings)
     )
+
+
+def check_shareable(layers: Mapping[str, OwnStore], layer: str, entry: Entry, to: str) -> list[TypeInfo]:
+    """Raises for a memory of `layer` that must not reach the layer `to`. Returns each definition of its type."""
+    source, shown = layers[layer], f'"{mask(entry.name)}"'
+    kinds = [info for store in layers.values() if entry.type and (info := store.types.get(entry.type))]
+    kept = next(filter(stays_here, kinds), None)
+    if to in SHARED and kept:
+        raise GuardRejected(f"{shown} has the {kept.scope} type {kept.name}, which is never shared; change its type")
+    if to in SHARED and layer == "user" and entry.type and not kinds:
+        raise GuardRejected(f"{shown} has a type that may be private in the project that defines it; change its type")
+    # It could leave by way of the other layer.
+    if isinstance(source, FileStore) and waits(inner(source).folder, entry.path or ""):
+        raise GuardRejected(f"{shown} has an agent's change that nobody has approved; see flyto-memory review first")
+    return kinds
 
 
 def copy_for(

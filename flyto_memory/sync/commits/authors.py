@@ -18,7 +18,7 @@ from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Objects, differing
 from flyto_memory.sync.remote import AUTHOR
 
-_BY = "Flyto-By: "
+_BY, _CHANGES = "Flyto-By: ", "Flyto-Changes: "
 _MOST_LISTED = 200
 _LATEST = 2**33
 
@@ -48,7 +48,7 @@ def by_trailer(author: Author, paths: Sequence[str], agents: Mapping[str, str], 
     return trailer(_BY, {**values, "replica": replica, **({"paths": paths} if len(paths) <= _MOST_LISTED else {})})
 
 
-def _signed(objects: Objects, name: str) -> tuple[str, int]:
+def signed(objects: Objects, name: str) -> tuple[str, int]:
     """A commit's author, and when it was committed."""
     head = objects.read(name).decode(errors="replace").partition("\n\n")[0]
     author, time = re.search(r"(?m)^author (.*>) ", head), re.search(r"(?m)^committer .*> (\d{1,12}) ", head)
@@ -56,11 +56,13 @@ def _signed(objects: Objects, name: str) -> tuple[str, int]:
 
 
 def read_commit(objects: Objects, name: str) -> Commit:
-    commit, (signer, time) = objects.commit(name), _signed(objects, name)
+    commit, (signer, time) = objects.commit(name), signed(objects, name)
     values = read_trailer(commit.message, _BY)
     author = author_from(values.get("by")) or author_from(["" if signer == AUTHOR else signer]) or Author()
     parents = list(filter(objects.has_commit, commit.parents))
     first, paths = parents[0] if parents else None, values.get("paths")
+    if not values and signer == AUTHOR and len(parents) == 1:
+        paths = list(read_trailer(commit.message, _CHANGES)) or None  # release 0.1.0 listed what it wrote
     if not isinstance(paths, list):
         tree = objects.tree(name)
         paths = differing(objects.tree(first), tree)

@@ -187,12 +187,15 @@ class Objects:
         yield from found.items()
 
     def has_path(self, commit: str | None, path: str) -> bool:
-        """Whether a commit has this file, without parsing its folders, which can be large."""
+        return self.entry_at(commit, path) is not None
+
+    def entry_at(self, commit: str | None, path: str) -> str | None:
+        """The id of a commit's file, found without parsing its folders, which can be large."""
         name = self.commit(commit).tree if commit else None
-        for part in path.encode().split(b"/"):
+        for part in path.encode(errors="replace").split(b"/"):
             found = name and re.search(rb"(?s)[0-7]{5} %s\0(.{20})" % re.escape(part), self._folder_bytes(name))
             name = found[1].hex() if found else None
-        return name is not None
+        return name
 
     def _folder_bytes(self, name: str) -> bytes:
         if name not in self._raw:

@@ -4,6 +4,7 @@ format                          {"version": 1}; marks the branch as one that hol
 purged                          digests of what purges removed; see `purged.py`
 projects/ID                     a project whose memories these are; see `sync/owners.py`
 shared                          present when private memories must stay off this remote
+review                          present when an agent's change must be approved before it is pushed
 conflicts/ID, ID.local, ID.remote   an open conflict and its two versions
 erased/HASH                     a tombstone: the path of a memory that `delete` erased
 times/X                         by blob id, the mtime of each memory that has no date in its header
@@ -24,6 +25,7 @@ from flyto_memory.sync.commits.objects import Objects, Tree, blob_id, is_plain, 
 ROOT = ".flyto-sync/"
 FORMAT = ROOT + "format"
 SHARED = ROOT + "shared"
+REVIEW = ROOT + "review"
 TIMES = ROOT + "times/"
 _CONFLICTS = ROOT + "conflicts/"
 _ERASED = ROOT + "erased/"
@@ -70,11 +72,13 @@ def split(tree: Tree) -> Tree:
     return records
 
 
-def mark(objects: Objects, tree: Tree, *, shared: bool) -> None:
+def mark(objects: Objects, tree: Tree, *, shared: bool, reviewed: bool = False) -> None:
     if FORMAT not in tree:
         tree[FORMAT] = objects.write(_FORMAT_TEXT)
     if shared and SHARED not in tree:
         tree[SHARED] = objects.write(b"Memories of a private or local type stay off this branch.\n")
+    if reviewed and REVIEW not in tree:
+        tree[REVIEW] = objects.write(b"An agent's change reaches this branch only once a person has approved it.\n")
 
 
 def mark_purged(objects: Objects, tree: Tree) -> None:

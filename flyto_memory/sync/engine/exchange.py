@@ -17,6 +17,7 @@ from flyto_memory.sync.engine.branch import Branch, follow
 from flyto_memory.sync.engine.catch_up import catch_up
 from flyto_memory.sync.engine.outgoing import Merge
 from flyto_memory.sync.engine.replica import Replica, memory_paths
+from flyto_memory.sync.engine.reviewing import follow_mark
 from flyto_memory.sync.engine.snapshot import Snapshot, take_snapshot
 from flyto_memory.sync.policy import Consent, Terms
 from flyto_memory.sync.remote import Deadline, Remote
@@ -78,6 +79,7 @@ class Exchange:
                 self._update_index()
             raise
         self._terms.on_accepted()
+        follow_mark(self._replica, branch, self._terms.consent)
         catch_up(self._replica, branch.tip)
         if not branch.dropped:
             state.tip = branch.tip
@@ -100,7 +102,8 @@ class Exchange:
         snapshot = self._snapshot(self._terms.consent, marking=marking)
         quiet = branch.tip is not None and state.applied == branch.tip and not branch.dropped
         due = state.erased or state.closed or state.waiting or state.inherited or snapshot.evicted or marking
-        if quiet and not (snapshot.changed or due or (push and not objects.has_path(branch.tip, records.FORMAT))):
+        mark = records.REVIEW if self._terms.consent.review else records.FORMAT
+        if quiet and not (snapshot.changed or due or (push and not objects.has_path(branch.tip, mark))):
             self._update_index()
             return True
         with self._deadline.paused():

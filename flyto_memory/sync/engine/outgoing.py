@@ -77,16 +77,17 @@ def write_commit(replica: Replica, branch: Branch, snapshot: Snapshot, merge: Me
     records.write_times(objects, tree, {blob_id(file.data): file.mtime_ns or 0 for file in undated.values()})
     replica.mark(tree)
 
+    agents = replica.agents_behind({path: merge.ours.get(path) for path in snapshot.changed})
     notes = list(map(conflicts.named, sent.values()))
-    # A clone's own commits were never searched for private memories, or for what was purged.
-    parents = [branch.tip, None if state.shared or PURGED in tree else state.inherited]
+    # A clone's own commits were never searched for private memories, for agents' changes, or for what was purged.
+    parents = [branch.tip, None if state.shared or state.reviewed or PURGED in tree else state.inherited]
     if opened and branch.tip:
         sides = {**objects.tree(branch.tip), **{conflict.path: conflict.local for conflict in opened}}
-        parents.append(replica.commit(sides, [branch.tip], "Save"))
+        parents.append(replica.commit(sides, [branch.tip], "Save", agents=agents))
     if branch.dropped:
         notes.append(lineage.replaces_line(objects, branch.dropped, branch.tip))
     verb = "Restore" if branch.dropped else "Merge" if opened else "Save"
-    commit = replica.commit(tree, list(dict.fromkeys(parents)), verb, notes)
+    commit = replica.commit(tree, list(dict.fromkeys(parents)), verb, notes, agents=agents)
     state.inherited = None
     if commit == branch.tip:
         state.removed, state.erased, state.closed = [], [], []

@@ -52,7 +52,8 @@ class Reviewing:
         self._items = book.items() if self._state.reviewed or book.head.get("unfilled") else {}
         self._whole = book.is_whole() if self._state.reviewed else "sum" in book.head
         self._was_marked = bool(book.head.get("marked"))
-        book.verdict("")  # reads the prints now
+        if self._state.reviewed:
+            book.verdict("")  # reads the prints now
         self._found: dict[str, Item] = {}
 
     def hold(self, survey: Survey, consent: Consent) -> None:

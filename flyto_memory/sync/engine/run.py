@@ -16,7 +16,7 @@ from flyto_memory.sync.engine.arrival import recover
 from flyto_memory.sync.engine.exchange import Exchange
 from flyto_memory.sync.engine.forgetting import forget_purged
 from flyto_memory.sync.engine.replica import Replica
-from flyto_memory.sync.engine.state import StateFiles
+from flyto_memory.sync.engine.state import State, StateFiles
 from flyto_memory.sync.local import LocalFolder
 from flyto_memory.sync.policy import ConflictPolicy, Terms
 from flyto_memory.sync.privacy import EVICTED
@@ -60,6 +60,15 @@ class Engine:
             raise
         except OSError as error:
             raise SyncError(f"cannot sync: {error.filename or directory}: {error.strerror or error}") from error
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[tuple[State, Objects]]:
+        """The state and the history as the last sync left them. It takes no lock, so it never waits for a sync."""
+        state, directory = self.files.load(), self.files.directory
+        if state.tip is None:
+            raise SyncError(f"this folder has not synced with {self.name} yet; run flyto-memory sync")
+        with contextlib.closing(self.target.connect(directory, self._deadline)) as remote:
+            yield state, Objects(os.path.join(directory, "objects"), remote)
 
     def sync(self, *, push: bool) -> SyncResult:
         try:

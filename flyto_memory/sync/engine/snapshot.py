@@ -16,6 +16,7 @@ from flyto_memory.sync.commits.objects import Tree, blob_id, is_plain, place
 from flyto_memory.sync.commits.purged import Purged
 from flyto_memory.sync.engine.losses import Losses, find_losses, is_mass_loss
 from flyto_memory.sync.engine.replica import Replica, some
+from flyto_memory.sync.engine.reviewing import Reviewing
 from flyto_memory.sync.engine.survey import RULES, Survey, hold_back, read_folder
 from flyto_memory.sync.engine.withholding import withhold
 from flyto_memory.sync.policy import Consent
@@ -55,6 +56,7 @@ def take_snapshot(replica: Replica, consent: Consent, *, marking: bool = False) 
     with local.locked():
         notes = local.notes()
         survey = read_folder(local, state, everything=sharing)
+        reviewing = Reviewing(replica)
     # Another type may be private on this machine alone, and its memories on the branch be the team's.
     evicting = survey.private_types if sharing else ALWAYS_PRIVATE
     hold_back(local, survey, state, evicting if sharing or state.rules != RULES else ())
@@ -63,6 +65,7 @@ def take_snapshot(replica: Replica, consent: Consent, *, marking: bool = False) 
         _join(replica, survey, removed, erased)
     evicted = _evicted(replica, survey, evicting)
     _survey_memory_md(replica, survey, evicted)
+    reviewing.hold(survey, consent)
     withhold(replica, survey, joining=not state.joined)
     for file in filter(None, survey.changed.values()):
         objects.stage(file.data)

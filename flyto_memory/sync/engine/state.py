@@ -32,6 +32,7 @@ class State:
     mark: str | None = None  # the folder's marker must hold this
     joined: bool = False  # whether `bases` can be trusted
     shared: bool = False
+    reviewed: bool = False  # whether agents' changes wait for a person; see `reviewing.py`
     tip: str | None = None  # the remote's, as last seen
     applied: str | None = None  # a tip that has nothing more to bring to the folder
     queued: str | None = None  # the last of the commits that release 0.1.0, or a clone, had yet to push

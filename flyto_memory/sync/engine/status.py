@@ -13,6 +13,8 @@ from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.state import State
 from flyto_memory.sync.engine.survey import RULES, hold_back, read_folder
 from flyto_memory.sync.engine.withholding import WITHHELD
+from flyto_memory.sync.privacy import UNREVIEWED
+from flyto_memory.sync.review.book import waits
 
 
 class Standing(NamedTuple):
@@ -42,7 +44,13 @@ def standing(engine: Engine) -> Standing:
         # Judging these again takes the history.
         survey.held.update((path, why) for path, why in state.held.items() if path in pending and WITHHELD in why)
         pending.difference_update(path for path, why in survey.held.items() if WITHHELD in why)
-        held.update(survey.held)
+        waiting = (
+            [path for path in pending if path not in survey.held and waits(local.folder, path)]
+            if state.reviewed
+            else []
+        )
+        pending.difference_update(waiting)
+        held.update(survey.held | dict.fromkeys(waiting, UNREVIEWED))
         pending.update(state.unpushed if state.queued else ())
     time, error = status.get("time"), status.get("error")
     return Standing(

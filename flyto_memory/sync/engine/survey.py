@@ -29,6 +29,8 @@ from flyto_memory.sync.privacy import (
     print_of,
     private_name,
 )
+from flyto_memory.sync.review.book import SUSPECT, Book
+from flyto_memory.sync.review.prints import whole_print
 
 # A second edit this soon could leave size and times as they are.
 _RECENT_NS = 2 * 10**9
@@ -49,6 +51,14 @@ class Survey:
     changed: dict[str, File | None] = field(default_factory=dict)
     unchanged: dict[str, bytes] = field(default_factory=dict)  # read, and found to equal their base
     memory_md: bytes | None = None  # its hand-written text; None if it is held
+
+    def hold(self, path: str, reason: str) -> None:
+        """Holds a changed file in such a way that each sync judges it again."""
+        self.held[path] = reason
+        del self.changed[path]
+        self.signatures.pop(path, None)
+        if path == MEMORY_MD:
+            self.memory_md = None
 
 
 def read_folder(local: LocalFolder, state: State, *, everything: bool = False) -> Survey:
@@ -100,8 +110,14 @@ def _private_types(local: LocalFolder, state: State, listed: Iterable[str]) -> l
         with contextlib.suppress(FlytoMemoryError):
             found = local.read(path)
             if found and blob_id(found[0]) != state.bases.get(path) and (info := defined_type(path, found[0])):
-                kept.discard(info.name)
+                kept -= {info.name} if not state.reviewed or _is_accepted(local, path, found[0]) else set()
     return sorted(kept | local.private_types())
+
+
+def _is_accepted(local: LocalFolder, path: str, data: bytes) -> bool:
+    """Whether this edit of a type file is known not to wait for review. One that does must release no memory."""
+    book = Book(local.folder)
+    return book.is_whole() and not book.get(path) and book.verdict(whole_print(data))[0] != SUSPECT
 
 
 def _is_spelt_so(local: LocalFolder, path: str) -> bool:

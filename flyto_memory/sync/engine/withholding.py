@@ -47,19 +47,10 @@ def withhold(replica: Replica, survey: Survey, *, joining: bool) -> None:
             if found or known[key]:
                 state.withheld[key] = known[key]
             if found or judge.is_purged(blob_id(data)):
-                _hold(survey, path, _reason(data, found))
+                survey.hold(path, _reason(data, found))
         known[_ANYWHERE] = sorted(anywhere)
     if state.withheld and known.get(_ANYWHERE):
         state.withheld[_ANYWHERE] = known[_ANYWHERE]
-
-
-def _hold(survey: Survey, path: str, reason: str) -> None:
-    survey.held[path] = reason
-    del survey.changed[path]
-    # So each sync judges it again.
-    survey.signatures.pop(path, None)
-    if path == MEMORY_MD:
-        survey.memory_md = None
 
 
 def _reason(data: bytes, found: set[str]) -> str:

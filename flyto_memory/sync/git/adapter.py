@@ -15,8 +15,8 @@ from flyto_memory.sync.git.process import GitProcess
 from flyto_memory.sync.git.remote import REMOTE, SETTINGS, GitRemote
 from flyto_memory.sync.git.token import Token
 from flyto_memory.sync.git.tracking import refuse_tracked
-from flyto_memory.sync.remote import Deadline, without_credentials
-from flyto_memory.sync.remote_adapter import AUTHOR, DEADLINE_SECONDS, RemoteAdapter
+from flyto_memory.sync.remote import AUTHOR, Deadline, without_credentials
+from flyto_memory.sync.remote_adapter import DEADLINE_SECONDS, RemoteAdapter
 
 EMBEDDED_BRANCH = "flyto/memory"
 _BAD_BRANCH = r"^$|^[-/]|^HEAD$|^@$|[/.]$|\.\.|//|@\{|(?:^|/)\.|\.lock(?:/|$)|[\x00-\x20\x7f~^:?*\[\\]"

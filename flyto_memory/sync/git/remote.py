@@ -29,6 +29,7 @@ SETTINGS = (
     ("repack.writeBitmaps", "false"),
 )
 _TIP = "refs/flyto/tip"
+_FETCHING = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 _LARGEST_BLOB = 16 * 1024 * 1024
 # One folder in 256 stands for all: three files there mean several hundred loose objects.
 _PACK_AT = 3
@@ -63,11 +64,13 @@ class GitRemote:
         self._tip = os.path.join(directory, *_TIP.split("/"))
         os.makedirs(os.path.dirname(self._tip), exist_ok=True)
         make_repository(directory)
-        # The sync's own lock is held, so any of git's was left by a process that died.
+
+    def _clear_locks(self) -> None:
+        """Whoever fetches holds the sync's own lock, so any of git's was left by a process that died."""
         for pattern in ("*.lock", "refs/*/*.lock"):
-            for name in glob.glob(pattern, root_dir=directory):
+            for name in glob.glob(pattern, root_dir=self._directory):
                 with contextlib.suppress(FileNotFoundError):
-                    os.unlink(os.path.join(directory, name))
+                    os.unlink(os.path.join(self._directory, name))
 
     def _call(self, *arguments: str, meanwhile: Callable[[], None] | None = None) -> Outcome:
         """Runs a command that talks to the remote. A token that is turned away in one form is sent in the other."""
@@ -89,8 +92,8 @@ class GitRemote:
         return self._fetched
 
     def fetch_from(self, source: str, ref: str) -> str | None:
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
-        done = self._call("fetch", *options, "--", source, f"+{ref}:{_TIP}")
+        self._clear_locks()
+        done = self._call("fetch", *_FETCHING, "--", source, f"+{ref}:{_TIP}")
         if done.code and "couldn't find remote ref" in done.error:
             self._answered = True
             return None
@@ -117,6 +120,21 @@ class GitRemote:
             raise self._explain(done.error)
         pairs = (line.partition("\trefs/heads/") for line in done.out.splitlines())
         return {name: tip for tip, found, name in pairs if found}
+
+    def fetch_branches(self, names: Sequence[str]) -> None:
+        """Gets the commits of other branches. No ref keeps them, so a purge drops them with the rest."""
+        done = self._call("fetch", *_FETCHING, "--", REMOTE, *(f"refs/heads/{name}" for name in names))
+        if done.code:
+            raise self._explain(done.error)
+
+    def move_branch(self, name: str, head: str | None, expected: str | None) -> bool:
+        """Sets another branch to `head`, or deletes it, if it is still at `expected`."""
+        ref = f"refs/heads/{name}"
+        return self._push(head or "", f"--force-with-lease={ref}:{expected or ''}", ref=ref)
+
+    @property
+    def branch(self) -> str:
+        return self._branch.removeprefix("refs/heads/")
 
     def load(self, ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         if self._reader is None:
@@ -148,9 +166,9 @@ class GitRemote:
     def replace(self, head: str, objects: Iterator[tuple[str, bytes]]) -> bool:
         return self._push(head, f"--force-with-lease={self._branch}:{self._fetched or ''}")
 
-    def _push(self, head: str, *force: str, meanwhile: Callable[[], None] | None = None) -> bool:
+    def _push(self, head: str, *force: str, meanwhile: Callable[[], None] | None = None, ref: str = "") -> bool:
         options = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-        done = self._call("push", *options, *force, "--", REMOTE, f"{head}:{self._branch}", meanwhile=meanwhile)
+        done = self._call("push", *options, *force, "--", REMOTE, f"{head}:{ref or self._branch}", meanwhile=meanwhile)
         if done.code and not lost_race(done.out + done.error):
             raise self._explain(done.error + done.out)
         return not done.code

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from flyto_memory.core.encoding import decode, encode, split_lines
@@ -51,8 +51,18 @@ def own_side(data: bytes) -> bytes:
     return data if own == text else encode(own, form)
 
 
-def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_memory_md: bool = False) -> Merged:
-    """Merges two versions. `base` is None if both sides created the file; memories then clash wherever they differ."""
+def merge_file(
+    base: bytes | None,
+    local: bytes,
+    remote: bytes,
+    *,
+    is_memory_md: bool = False,
+    sides: Callable[[], tuple[str, str]] = lambda: ("", ""),
+) -> Merged:
+    """Merges two versions. `base` is None if both sides created the file; memories then clash wherever they differ.
+
+    `sides` names who wrote the local and the remote version, and is asked only if they clash.
+    """
     texts, forms = zip(*map(decode, (base or b"", local, remote)), strict=True)
     form = _pick(*forms)
     ends = _pick(*(text.endswith("\n") for text in texts)) or base is None
@@ -74,11 +84,12 @@ def merge_file(base: bytes | None, local: bytes, remote: bytes, *, is_memory_md:
     else:
         pieces = merge_lines(old, ours, theirs, distinct=is_memory_md)
     clean = all(isinstance(piece, str) for piece in pieces)
-    body = "".join(piece if isinstance(piece, str) else _marked(piece, eol) for piece in pieces)
+    body = "".join(piece if isinstance(piece, str) else _marked(piece, eol, *_named(sides())) for piece in pieces)
     if clashing and clean:
         # Recall knows a conflict by its marker, and a marker in the header would break it.
         keys = one_line(", ".join(clashing), 200)
-        body += f"{CONFLICT_MARKER}two machines changed {keys}; see flyto-memory sync conflicts{eol}"
+        both = " and ".join(_named(sides()))
+        body += f"{CONFLICT_MARKER}{both} both changed {keys}; see flyto-memory sync conflicts{eol}"
     text = head + body
     if not ends:
         text = text.removesuffix(eol)
@@ -89,9 +100,13 @@ def _pick(base: T, local: T, remote: T) -> T:
     return remote if local == base else local
 
 
-def _marked(clash: Clash, eol: str) -> str:
+def _named(sides: tuple[str, str]) -> tuple[str, str]:
     # The file travels, so "local" and "remote" would be wrong on every other machine.
-    opening, closing = f"{CONFLICT_MARKER}one machine{eol}", f">>>>>>> another machine{eol}"
+    return sides[0] or "one machine", sides[1] or "another machine"
+
+
+def _marked(clash: Clash, eol: str, ours: str, theirs: str) -> str:
+    opening, closing = f"{CONFLICT_MARKER}{ours}{eol}", f">>>>>>> {theirs}{eol}"
     return "".join([opening, *clash.local, f"======={eol}", *clash.remote, closing])
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 
 from flyto_memory.core.entry import format_date
 from flyto_memory.core.names import MEMORY_BYTES, MEMORY_MD, fold, free_path, is_stored
@@ -22,17 +23,20 @@ _KEPT = {
 
 Choices = Mapping[str, Sequence[str]]
 """What `resolve` picked for a path: [local blob, remote blob, chosen blob]. Empty ids mean the local side as it is."""
+Sides = Callable[[str, str, str], tuple[str, str]]
+"""Given a path, the local blob and the remote one, it names who wrote each."""
 
 
 class Merger:
     """One merge. `conflicts` gains each file that really conflicted, for the caller to record."""
 
-    def __init__(self, objects: Objects, policy: ConflictPolicy, machine: str, choices: Choices) -> None:
+    def __init__(self, objects: Objects, policy: ConflictPolicy, machine: str, choices: Choices, sides: Sides) -> None:
         self.conflicts: list[Conflict] = []
         self._objects = objects
         self._policy = policy
         self._machine = machine
         self._choices = choices
+        self._sides = sides
 
     def merge(self, base: Tree, local: Tree, remote: Tree) -> Tree:
         tree = dict(local)
@@ -82,7 +86,11 @@ class Merger:
         data = self._objects.read_known([base or ""]) | self._objects.read_many([local, remote])
         if len(data[remote]) > MEMORY_BYTES:
             return None
-        merged = merge_file(data.get(base or ""), data[local], data[remote], is_memory_md=path == MEMORY_MD)
+        texts, sides = (
+            (data.get(base or ""), data[local], data[remote]),
+            cache(partial(self._sides, path, local, remote)),
+        )
+        merged = merge_file(*texts, is_memory_md=path == MEMORY_MD, sides=sides)
         return merged._replace(clean=merged.clean and len(merged.data) <= MEMORY_BYTES)
 
 

@@ -3,7 +3,7 @@
 KEY      an item, named by the key of its path
 head     a sum of those keys, by which a lost item is noticed, and whether the branch is marked
 prints   digests of text that was rejected or approved; see `prints.py`
-shown    what `review` last showed of each item
+shown    the id that `review` last showed for each path and each proposal, by its key
 
 A `Book` gathers its changes in `writes`, for the journal. Hold the store's lock from reading it to committing them.
 """
@@ -57,10 +57,6 @@ class Item:
             # The store ends the last line before it adds its block.
             return self.known and (old or b"").rstrip() == (data or b"").rstrip()
         return self.known and old == data
-
-
-def has_book(folder: Folder) -> bool:
-    return os.path.isdir(folder.join(REVIEW))
 
 
 class Book:
@@ -120,7 +116,6 @@ class Book:
             self.note((p for p in item.prints if self.verdict(p)[0] != CLEARED), SUSPECT, item.agent)
             self._items[key_of(path)] = None
             self._changed.add(key_of(path))
-            self.shown.pop(key_of(path), None)
 
     def verdict(self, digest: str) -> tuple[str, str]:
         """`SUSPECT`, `CLEARED` or "", and the agent whose text it was."""
@@ -166,6 +161,13 @@ class Book:
         """Stores the changes, for a caller that is not part of a batch. The book is spent afterwards."""
         if writes := {**self.writes(), **also}:
             journal.commit(self.folder, writes, {})
+
+
+def waits(folder: Folder, path: str) -> bool:
+    """Whether the folder's branch is marked, and this file has a change that must be approved before it leaves."""
+    book = Book(folder)
+    item = book.get(path) if book.head.get("marked") else None
+    return item is not None and not item.is_void(book.current(path))
 
 
 def groups(items: Iterable[Item]) -> list[list[Item]]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.folder.history import History
 from flyto_memory.folder.paths import Folder
-from flyto_memory.folder.state import key_of
+from flyto_memory.folder.state import REVIEW, key_of
+from flyto_memory.sync.review.book import CLEARED, Book
+from flyto_memory.sync.review.prints import whole_print
 
 Texts = Mapping[str, bytes | None]
 # These write bytes that were made at another time, by anybody.
@@ -19,8 +22,17 @@ def _revision(data: bytes | None) -> str:
     return "" if data is None else revision_of(data)
 
 
-def agents_since(folder: Folder, bases: Texts) -> dict[str, str]:
-    """The agents that have changed each of these files since it had those bytes. A person's own file is left out."""
+def agents_behind(folder: Folder, bases: Texts, texts: Texts) -> dict[str, str]:
+    """The agents that changed each file from its base to that text. A person's own change is left out."""
+    book = Book(folder)
+    if not os.path.isdir(folder.join(REVIEW)):
+        return {}
+    verdicts = {path: book.verdict(whole_print(data)) for path, data in texts.items() if data}
+    approved = {path: agent for path, (verdict, agent) in verdicts.items() if verdict == CLEARED and agent}
+    return _agents_since(folder, {path: data for path, data in bases.items() if path not in approved}) | approved
+
+
+def _agents_since(folder: Folder, bases: Texts) -> dict[str, str]:
     ends = {path: _revision(data) for path, data in bases.items()}
     found: dict[str, dict[str, None]] = {}
     for record in History(folder).records() if ends else ():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from flyto_memory.core.entry import File, revision_of
 from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.folder.history import Record, Version
 from flyto_memory.folder.state import REVIEW, key_of
-from flyto_memory.sync.review.book import Book, Item
+from flyto_memory.sync.review.book import SUSPECT, Book, Item
 from flyto_memory.sync.review.prints import added_prints, all_prints, whole_print
 
 _MOST_PRINTS = 200
@@ -72,6 +73,19 @@ def track_change(book: Book, record: Record, after: Files, returning: Mapping[st
         )
         waiting.append(path)
     return waiting
+
+
+def announce(book: Book, path: str, coming: bytes, agent: str) -> None:
+    """Notes the text that an agent's own tool is about to write, since a sync may see it before we hear of it again."""
+    if (now := book.current(path) or b"") != coming:
+        book.note(added_prints(coming, [now]), SUSPECT, agent)
+
+
+def track_unseen(book: Book, path: str, agent: str) -> None:
+    """Notes an agent's write to a file whose earlier text was not kept. The next sync fills that in from the base."""
+    data = book.current(path) or b""
+    item = book.get(path) or Item(path, [], time.time(), known=False, prints=added_prints(data, []))
+    book.put(replace(item, agents=list(dict.fromkeys([*item.agents, agent])), left=whole_print(data)))
 
 
 def track_arrival(book: Book, record: Record, after: Files) -> None:

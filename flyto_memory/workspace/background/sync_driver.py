@@ -87,11 +87,17 @@ class BackgroundDriver:
             raise SyncError(f"nothing was synced: {self.off}")
         self.touch()
         try:
-            return self.exchange(pull=pull, push=push, terms=terms)
+            result = self.exchange(pull=pull, push=push, terms=terms)
         except SyncError as error:
             # The engine notes its own failures, but one such as a missing token comes before there is an engine.
             self.direct(offline=True).engine().files.note_outcome(str(error))
             raise
+        # A sync with a deadline of its own is in a hurry.
+        if not (terms and terms.deadline):
+            from flyto_memory.sync.proposals import follow_up
+
+            follow_up(self._online.engine())
+        return result
 
     def exchange(self, *, pull: bool, push: bool, terms: Terms | None) -> SyncResult:
         """The sync itself, which a subclass may prepare for."""
