@@ -26,7 +26,7 @@ _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Sync": {"sync": ("sync",)},
     "Agents": {"agents": ("install", "uninstall", "hook", "mcp", "manifest")},
     "Editor": {"capture": ("capture",), "transfer": ("import", "export"), "tidy": ("tidy",)},
-    "Teams": {"types": ("types",), "layers": ("layers", "promote")},
+    "Teams": {"types": ("types",), "layers": ("layers", "promote"), "review": ("review", "propose")},
 }
 _MODULES = {name: module for group in _COMMANDS.values() for module, names in group.items() for name in names}
 

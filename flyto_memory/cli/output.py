@@ -16,7 +16,7 @@ from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.escaping import printable
 from flyto_memory.core.events import Event
 
-_BOLD, _DIM = "1", "2"
+_BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"
 
 
 def _write(text: str, *, error: bool = False) -> None:
@@ -92,9 +92,20 @@ def _width(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
 
 
-def _styled(text: str, style: str) -> str:
+def _has_colour() -> bool:
     plain = not _is_terminal(sys.stdout) or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return line(text) if plain or sys.platform == "win32" else f"\x1b[{style}m{line(text)}\x1b[0m"
+    return not (plain or sys.platform == "win32")
+
+
+def _styled(text: str, style: str) -> str:
+    return f"\x1b[{style}m{line(text)}\x1b[0m" if _has_colour() else line(text)
+
+
+def say_diff(diff: str) -> None:
+    """On a terminal, added and removed lines have their colours."""
+    colours = {"+": _GREEN, "-": _RED, "@": _DIM} if _has_colour() else {}
+    for text in printable(diff).split("\n")[:-1]:
+        _write(f"\x1b[{colours[text[:1]]}m{text}\x1b[0m\n" if text[:1] in colours else text + "\n")
 
 
 def say_match(match: Match, name: str, description: str) -> None:

@@ -71,10 +71,16 @@ def _listed_values(session: Session, row: Row) -> dict[str, Any]:
 @click.pass_obj
 def show_command(session: Session, name: str, layer: str | None, as_json: bool) -> None:
     """Print one memory, found by name, path or file stem."""
-    values = _values(session, *located(session.existing(), name, layer))
+    # Imported late, so that `list` does not load sync's history.
+    from flyto_memory.cli.review_report import step_json, step_line
+    from flyto_memory.workspace.review.authorship import last_change
+
+    layer, entry = located(session.existing(), name, layer)
+    values, step = _values(session, layer, entry), last_change(session.workspace, layer, entry)
     if as_json:
-        say_json(values)
+        say_json({**values, "changed_by": step and step_json(step)})
         return
+    values["changed by"] = step and step_line(step)
     body = values.pop("content")
     values["metadata"] = [f"{key}={value}" for key, value in values["metadata"].items()]
     for key, value in values.items():

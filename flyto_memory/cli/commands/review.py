@@ -54,7 +54,7 @@ def review_command(ctx: click.Context, layer: str | None, as_json: bool) -> None
     if ctx.invoked_subcommand:
         if layer or as_json:
             raise click.UsageError(f"put the options after {ctx.invoked_subcommand}")
-        return None
+        return
     workspace = ctx.obj.existing()
     found = _listing(workspace, layer)
     sent = [each for each in found.sent if each.status == OPEN or not each.told]
