@@ -8,7 +8,7 @@ from flyto_memory.core.encoding import decode, encode, split_lines
 from flyto_memory.core.markdown.links import Link, rewrite_links
 from flyto_memory.core.names import ARCHIVE, fold, free_path, is_stored, stem_of
 from flyto_memory.sync.commits.objects import Objects, Tree, differing, is_plain
-from flyto_memory.sync.merge.moves import are_two, can_move, find_moves, only_moved
+from flyto_memory.sync.merge.moves import are_two, can_move, find_moves, is_replaced, only_moved
 
 Erased = Callable[[str], bool]
 """Whether one side erased the memory that the base has at a path."""
@@ -52,8 +52,14 @@ class Aligned:
             else:
                 self._follow(source, ours or theirs or "", mover=0 if ours else 1)
         for path in contested:
-            if path not in self.base or erased[0](path) or erased[1](path):
+            if path not in self.base or erased[0](path) or erased[1](path) or self._is_reused(path):
                 self._part(path)
+
+    def _is_reused(self, path: str) -> bool:
+        """Whether one side removed the memory that the other edited, and saved a new one at its path."""
+        blobs = [tree.get(path, " ") for tree in (self.base, *self._sides)]
+        texts = self._objects.read_known(blobs) if all(map(is_plain, blobs)) else {}
+        return set(blobs) <= texts.keys() and any(is_replaced(texts[blobs[0]], texts[blob]) for blob in blobs[1:])
 
     def _moves(self, side: int, contested: list[str]) -> dict[str, str]:
         sources = [path for path in contested if path in self.base and not self._was_erased[side](path)]

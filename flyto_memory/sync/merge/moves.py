@@ -59,6 +59,13 @@ def are_two(one: bytes, other: bytes) -> bool:
     return first.named and second.named and not same_name(first.name, second.name)
 
 
+def is_replaced(old: bytes, new: bytes) -> bool:
+    """Whether a file now holds another memory: it has another name, and another date of creation or no line left."""
+    first, second = _read("", old), _read("", new)
+    kept = set(filter(str.strip, first.text.splitlines())).intersection(second.text.splitlines())
+    return are_two(old, new) and (first.created != second.created or not kept)
+
+
 def find_moves(before: Mapping[str, bytes], after: Mapping[str, bytes], freed: Collection[str] = ()) -> dict[str, str]:
     """The new path of each memory in `before` that moved. `after` has the new files, and those of `before` that remain.
 
