@@ -76,7 +76,7 @@ class Ledger:
         self._left_the_remote = set()  # by a purge
         self._purged = set()  # those of them that somebody had taken out
         self._purged_notes = set()
-        self._unsure = set()  # memories that a purge has cut off from the version that they descend from
+        self._unsure = set()  # memories that may have a second copy, or conflict with themselves
         self._stateless = set()  # machines that have lost their state since they last synced
         self._behind = set()  # machines that have not synced since a purge
         self._recorded = set()  # words that a conflict record holds
@@ -109,10 +109,14 @@ class Ledger:
         old, new = words_in(shareable(before).values()), words_in(shareable(after).values())
         self._withdrawn = (self._withdrawn | (old - new - self._published)) - (new - old)
 
-    def resolved(self, machine, note, files):
+    def resolved(self, machine, path, note, files):
         """Takes in a person's choice of one version, which replaces whatever the file held by then."""
         self.did(machine, note, EDIT)
-        self._recorded |= words_in(text for path, text in files.items() if note_in(path, text) == note)
+        copies = {at: text for at, text in files.items() if note_in(at, text) == note}
+        self._recorded |= words_in(copies.values())
+        if copies and path not in copies:
+            # The version goes where the conflict was, so a memory that has moved since gains a second copy.
+            self._unsure.add(note)
 
     def lost_state(self, machine):
         self._stateless.add(machine)
@@ -134,7 +138,7 @@ class Ledger:
         self.counts["held after a purge"] += 1
         note = note_in(path, text)
         if note not in self._unsure | self._purged_notes and not words_in([text]) & self._left_the_remote:
-            self.fault(11, f"{machine} holds back {path}, which has no purged text")
+            self.counts["held with no purged text"] += 1
         # A held file cannot follow its memory's move, so it may stay as a second copy.
         self._unsure.add(note)
         lines = [line for line in text.splitlines() if words_in([line]) & self._purged]

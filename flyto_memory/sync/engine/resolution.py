@@ -16,6 +16,7 @@ from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
 from flyto_memory.sync.local import check_arrival
+from flyto_memory.sync.merge.moves import can_move, is_replaced
 from flyto_memory.sync.privacy import private_name, with_private_lines
 
 _OTHER_SIDE = {"local": "remote", "remote": "local"}
@@ -85,10 +86,22 @@ def resolve(engine: Engine, ids: Collection[str], choice: str | bytes) -> None:
             )
         if choice != "keep":
             chosen = _chosen(replica, _seen_from_here(replica, found[0]), choice)
+            _check_same_memory(replica, found[0])
             _replace(replica, path, replica.objects.read(chosen))
         for conflict in found:
             close(state, conflict)
         replica.save()
+
+
+def _check_same_memory(replica: Replica, conflict: Conflict) -> None:
+    """Raises if the memory has left its path since the conflict, and another has it now."""
+    found = replica.local.read(conflict.path) if can_move(conflict.path) else None
+    versions = replica.objects.read_known(filter(is_plain, (conflict.local, conflict.remote))).values()
+    if found and versions and all(is_replaced(version, found[0]) for version in versions):
+        raise InvalidEntry(
+            f"{conflict.path} now holds another memory, so it was not replaced; take what you need from "
+            "flyto-memory sync conflicts, and close the conflict with --keep"
+        )
 
 
 def _replace(replica: Replica, path: str, data: bytes) -> None:

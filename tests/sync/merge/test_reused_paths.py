@@ -1,0 +1,36 @@
+"""A path that one memory has left, and another has taken."""
+
+import pytest
+
+from flyto_memory import InvalidEntry, Rename
+
+
+def text(name, body):
+    return f"---\nname: {name}\n---\n{body}\n"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_edit_is_not_merged_into_the_memory_that_took_its_path(pair, first):
+    machines = pair({"c.md": text("C#", "sharp\nnotes")})
+    machines[0].write("c.md", text("C#", "sharp\nnotes\nmore"))
+    machines[1].write("c.md", text("C++", "plus"))
+    for side in (first, 1 - first, first):
+        assert not machines[side].sync().conflicts
+    for machine in machines:
+        assert {entry.name: entry.content for entry in machine.store.list()} == {
+            "C#": "sharp\nnotes\nmore",
+            "C++": "plus",
+        }
+
+
+def test_resolving_an_old_conflict_does_not_overwrite_the_memory_that_took_its_path(pair):
+    one, two = pair({"c.md": text("C#", "old")}, conflicts="local")
+    one.write("c.md", text("C#", "one"))
+    two.write("c.md", text("C#", "two"))
+    one.sync()
+    two.sync()
+    two.store.apply([Rename("C#", "Sharp")])
+    two.write("c.md", text("C++", "plus"))
+    with pytest.raises(InvalidEntry, match="another memory"):
+        two.resolve("remote")
+    assert two.store.get("c.md").content == "plus"
