@@ -23,6 +23,7 @@ from flyto_memory.integrations.hooks.hurry import finish_indexing, open_in_a_hur
 from flyto_memory.integrations.hooks.route import Route
 from flyto_memory.integrations.hooks.scope import is_out_of_scope
 from flyto_memory.integrations.hooks.state import HookState
+from flyto_memory.integrations.hooks.witness import Witness
 from flyto_memory.stores.inner import inner
 
 _PULL_SECONDS = 4.0
@@ -41,6 +42,7 @@ class HookCall:
         self._route = Route(self._workspace.cwd, folder)
         self.settings = self._workspace.config["context"]
         self._is_ours = True
+        self.witness = Witness(self._workspace, agent, self._session and self._session + self._field("agent_id"))
         self.trouble: list[str] = []  # lines for the user, once a start has been answered
 
     def _field(self, name: str) -> str:
@@ -56,11 +58,11 @@ class HookCall:
         if not self._is_ours:
             return ""
         if self._kind == START:
-            return self._start(seconds)
+            return self.witness.watch(START, lambda: self._start(seconds))
         if self._kind == SUBAGENT:
-            return self._subagent()
+            return self.witness.watch(SUBAGENT, self._subagent)
         if self._kind == PROMPT:
-            return self._prompt()
+            return self.witness.watch(PROMPT, self._prompt)
         # Where the transcript tells, it is believed: a compaction that begins may find nothing to do.
         if self._kind == COMPACT and not (self._dialect.summary_mark and self._field("transcript_path")):
             self._compacted()
@@ -175,6 +177,7 @@ class HookCall:
         if not self._is_ours:
             return
         try:
+            self.witness.record()
             traces.note_fired(self._agent, find_checkout(workspace.cwd).root, again=self._kind == START)
             finish_indexing(workspace)
             if self._kind in (START, PROMPT):

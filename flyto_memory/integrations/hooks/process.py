@@ -93,7 +93,8 @@ def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
     try:
         text = call.answer(seconds)
         values = DIALECTS[agent].reply(event["hook_event_name"], text) if text else {}
-        if values := values | (DIALECTS[agent].warning(call.trouble) if call.trouble else {}):
+        lines = call.trouble + call.witness.lines()
+        if values := values | (DIALECTS[agent].warning(lines) if lines else {}):
             deadline.say(values)
         call.follow_up()
     finally:
@@ -111,7 +112,8 @@ def _run_for_tool(agent: str, event: Mapping[str, Any], folder: str | None, dead
     deadline.allow(hook.settings.get("seconds", _ANSWER_SECONDS))
     try:
         if reply := hook.reply():
-            deadline.say(reply)
+            lines = hook.witness.lines()
+            deadline.say(reply | (DIALECTS[agent].warning(lines) if lines else {}))
         hook.follow_up()
     finally:
         hook.close()

@@ -20,7 +20,8 @@ function hook(cwd, name, session, fields = {}) {
     child.stdout.on("data", (chunk) => (reply += chunk))
     child.on("close", () => {
       try {
-        resolve(JSON.parse(reply).hookSpecificOutput ?? {})
+        const { hookSpecificOutput, systemMessage } = JSON.parse(reply)
+        resolve({ ...hookSpecificOutput, systemMessage })
       } catch {
         resolve({})
       }
@@ -42,7 +43,12 @@ function spoken({ info, parts }) {
 export const FlytoMemory = async ({ client, directory }) => {
   if (served.has(directory)) return {}
   served.add(directory)
-  const send = hook.bind(null, directory)
+  const toast = async (message) => client.tui.showToast({ body: { message, variant: "info" } })
+  async function send(...event) {
+    const answer = await hook(directory, ...event)
+    if (answer.systemMessage) toast(answer.systemMessage).catch(() => {})
+    return answer
+  }
   const sessions = new Map()
   const pending = new Set()
 

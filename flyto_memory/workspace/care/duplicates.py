@@ -11,7 +11,8 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.names import plain_name
 from flyto_memory.recall.text.analyser import analyse
 
-LEAST_LIKENESS = 0.6
+# In two real folders, memories that were only on the same subject reached 0.35.
+LEAST_LIKENESS = 0.5
 _BODY_CHARS = 5000
 # Two memories are compared only if they meet at one of their rarest words, so the work grows with their number.
 _RAREST = 8
