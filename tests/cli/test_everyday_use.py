@@ -45,9 +45,9 @@ def test_unpin_goes_with_a_new_body_as_one_batch(cli, store):
     cli("save", "A", "--pin", "--unpin", code=2)
 
 
-def test_pinning_a_name_that_fits_nothing_saves_no_empty_memory(cli, store):
+def test_unpinning_a_name_that_fits_nothing_saves_no_empty_memory(cli, store):
     store.save(Entry("Queue order", content="Refunds first."))
-    assert "Queue order" in cli("save", "queue", "--pin", code=1).err
+    assert "Queue order" in cli("save", "queue", "--unpin", code=1).err
     assert len(store.list()) == 1
 
 

@@ -21,7 +21,15 @@ from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.dates import parse_date
 from flyto_memory.stores.layers.stack import SHARED
 from flyto_memory.workspace.care import batches
-from flyto_memory.workspace.edit import changeable, leftovers, meant_by, read_for_edit, save_edit, save_unpinned
+from flyto_memory.workspace.edit import (
+    changeable,
+    leftovers,
+    located,
+    meant_by,
+    read_for_edit,
+    save_edit,
+    save_unpinned,
+)
 
 
 def _date(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
@@ -62,6 +70,8 @@ def save_command(
     if body is None or body == "-":
         body = _read_body(wait=body == "-" or not (pins and meant_by(store, name))) or None
     old = meant_by(store, name) if body is None else None
+    if unpin and body is None and old is None:
+        _, old = located(session.workspace, name, layer)
     if old and pins and not expect and not any(value for key, value in fields.items() if key != "pinned"):
         holder = layer or session.workspace.layered.layer_of(old)
         # Without --layer, a team's memory is saved as a copy of our own.

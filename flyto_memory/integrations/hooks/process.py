@@ -112,8 +112,7 @@ def _run_for_tool(agent: str, event: Mapping[str, Any], folder: str | None, dead
     deadline.allow(hook.settings.get("seconds", _ANSWER_SECONDS))
     try:
         if reply := hook.reply():
-            lines = hook.witness.lines()
-            deadline.say(reply | (DIALECTS[agent].warning(lines) if lines else {}))
+            deadline.say(reply)
         hook.follow_up()
     finally:
         hook.close()

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.dates import parse_date
-from flyto_memory.folder import activity as log, usage
+from flyto_memory.folder import usage
+from flyto_memory.folder.activity import log
 from flyto_memory.folder.activity.log import SAVED, SHOWN, Item, Line
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner

@@ -31,12 +31,12 @@ class Done(NamedTuple):
 
 def archive(workspace: Workspace, names: Sequence[str], layer: str | None = None, reason: str | None = None) -> Done:
     found = _each(names, lambda name: changeable(workspace, name, layer))
-    return _apply(workspace, [(at, Archive(e.path or "", reason=reason, expect=e.revision)) for at, e in found])
+    return apply_changes(workspace, [(at, Archive(e.path or "", reason=reason, expect=e.revision)) for at, e in found])
 
 
 def restore(workspace: Workspace, names: Sequence[str], layer: str | None = None) -> Done:
     found = _each(names, _Shelves(workspace, layer).find)
-    return _apply(workspace, [(at, Restore(entry.path or "")) for at, entry in found])
+    return apply_changes(workspace, [(at, Restore(entry.path or "")) for at, entry in found])
 
 
 def to_delete(workspace: Workspace, names: Sequence[str], layer: str | None = None) -> list[Placed]:
@@ -59,7 +59,9 @@ def to_delete(workspace: Workspace, names: Sequence[str], layer: str | None = No
 
 def delete(workspace: Workspace, memories: Sequence[Placed]) -> Receipt:
     """Erases what `to_delete` found, unless one of them has changed since."""
-    return _apply(workspace, [(at, Delete(entry.path or "", expect=entry.revision)) for at, entry in memories]).receipt
+    return apply_changes(
+        workspace, [(at, Delete(entry.path or "", expect=entry.revision)) for at, entry in memories]
+    ).receipt
 
 
 def set_pinned(workspace: Workspace, names: Sequence[str], pinned: bool, layer: str | None = None) -> Done:
@@ -67,7 +69,7 @@ def set_pinned(workspace: Workspace, names: Sequence[str], pinned: bool, layer: 
     found = _each(names, lambda name: changeable(workspace, name, layer))
     found = [(at, replace(entry, pinned=pinned)) for at, entry in found]
     puts = [(at, header_change(workspace, at, entry)) for at, entry in found]
-    return Done(found, _apply(workspace, puts, "pin" if pinned else "unpin").receipt)
+    return Done(found, apply_changes(workspace, puts, "pin" if pinned else "unpin").receipt)
 
 
 def header_change(workspace: Workspace, layer: str, entry: Entry) -> Put:
@@ -116,7 +118,8 @@ class _Shelves:
         raise NotFound(f'no archived memory is named "{shown}"; flyto-memory list --archived shows their names')
 
 
-def _apply(workspace: Workspace, changes: Iterable[tuple[str, Change | Put]], action: str = "") -> Done:
+def apply_changes(workspace: Workspace, changes: Iterable[tuple[str, Change | Put]], action: str = "") -> Done:
+    """Applies each change to its layer. Parts in several layers are one step, which one undo reverts."""
     parts: dict[str, list[Change | Put]] = {}
     for layer, change in changes:
         parts.setdefault(layer, []).append(change)
