@@ -1,0 +1,77 @@
+"""Takes in what Claude Code has written in its own folders, for projects with no install that joins the two.
+
+A session's start and end load this, so it imports little until there is something to copy.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+from itertools import islice
+
+from flyto_memory.config.file import same_folder
+from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.folder.paths import Folder, flyto_home, make_home
+from flyto_memory.folder.scan import folder_signature
+from flyto_memory.folder.state import key_of, parse_json, read_json, write_json
+from flyto_memory.integrations.agent_files.claude_folder import claude_folder, claude_home, folders_with_key
+from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.workspace import Workspace
+
+_FIRST_LINES = 20
+
+
+def claude_roots() -> list[str]:
+    """The root of each project on this machine of which Claude Code has memories."""
+    pattern = os.path.join(glob.escape(claude_home()), "projects", "*", "memory")
+    places = (os.path.dirname(folder) for folder in sorted(glob.glob(pattern)) if glob.glob("*.md", root_dir=folder))
+    return [root for place in places for root in sorted(_writers(place))]
+
+
+def _writers(place: str) -> set[str]:
+    """The projects that may have written in this folder of Claude Code's, whose name is the same for a-b and a/b."""
+    key, seen = os.path.basename(place), set()
+    for name in glob.glob("*.jsonl", root_dir=place):
+        with contextlib.suppress(OSError), open(os.path.join(place, name), "rb") as file:
+            started_in = (parse_json(line).get("cwd") for line in islice(file, _FIRST_LINES))
+            if isinstance(cwd := next(filter(None, started_in), None), str) and os.path.isdir(cwd):
+                seen.add(find_checkout(cwd).root)
+    for candidates in (seen, folders_with_key(key)):
+        # Claude Code keeps a subfolder's memories with those of its repository.
+        roots = {root for root in candidates if find_checkout(root).root == root}
+        if roots := {root for root in roots if os.path.dirname(claude_folder(root)) == place}:
+            return roots
+    return set()
+
+
+def take_in(workspace: Workspace) -> list[str]:
+    """Copies what is new in Claude Code's folder for this project, if `setup` asked for that. Returns any warnings."""
+    project = workspace.project
+    if not (project and workspace.config["projects"].get("claude_memory")) or workspace.why_off:
+        return []
+    checkout = find_checkout(workspace.cwd)
+    theirs = claude_folder(checkout.root)
+    if not os.path.isdir(theirs) or same_folder(theirs, workspace.folder):
+        return []
+    note = flyto_home("installs", f"claude-seen-{key_of(theirs + workspace.folder)}.json")
+    if (signature := folder_signature(Folder(theirs))) == read_json(note).get("signature", 0):
+        return []
+    advice = f"to use them there, run flyto-memory install claude-code in {checkout.root}"
+    if _writers(os.path.dirname(theirs)) - {checkout.root}:
+        return [f"{theirs} may hold another project's memories too, so it was not copied; {advice}"]
+    inside = inner(workspace.own)
+    if inside.read_only:
+        return []
+    if project.holds_folder or (inside.driver and inside.driver.shared):
+        return [f"other people would get the memories in {theirs}, so they were not copied; {advice}"]
+    from flyto_memory.integrations.install.claude_memory import ClaudeMemory
+    from flyto_memory.integrations.install.plan import InstallPlan
+
+    plan = InstallPlan(checkout.root)
+    ClaudeMemory(plan, workspace, project._replace(checkout=checkout._replace(top=checkout.root))).take_in()
+    for step in plan.steps():
+        step.run()
+    make_home()
+    write_json(note, {"signature": signature})
+    return plan.warnings
