@@ -37,5 +37,7 @@ def annotation(finding: Finding) -> str:
         return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
     values = {"file": finding.file, "line": finding.line, "title": f"flyto-memory {finding.kind}"}
-    pairs = (f"{key}={escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}" for key, value in values.items() if value)
+    pairs = (
+        f"{key}={escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}" for key, value in values.items() if value
+    )
     return f"::{_level(finding)} {','.join(pairs)}::{escaped(finding.message)}"

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import click
 
 from flyto_memory.cli.output import complain, line, say, say_table
+from flyto_memory.core.markdown.header_reader import KEEP_BACK
 from flyto_memory.core.secrets.scan import mask
-from flyto_memory.sync.privacy import KEEP_BACK, PRIVATE
+from flyto_memory.sync.privacy import PRIVATE
 from flyto_memory.workspace.joining.publishing import Outgoing, Preview, named
 
 
-class Listed(Exception):  # noqa: N818 - it ends a dry run, and is no error
+class Listed(Exception):
     """Raised once a dry run has printed its list."""
 
 

@@ -15,11 +15,12 @@ from flyto_memory.cli.session import Session
 
 # group in --help -> module in `commands` -> its commands; "list" is the function `list_command`.
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Set up": {"projects": ("setup", "projects", "off", "on")},
     "Write": {"write": ("save", "edit", "rename", "archive", "restore", "delete")},
     "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status", "activity")},
     "Care": {
         "history": ("history", "undo", "backup"),
-        "checks": ("index", "verify", "doctor"),
+        "checks": ("index", "verify", "doctor", "check"),
         "watch": ("watch",),
         "settings": ("link", "config"),
     },

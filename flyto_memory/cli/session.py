@@ -6,10 +6,11 @@ import os
 from functools import cached_property
 
 from flyto_memory.cli.output import complain, show_event
-from flyto_memory.core.errors import NotFound
+from flyto_memory.core.errors import ConfigError, NotFound
 from flyto_memory.integrations.agent_files.claude_folder import claude_folder
 from flyto_memory.stores.options import with_observer
 from flyto_memory.stores.projects import orphans
+from flyto_memory.workspace.joining.offers import offers
 from flyto_memory.workspace.workspace import Workspace
 
 
@@ -34,6 +35,22 @@ class Session:
         if workspace.project is None and not os.path.isdir(workspace.folder):
             raise NotFound(f"{workspace.folder} does not exist; check --dir, or save a first memory to create it")
         return workspace
+
+    def of_project(self) -> Workspace:
+        """The workspace for a command that is about projects and their layers."""
+        if self.workspace.project is None:
+            raise ConfigError("--dir and FLYTO_MEMORY_DIR mean one folder, with no layers; leave them out")
+        return self.workspace
+
+    def reopen(self) -> None:
+        """Makes the next use of the workspace see the settings as they are now."""
+        self.close()
+        vars(self).pop("workspace", None)
+
+    def note_offers(self, *, insist: bool = False) -> None:
+        """Tells of a team's memory that the project could join, and of the layers that its branch suggests."""
+        for offer in offers(self.workspace, ask=True, insist=insist):
+            complain("note", offer)
 
     def hints_if_empty(self) -> list[str]:
         """Where the memories of an empty project may be."""

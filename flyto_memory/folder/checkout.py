@@ -6,6 +6,9 @@ import os
 import re
 from typing import NamedTuple
 
+EMBEDDED_BRANCH = "flyto/memory"
+"""The branch of a project's own remote in which a team keeps its memories."""
+
 # A section's header, a key with its value, or a comment. A backslash carries a value on to the next line.
 _SETTING = r"""(?xs)
     \[ ([\w-]+) (?: \.([^\]\s]+) | [ \t]+"((?:\\.|[^"\\\n])*)" )? \]

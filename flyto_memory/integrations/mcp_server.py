@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import gc
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from flyto_memory import __version__
@@ -11,17 +13,20 @@ from flyto_memory.agent.render import as_shown
 from flyto_memory.agent.system_block import tool_guide
 from flyto_memory.agent.tool_specs import offered
 from flyto_memory.agent.tools import Tools
+from flyto_memory.config.file import load_config
 from flyto_memory.core.authors import AGENT, acting_as
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.projects.switch import why_off
 from flyto_memory.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from mcp.server import Server
 
 MEMORY_MD_URI = "memory://index"
-_IDLE = "This flyto-memory server is idle: the project has no install, or another server has the tools."
+_IDLE = "This flyto-memory server is idle: the project has no install or is off, or another server has the tools."
+_OFF = "The user has turned the memory off for this project. Go on without it."
 CUES_PROMPT, CUES_PURPOSE = "add-cues", "Write cues for the memories that have none, so that short prompts find them."
 
 
@@ -29,7 +34,14 @@ def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False, 
     """Answers on standard input and output until the client closes them. An `idle` server has no tools."""
     # A third of the SDK's start-up is the collector, searching again and again through classes that never go.
     gc.disable()
-    server = _idle_server() if idle else build_server(workspace.store, read_only=read_only, guide=guide)
+
+    def off() -> str | None:
+        # The settings are read anew, since a person may turn the memory off while an agent runs.
+        with contextlib.suppress(ConfigError):
+            return why_off(load_config(workspace.folder, workspace.project and workspace.project.linked))
+        return None
+
+    server = _idle_server() if idle else build_server(workspace.store, read_only=read_only, guide=guide, off=off)
     from mcp.server.stdio import stdio_server
 
     gc.freeze()
@@ -92,7 +104,10 @@ def sdk_problem() -> str | None:
     return None
 
 
-def build_server(store: Store, *, read_only: bool = False, guide: bool = True) -> Server[Any]:
+def build_server(
+    store: Store, *, read_only: bool = False, guide: bool = True, off: Callable[[], str | None] = lambda: None
+) -> Server[Any]:
+    """`off` says, at each request, why the memory is off, if it is."""
     server_class = _server_class()
     from mcp import MCPError, types
 
@@ -117,6 +132,8 @@ def build_server(store: Store, *, read_only: bool = False, guide: bool = True) -
         return types.ListToolsResult(tools=listed)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if off():
+            return types.CallToolResult(content=[types.TextContent(text=_OFF)], is_error=True)
         client = context.session.client_params
         with acting_as(client.client_info.name if client else AGENT):
             result = await asyncio.to_thread(tools.call, params.name, params.arguments)
@@ -132,6 +149,8 @@ def build_server(store: Store, *, read_only: bool = False, guide: bool = True) -
         return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(context: object, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        if off():
+            raise MCPError(types.INVALID_REQUEST, _OFF)
         if params.uri != MEMORY_MD_URI:
             raise MCPError(types.INVALID_PARAMS, f"the only resource is {MEMORY_MD_URI}; memory_read opens a memory")
         try:
@@ -148,6 +167,8 @@ def build_server(store: Store, *, read_only: bool = False, guide: bool = True) -
     async def get_prompt(context: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         from flyto_memory.editor.tidy.cues import task_for_agent
 
+        if off():
+            raise MCPError(types.INVALID_REQUEST, _OFF)
         if read_only or params.name != CUES_PROMPT:
             raise MCPError(types.INVALID_PARAMS, f"the only prompt is {CUES_PROMPT}, where memories can be written")
         try:

@@ -230,7 +230,12 @@ class Recall:
 
     def _notes(self, entry: Entry, layer: Layer) -> tuple[str, ...]:
         freshness = self._settings.notes
-        notes = list(freshness(entry, self._clock(), layer.project)) if freshness else []
+        root = layer.project
+        if freshness and entry.refs and not root:
+            from flyto_memory.recall.freshness.origin import root_for
+
+            root = root_for(entry, self._layers[0].project)
+        notes = list(freshness(entry, self._clock(), root)) if freshness else []
         if "\n" + CONFLICT_MARKER in "\n" + entry.content:
             notes.append("This memory holds an unresolved sync conflict: both versions are in its text.")
         return tuple(notes)

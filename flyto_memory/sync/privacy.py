@@ -11,7 +11,7 @@ from itertools import accumulate
 from flyto_memory.core.encoding import decode, encode, split_lines
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.document import Document
-from flyto_memory.core.markdown.header_reader import read_values
+from flyto_memory.core.markdown.header_reader import is_kept_back, read_values
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.names import TYPES, fold, lookup_keys, stem_of
 from flyto_memory.core.types.files import read_type, stays_here
@@ -36,12 +36,12 @@ _CODE = re.compile(r"(?ms)(?<=\n)(```|~~~).*?(?:^\1|\Z)")
 
 
 def private_name(path: str, data: bytes, private_types: Collection[str]) -> str | None:
-    """The memory's name if its type is private. Of the types themselves, only a local one stays here."""
+    """The memory's name if it is kept back or its type is private. Of the types themselves, only a local one stays here."""
     if path.startswith(TYPES):
         info = defined_type(path, data)
         return path if info and info.scope == "local" else None
-    values = read_values(Document(data), path, [])
-    return str(values["name"]) if (values["type"] or DEFAULT_TYPE) in private_types else None
+    values = read_values(document := Document(data), path, [])
+    return str(values["name"]) if (values["type"] or DEFAULT_TYPE) in private_types or is_kept_back(document) else None
 
 
 def doubt_about(

@@ -13,6 +13,7 @@ from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.folder.state import write_json
 from flyto_memory.workspace.background import queue
 from flyto_memory.workspace.models import build_model
+from flyto_memory.workspace.projects.switch import why_off
 from flyto_memory.workspace.workspace import Workspace
 
 _DAILY_CALLS = 20
@@ -27,7 +28,7 @@ def daily_cap(config: Config) -> int:
 def is_on(config: Config) -> bool:
     """Whether hooks may call a model for this folder."""
     wanted = config["capture"].get("enabled", True) and daily_cap(config) and not config["store"].get("read_only")
-    return bool(wanted and config["model"] and build_model(config))
+    return bool(wanted and not why_off(config) and config["model"] and build_model(config))
 
 
 def keep_transcript(workspace: Workspace, session: str, messages: list[object]) -> str:

@@ -18,6 +18,7 @@ from flyto_memory.core.markdown.migrations import STEPS, migrate
 from flyto_memory.recall.freshness import evidence
 from flyto_memory.recall.freshness.citing import confirmed_refs
 from flyto_memory.recall.freshness.evidence import Drift
+from flyto_memory.recall.freshness.origin import root_for
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file import health
@@ -100,11 +101,14 @@ def rooted_layers(workspace: Workspace, only: str | None) -> list[tuple[str, Fil
 
 
 def check_evidence(workspace: Workspace, only: str | None) -> list[tuple[str, Entry, list[Drift]]]:
-    """Each memory with its layer, and how the code that it cites has moved. A layer with no project is left out."""
+    """Each memory with its layer, and how the code that it cites has moved. One of another project is left out."""
+    if workspace.project is None:
+        rooted_layers(workspace, only)  # raises for a folder that has no project
     return [
         (layer, entry, evidence.examine(entry.refs, root).drifts if entry.refs else [])
-        for layer, store, root in rooted_layers(workspace, only)
+        for layer, store in workspace.layers(only).items()
         for entry in store.list()
+        if (root := _root_of(store, entry))
     ]
 
 
@@ -112,13 +116,18 @@ def confirm(store: FileStore, entry: Entry) -> tuple[Entry, Receipt, list[Drift]
     """Dates a memory now and takes its evidence anew. Returns it, the receipt, and the cited code that has gone."""
     settings, path = inner(store).settings, entry.path or ""
     refs, drifts = entry.refs, []
-    if (root := _project_root(store)) and (refs or settings.recall.cite):
+    if (root := _root_of(store, entry)) and (refs or settings.recall.cite):
         refs, drifts = confirmed_refs(entry, root), evidence.examine(entry.refs, root).drifts
     confirmed = replace(entry, refs=refs, updated=settings.now().replace(microsecond=0))
     # Exact bytes, since an ordinary save of the same words keeps the old evidence on purpose.
     data = write_over(path, (store.dir / path).read_bytes(), confirmed)
     receipt = inner(store).write(WriteRequest([Put(path, data, expect=entry.revision)], action="verify"))
     return confirmed, receipt, [drift for drift in drifts if drift.state == "gone"]
+
+
+def _root_of(store: FileStore, entry: Entry) -> str | None:
+    """Where a memory's cited code is: in its folder's project, or here if it was promoted from this project."""
+    return _project_root(store) or root_for(entry, inner(store).settings.cwd)
 
 
 def _project_root(store: FileStore) -> str | None:

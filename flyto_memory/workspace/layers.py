@@ -34,8 +34,12 @@ def add(
     folder: str | None,
     read_only: bool,
     here: bool,
+    **joining: Any,
 ) -> tuple[str, SyncResult | None]:
-    """Adds a team or org layer, and returns its folder and first sync. If that sync fails, the layer is not added."""
+    """Adds a team or org layer, and returns its folder and first sync. If that sync fails, the layer is not added.
+
+    `joining` goes to `set_up`.
+    """
     remote = _remote(url or "", branch)
     # Each remote has a folder of its own, so that one team's memories never sync into another's.
     default = flyto_home("layers", f"{name}-{revision_of(os.fsencode(remote))[:12]}")
@@ -57,7 +61,7 @@ def add(
             from flyto_memory.workspace.sync_setup import set_up
 
             make_home()
-            result = set_up(workspace, folder, url, shared=True, branch=branch)
+            result = set_up(workspace, folder, url, shared=True, branch=branch, **joining)
     except BaseException:
         update_config("store", {"read_only": was_read_only}, folder)
         raise
@@ -102,7 +106,7 @@ def describe(workspace: Workspace) -> list[dict[str, Any]]:
     facts = []
     for name, folder in workspace.folders.items():
         inside = inner(workspace.layer(name))
-        url = workspace.config_of(folder).own.get("sync", {}).get("url")
+        url = workspace.config_of(folder)["sync"].get("url")
         facts.append(
             {
                 "name": name,

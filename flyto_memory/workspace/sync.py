@@ -111,8 +111,9 @@ def store_of(workspace: Workspace, folder: str) -> FileStore:
 
 
 def run_job(workspace: Workspace, payload: Mapping[str, Any]) -> None:
-    """The worker's sync job. It does nothing if the folder's remote was removed while the job waited."""
-    store_of(workspace, payload.get("folder", workspace.folder)).sync()
+    """The worker's sync job. It does nothing if the folder's remote was removed, or the memory turned off."""
+    if not workspace.why_off:
+        store_of(workspace, payload.get("folder", workspace.folder)).sync()
 
 
 def status_facts(workspace: Workspace) -> dict[str, Any]:

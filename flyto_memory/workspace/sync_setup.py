@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from flyto_memory.config.edit import update_config
-from flyto_memory.config.file import same_folder
+from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.config.schema import check_sections
 from flyto_memory.core.errors import ConfigError, SyncError
 from flyto_memory.folder.checkout import find_checkout
@@ -21,8 +21,10 @@ from flyto_memory.sync.git.takeover import take_over_clone
 from flyto_memory.sync.owners import add_owner
 from flyto_memory.sync.policy import Consent, Terms
 from flyto_memory.sync.remote import without_credentials
+from flyto_memory.sync.suggestions import take_note
 from flyto_memory.workspace.background.sync_driver import BackgroundDriver
 from flyto_memory.workspace.branch_owner import warning_of_mixing
+from flyto_memory.workspace.joining.publishing import Outgoing, Preview, keep_back, preview, refuse_mistyped
 from flyto_memory.workspace.remotes import is_s3
 from flyto_memory.workspace.sync import store_of
 from flyto_memory.workspace.workspace import Workspace
@@ -46,11 +48,13 @@ def set_up_layer(
     """
     folder, branch = inner(workspace.layer(layer)).folder.root, choices.get("branch")
     if embedded:
-        url, branch = remote_addresses(workspace.cwd, remote or "origin").fetch, branch or EMBEDDED_BRANCH
+        # In a submodule that uses its parent's memories, that is the parent's remote.
+        checkout = workspace.project.checkout if workspace.project else find_checkout(workspace.cwd)
+        url, branch = remote_addresses(checkout.top, remote or "origin").fetch, branch or EMBEDDED_BRANCH
         if confirm:
             readers = f"whoever can read {without_credentials(url)}"
             confirm(f"{readers} will be able to read the memories on its branch {branch}, except private ones")
-        choices.update(url=url, branch=branch, project=find_checkout(workspace.cwd).root)
+        choices.update(url=url, branch=branch, project=checkout.root)
     elif choices.get("take_over"):
         url, followed = clone_source(folder, remote or "origin")
         choices.update(url=url, branch=branch or followed)
@@ -69,20 +73,25 @@ def set_up(
     adopt_remote: bool = False,
     take_over: bool = False,
     review: bool = False,
+    new_branch: bool = False,
     confirm: Callable[[str], None] | None = None,
+    choose: Callable[[Preview], Collection[Outgoing]] | None = None,
     **keys: Any,
 ) -> SyncResult:
     """Syncs `folder` with `url`, and makes that its remote. A remote that cannot be joined is not saved.
 
     `keys` are those of the [sync] table, with None for the default. Before a project joins another project's
-    branch, `confirm` is told so, and may raise.
+    branch, `confirm` is told so, and may raise. `choose` is shown what would be published, and returns the memories
+    to keep back, or raises.
     """
+    if workspace.why_off:
+        raise ConfigError(f"nothing was synced: {workspace.why_off}")
     url = url.strip() if is_s3(url) else checked_url(url)
     values = {key: value for key, value in {**keys, "url": url, "shared": shared or None}.items() if value is not None}
     check_sections({"sync": values})
     if misfits := sorted(values.keys() & (("branch", "token_env") if is_s3(url) else ("endpoint",))):
         raise ConfigError(f"{misfits[0].replace('_', '-')} does not apply to this kind of remote; leave it out")
-    inside, config = inner(store_of(workspace, folder)), workspace.config_of(folder)
+    inside, config = inner(store_of(workspace, folder)), load_config(folder)
     own = config.own.get("sync", {})
     dropped = {} if own.get("url") == url else dict.fromkeys(own.keys() & _OF_THE_REMOTE)
     table = {**{key: value for key, value in config["sync"].items() if key not in dropped}, **values}
@@ -92,6 +101,11 @@ def set_up(
     project = identify(of_project.checkout) if of_project else None
     if project and confirm and (warning := warning_of_mixing(workspace, project, table, direct.engine())):
         confirm(warning)
+    if choose and not take_over:
+        plan = preview(direct.engine(), Consent(adopt_remote=adopt_remote))
+        if plan.shared and plan.is_new and not new_branch:
+            refuse_mistyped(table, plan.name, read_only=inside.read_only)
+        keep_back(inside.disk, choose(plan._replace(outgoing=[]) if inside.read_only else plan))
 
     def remember() -> None:
         update_config("sync", {**dropped, **values}, folder)
@@ -112,4 +126,5 @@ def set_up(
     remember()
     if project and (project.remotes or project.roots) and not inside.read_only:
         add_owner(direct.engine(), project)
+    take_note(direct.engine())
     return result

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.secrets.scan import mask
+from flyto_memory.workspace.projects.branches import is_personal, tie_of
 from flyto_memory.workspace.sync import driver_of, synced_layers
 
 if TYPE_CHECKING:
@@ -94,8 +95,16 @@ def _of_remote(layer: str, engine: Engine, thorough: bool) -> Iterator[Trouble]:
         yield Trouble("sync", layer, "sync", f"it is failing, and has not gone through since {day}; {advice}")
 
 
+def _of_clash(workspace: Workspace, thorough: bool) -> Iterator[Trouble]:
+    if is_personal(workspace.config) and (tie := tie_of(workspace.folder)) and tie.question:
+        yield Trouble("clash", "project", "sync", tie.question)
+
+
 def _reason(text: str) -> str:
     return one_line(mask(text), _REASON_CHARS)
 
 
-SOURCES: tuple[Callable[[Workspace, bool], Iterable[Trouble]], ...] = (_of_sync,)
+SOURCES: tuple[Callable[[Workspace, bool], Iterable[Trouble]], ...] = (
+    _of_sync,
+    _of_clash,
+)

@@ -47,6 +47,7 @@ def install_command(session: Session, agent: str, user: bool, dry_run: bool, no_
         say(f"Installed for {agent}")
         for note in plan.notes:
             complain("note", note)
+    session.note_offers()
 
 
 @click.command("uninstall")
@@ -107,7 +108,7 @@ def mcp_command(session: Session, read_only: bool, project: str) -> None:
     # With no folder open, Cursor passes its variable on as it was written.
     cwd = "." if project.startswith("${") else os.path.expanduser(project)
     with contextlib.closing(Workspace(session.folder, cwd)) as workspace, claim_guide() as guide:
-        serve(workspace, read_only=read_only, idle=is_idle(cwd), guide=guide)
+        serve(workspace, read_only=read_only, idle=is_idle(cwd) or bool(workspace.why_off), guide=guide)
 
 
 @click.command("manifest")

@@ -44,6 +44,8 @@ def capture_command(
     FILE is plain text, or a transcript of Claude Code, Codex, Gemini CLI or OpenCode; - is standard input.
     """
     workspace = session.workspace
+    if workspace.why_off:
+        raise ConfigError(f"nothing was captured: {workspace.why_off}")
     model = build_model(workspace.config, command=model_cmd)
     if model is None:
         raise ConfigError("capture needs a model; give --model-cmd, or run flyto-memory config set model.command …")

@@ -1,6 +1,8 @@
-"""The commands that check and repair a folder: `index`, `verify` and `doctor`."""
+"""The commands that check and repair a folder: `index`, `verify`, `doctor` and `check`."""
 
 from __future__ import annotations
+
+import os
 
 import click
 
@@ -8,6 +10,7 @@ from flyto_memory.cli.advice import advice_for
 from flyto_memory.cli.output import complain, in_layer, line, say, say_json, say_receipt, where
 from flyto_memory.cli.parameters import json_option, layer_option, name_argument
 from flyto_memory.cli.session import Session
+from flyto_memory.config.schema import check_sections
 from flyto_memory.core.entry import entry_to_json
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.integrations.install import check
@@ -142,4 +145,52 @@ def doctor_command(session: Session, fix: bool, as_json: bool) -> None:
         if not problems:
             say("No problems found")
     if any(problem.error for problem in problems):
+        raise SystemExit(1)
+
+
+@click.command("check")
+@click.argument("folder", type=click.Path(), required=False)
+@click.option("--branch", help="Check this branch of the project's remote.")
+@click.option(
+    "--project", "code", type=click.Path(exists=True, file_okay=False), help="The checkout of the cited code."
+)
+@click.option("--allow", multiple=True, metavar="ID", help="A finding or a rule that is no secret. May be repeated.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "github"], case_sensitive=False),
+    help="By default text, or github's annotations when GITHUB_ACTIONS is true.",
+)
+@json_option
+@click.pass_obj
+def check_command(
+    session: Session,
+    folder: str | None,
+    branch: str | None,
+    code: str | None,
+    allow: tuple[str, ...],
+    form: str | None,
+    as_json: bool,
+) -> None:
+    """For CI: exit with 1 on a secret, a bad header, a dead link, an open conflict or cited code that is gone.
+
+    It needs no set-up, and writes nothing. With no FOLDER it checks the project's memories on this machine, or else the
+    folders that the repository has committed, or else the remote's branch flyto/memory.
+    """
+    from flyto_memory.cli.ci_report import say_checked
+    from flyto_memory.workspace.ci import findings, sources
+
+    if (folder or session.folder) and branch:
+        raise click.UsageError("give a folder or --branch, not both")
+    if as_json and form not in (None, "json"):
+        raise click.UsageError("give --json or --format, not both")
+    check_sections({"secrets": {"allow": list(allow)}})
+    session.folder = folder or session.folder
+    workspace = session.workspace
+    chosen = [sources.Source(branch=branch)] if branch else sources.find_sources(workspace)
+    results = [findings.check(workspace, source, code=code, allow=allow) for source in chosen]
+    say_checked(
+        results, "json" if as_json else form or ("github" if os.environ.get("GITHUB_ACTIONS") == "true" else "text")
+    )
+    if any(finding.error for result in results for finding in result.findings):
         raise SystemExit(1)

@@ -60,12 +60,20 @@ def _unwinding_on_sigterm() -> Iterator[None]:
 @click.option("-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most to print.")
 @filter_options
 @click.option("--min-score", type=click.FloatRange(0, 1), default=0.0, help="Drop weaker matches.")
+@click.option("--all", "everywhere", is_flag=True, help="Search every project.")
 @_explain_option
 @json_option
 @click.pass_obj
 @_unwinding_on_sigterm()
-def search_command(session: Session, /, query: tuple[str, ...], explain: bool, as_json: bool, **arguments: Any) -> None:
+def search_command(
+    session: Session, /, query: tuple[str, ...], everywhere: bool, explain: bool, as_json: bool, **arguments: Any
+) -> None:
     """Print the best matches for any text, however weak."""
+    if everywhere:
+        if explain:
+            raise click.UsageError("--explain is for one project; leave out --all")
+        _search_all(session, _text(query), as_json, arguments)
+        return
     events: list[Event] = []
     matches = session.existing().store.search(_text(query), trace=events.append if explain else None, **arguments)
     _say_found(session, matches, events if explain else None, as_json)
@@ -77,6 +85,26 @@ def _note_no_hit(text: str) -> None:
     """A person cannot tell no output from a fault. A program can, and gets none."""
     if on_terminal():
         complain("note", text)
+
+
+def _search_all(session: Session, query: str, as_json: bool, arguments: Mapping[str, Any]) -> None:
+    from flyto_memory.workspace.projects.listing import search_all
+
+    found, failed = search_all(session.of_project(), query, **arguments)
+    for project, error in failed:
+        complain("warning", f"{project.name} was not searched: {error}")
+    rows = []
+    for position, (owner, match, mask) in enumerate(found):
+        place = {"project": owner and owner.name, "folder": owner and owner.folder}
+        rows.append({**map_texts(_to_json(match), partial(_masked, mask)), **place})
+        if not as_json:
+            if position:
+                say()
+            say_match(
+                match, (f"{owner.name}: " if owner else "") + mask(match.entry.name), mask(match.entry.description)
+            )
+    if as_json:
+        say_json(rows)
 
 
 class _Prompt(click.Argument):
@@ -135,6 +163,11 @@ def recall_command(
     if bool(prompt) + is_action + (diff is not None) != 1:
         raise click.UsageError("give one of these: a PROMPT, an action (--command, --path, --output), or --diff")
     workspace = session.existing()
+    if workspace.why_off:
+        complain("note", workspace.why_off)
+        if as_json:
+            say_json([])
+        return
     if prompt:
         events: list[Event] = []
         matches = workspace.store.find_relevant(_text(prompt), limit=limit, trace=events.append if explain else None)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import sys
+from typing import Any
 
 import click
 
 from flyto_memory.cli.advice import advice_for
+from flyto_memory.cli.all_projects import say_all
 from flyto_memory.cli.output import complain, line, say, say_json, say_table
 from flyto_memory.cli.parameters import json_option
 from flyto_memory.cli.session import Session
-from flyto_memory.cli.sync_report import confirm, say_all, say_offers, say_result
+from flyto_memory.cli.sync_report import confirm, say_result
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.home import OFF, is_session_off
 from flyto_memory.integrations.install.agents import AGENTS
@@ -19,7 +21,7 @@ from flyto_memory.integrations.install.claude_projects import take_in
 from flyto_memory.integrations.install.setup import plan_setup, take_in_projects
 from flyto_memory.workspace.projects import listing, personal
 from flyto_memory.workspace.projects.branches import all_ties, name_of
-from flyto_memory.workspace.projects.sync_all import sync_all
+from flyto_memory.workspace.projects.sync_all import fetch_new_projects, sync_all
 from flyto_memory.workspace.sync import sync_layer
 from flyto_memory.workspace.workspace import Workspace
 
@@ -63,7 +65,7 @@ def setup_command(session: Session, url: str | None, yes: bool, dry_run: bool, n
         complain("note", "to have the memories on all your machines, run flyto-memory setup URL")
     elif not is_session_off():
         code = say_all(sync_all(session.workspace), settle=None if yes else _ask_about_clash)
-    say_offers(session.workspace)
+    session.note_offers()
     if code:
         raise SystemExit(code)
 
@@ -103,35 +105,26 @@ def projects_command(ctx: click.Context, offline: bool, as_json: bool) -> None:
     """List your projects, with each one's folder, count and sync state."""
     if ctx.invoked_subcommand is not None:
         return
-    if not offline:
-        try:
-            for failed in listing_failures():
-                complain("warning", failed)
-        except FlytoMemoryError as error:
-            complain("warning", f"projects that only the remote has may be missing: {advice_for(error)}")
+    for name, _, _, outcome in () if offline or is_session_off() else fetch_new_projects():
+        if isinstance(outcome, FlytoMemoryError):
+            complain("warning", f"{name}: {advice_for(outcome)}")
     facts = [listing.describe(project) for project in listing.list_projects()]
     if as_json:
         say_json(facts)
-    elif not facts:
+        return
+    say_table(map(_row, facts))
+    for each in facts:
+        if each["sync"].startswith("error: "):
+            complain("warning", f"{each['name']}: {each['sync'].partition(': ')[2]}")
+    if not facts:
         complain("note", "there are no projects yet; save a memory in one, or run flyto-memory setup URL")
-    else:
-        say_table(
-            (
-                each["name"],
-                "?" if each["memories"] is None else f"{each['memories']:,} memor{'y' if each['memories'] == 1 else 'ies'}",
-                each["sync"],
-                each["root"] or ("only on the remote" if each["remote"] else "its checkout is gone"),
-                each["folder"],
-            )
-            for each in facts
-        )
 
 
-def listing_failures() -> list[str]:
-    from flyto_memory.workspace.projects.sync_all import fetch_new_projects
-
-    outcomes = fetch_new_projects()
-    return [f"{one.name}: {advice_for(one.outcome)}" for one in outcomes if isinstance(one.outcome, FlytoMemoryError)]
+def _row(facts: dict[str, Any]) -> tuple[str, ...]:
+    count = facts["memories"]
+    root = facts["root"] or ("only on the remote" if facts["remote"] else "its checkout is gone")
+    memories = "?" if count is None else f"{count:,} memor{'y' if count == 1 else 'ies'}"
+    return facts["name"], memories, facts["sync"].partition(": ")[0], root, facts["folder"]
 
 
 @projects_command.command("join")

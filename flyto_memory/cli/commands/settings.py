@@ -28,7 +28,7 @@ def link_command(session: Session, folder: str | None, claude: bool, remove: boo
     """Tie the current project to a memory folder. No memory is moved."""
     if bool(folder) + claude + remove != 1:
         raise click.UsageError("give one of FOLDER, --claude and --remove")
-    project = find_project(".")
+    project = find_project(".", exact=True)
     root = project.checkout.root
     if claude:
         folder = claude_folder(root)

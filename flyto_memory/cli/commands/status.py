@@ -15,6 +15,7 @@ from flyto_memory.core.entry import format_date
 from flyto_memory.stores.inner import Mask, inner
 from flyto_memory.workspace.activity.reading import Occasion, activity, by_day
 from flyto_memory.workspace.checks import status_facts
+from flyto_memory.workspace.joining.offers import offers
 
 _LISTED = 10
 _LATEST = 50
@@ -26,7 +27,9 @@ _OCCASIONS = {"start": "session start", "tool": "tool call", "held": "held comma
 @click.pass_obj
 def status_command(session: Session, as_json: bool) -> None:
     """Say which folder is in use, what it holds, and what waits to be synced."""
-    facts = {**status_facts(session.existing()), "hints": session.hints_if_empty()}
+    workspace = session.existing()
+    hints = [*offers(workspace, ask=True), *session.hints_if_empty()]
+    facts = {**status_facts(workspace), "off": workspace.why_off, "hints": hints}
     if as_json:
         say_json(facts)
         return

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import click
@@ -12,11 +13,13 @@ import click
 from flyto_memory.cli.advice import advice_for
 from flyto_memory.cli.commands.sync_conflicts import conflicts_command, resolve_command
 from flyto_memory.cli.commands.sync_purge import purge_command
+from flyto_memory.cli.joining import Joining, Listed, joining_options
 from flyto_memory.cli.output import complain, say, say_json
 from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
 from flyto_memory.cli.sync_report import confirm, say_result
-from flyto_memory.core.errors import FlytoMemoryError, SyncConflict
+from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
+from flyto_memory.integrations.install.claude_projects import take_in
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.takeover import ASIDE
 from flyto_memory.sync.policy import ConflictPolicy, Consent
@@ -38,6 +41,7 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
         _flag("--rejoin", help="Get back a folder, or most of its files, that went missing."),
         _flag("--allow-deletions", help="Most files are gone on purpose: remove them everywhere."),
         layer_option,
+        _flag("--all", "everywhere", help="Every project, also those that are only on the remote."),
     ):
         command = option(command)
     return command
@@ -73,11 +77,26 @@ def push_command(session: Session, /, **choices: Any) -> None:
     _run(session, pull=False, push=True, **choices)
 
 
-def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json: bool, **flags: bool) -> None:
+def _run(
+    session: Session, *, pull: bool, push: bool, layer: str | None, as_json: bool, everywhere: bool, **flags: bool
+) -> None:
     consent = Consent(**flags)
+    if everywhere:
+        if layer or any(consent):
+            raise click.UsageError("with --all, give only --json; the other options are for one project")
+        _run_all(session, pull=pull, push=push, as_json=as_json)
+        return
+    if session.workspace.why_off:
+        raise ConfigError(f"nothing was synced: {session.workspace.why_off}")
+    for warning in take_in(session.workspace):
+        complain("warning", warning)
     if (consent.adopt_remote and consent.restore_remote) or (consent.allow_deletions and consent.rejoin):
         raise click.UsageError("those two options contradict each other; give one of them")
-    stores = chosen_layers(session.workspace, layer)
+    try:
+        stores = chosen_layers(session.workspace, layer)
+    except ConfigError:
+        session.note_offers(insist=True)
+        raise
     if any(consent) and len(stores) > 1:
         raise click.UsageError(f"say which layer that is for, with --layer and one of {', '.join(stores)}")
     stores = stores if pull else layers_to_push(stores)
@@ -87,6 +106,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
         label = f"{name}: " if len(stores) > 1 else ""
         if isinstance(outcome, FlytoMemoryError):
             complain("error", label + advice_for(outcome))
+            told.add(("clash", name, "sync"))
             code = max(code, 3 if isinstance(outcome, SyncConflict) else 1)
             results.append({"layer": name, "error": str(outcome), "conflicts": getattr(outcome, "paths", ())})
         elif as_json:
@@ -95,12 +115,24 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
             say_result(outcome, label, folder=stores[name].dir)
             told.update(("held", name, path) for path in outcome.held)
             told.update(("conflict", name, path) for path in outcome.conflicts)
+    session.note_offers()
     untold = (trouble for trouble in find_trouble(session.workspace) if trouble[:3] not in told)
     for text in trouble_lines(untold, _MOST_TROUBLE):
         complain("warning", text)
     if as_json:
         say_json(results)
     if code:
+        raise SystemExit(code)
+
+
+def _run_all(session: Session, *, pull: bool, push: bool, as_json: bool) -> None:
+    from flyto_memory.cli.all_projects import say_all
+    from flyto_memory.workspace.projects.sync_all import sync_all
+
+    outcomes = sync_all(session.of_project(), pull=pull, push=push, prepare=take_in)
+    if (first := next(outcomes, None)) is None:
+        raise ConfigError("no project that is on has a remote; run flyto-memory setup URL")
+    if code := say_all(chain([first], outcomes), as_json=as_json):
         raise SystemExit(code)
 
 
@@ -120,6 +152,7 @@ def _run(session: Session, *, pull: bool, push: bool, layer: str | None, as_json
 @click.option("--token-env", metavar="NAME", help="The environment variable that holds a token for git over HTTP.")
 @click.option("--endpoint", metavar="URL", help="The server of an s3:// remote that is not on AWS.")
 @_adopt_option
+@joining_options
 @_flag("-y", "--yes", help="Do not ask.")
 @layer_option
 @click.pass_obj
@@ -140,7 +173,14 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     if choices["remote"] and has_url:
         raise click.UsageError("--remote goes with --embedded or --take-over")
     layer = layer or "project"
-    result = set_up_layer(session.workspace, layer, confirm=None if yes else confirm, **choices)
+    joining = Joining.taken_from(choices, yes=yes)
+    if choices["take_over"] and joining.is_asked_for:
+        raise click.UsageError("a clone that is taken over has joined already; leave out --dry-run and --keep")
+    ask = None if yes else partial(complain, "warning") if joining.dry_run else confirm
+    try:
+        result = set_up_layer(session.workspace, layer, confirm=ask, choose=joining, **choices)
+    except Listed:
+        return
     store = session.workspace.layer(layer)
     driver = driver_of(store).direct(offline=True)
     privacy = "; private memories stay here" if driver.shared else ""
@@ -150,6 +190,8 @@ def init_command(session: Session, /, yes: bool, layer: str | None, **choices: A
     if choices["take_over"]:
         complain("note", f"the clone's .git is now {ASIDE}, in the same folder; delete it when you no longer need it")
     say_result(result, folder=store.dir)
+    session.reopen()
+    session.note_offers()
 
 
 sync_command.add_command(conflicts_command)

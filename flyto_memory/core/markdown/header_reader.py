@@ -18,6 +18,7 @@ from flyto_memory.core.markdown.trigger_keys import always_applies, read_aliases
 from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
 from flyto_memory.core.names import DESCRIPTION_CHARS, HEADER_BYTES, MEMORY_BYTES, NAME_CHARS, stem_of
 
+KEEP_BACK = "keep_back"
 _DERIVED_CHARS = 200
 
 
@@ -87,6 +88,13 @@ def read_values(document: Document, path: str, problems: list[str]) -> dict[str,
         "aliases": read_aliases(document),
         **read_triggers(document, metadata, problems),
     }
+
+
+def is_kept_back(document: Document) -> bool:
+    """Whether the header keeps this memory off shared remotes. A value that cannot be read does."""
+    with contextlib.suppress(ValueError):
+        return KEEP_BACK in document.fields and _read_flag(document.raw(KEEP_BACK))
+    return True
 
 
 def read_metadata(document: Document) -> dict[str, Any]:

@@ -36,10 +36,13 @@ def claude_folder(root: str) -> str:
 
 def key_is_ambiguous(root: str) -> bool:
     """Whether another project may get the same folder: letters were dropped, or a directory with that key exists."""
-    if not root.isascii():
-        return True
-    anchor = os.path.splitdrive(root)[0] + os.sep
-    wanted, pending = claude_key(root), [anchor]
+    return not root.isascii() or any(folder != root for folder in folders_with_key(claude_key(root)))
+
+
+def folders_with_key(wanted: str) -> list[str]:
+    """The directories to which Claude Code would give this key."""
+    drive = f"{wanted[0]}:" if os.name == "nt" and wanted[1:3] == "--" else ""
+    found, pending = [], [drive + os.sep]
     while pending:
         try:
             with os.scandir(pending.pop()) as entries:
@@ -48,8 +51,8 @@ def key_is_ambiguous(root: str) -> bool:
             continue
         for folder in folders:
             key = claude_key(folder)
-            if key == wanted and folder != root:
-                return True
+            if key == wanted:
+                found.append(folder)
             if wanted.startswith(key + "-"):
                 pending.append(folder)
-    return False
+    return found

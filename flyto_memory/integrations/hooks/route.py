@@ -81,6 +81,7 @@ class Route:
             "root": workspace.root,
             "folders": [os.path.realpath(folder) for folder in workspace.folders.values()],
             "index": INDEX,
+            "off": bool(workspace.why_off),
             "speaks": bool(context.get("budget", 1) and context.get("limit", 1)),
             "holds": context.get("hold", True),
         }
@@ -95,6 +96,8 @@ class Route:
             held = self._held
             if held["key"] != self._key:
                 return None
+            if held["off"]:
+                return set()
             for path in (os.path.normcase(os.path.realpath(change.path)) for change in call.changes):
                 if any(path.startswith(os.path.normcase(folder) + os.sep) for folder in held["folders"]):
                     return None

@@ -52,6 +52,8 @@ class ToolHook:
 
     def reply(self) -> dict[str, Any] | None:
         """What to print, if anything. It never approves a call, and never changes one."""
+        if self._workspace.why_off:
+            return None
         if self._dialect.events[self._name] == BEFORE_TOOL:
             reason = self._refusal() or self._hold()
             return self._dialect.refusal(self._name, reason) if reason else None
@@ -140,9 +142,10 @@ class ToolHook:
 
     def follow_up(self) -> None:
         """Leaves the route for the next calls, which trust the indexes as they find them."""
-        for store in self._workspace.layers().values() if not self._searched else ():
-            inner(store).disk.refresh()
-        finish_indexing(self._workspace)
+        if not self._workspace.why_off:
+            for store in self._workspace.layers().values() if not self._searched else ():
+                inner(store).disk.refresh()
+            finish_indexing(self._workspace)
         self._route.record(self._workspace)
 
     def close(self) -> None:

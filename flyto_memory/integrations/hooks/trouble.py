@@ -13,10 +13,11 @@ _MOST_OF_A_KIND = 3
 def find_lines(workspace: Workspace) -> list[str]:
     """The lines to tell. Failing to find them is logged, and does not cost the session its memories."""
     from flyto_memory.workspace.background import failures
+    from flyto_memory.workspace.joining.offers import offers
     from flyto_memory.workspace.trouble import find_trouble, trouble_lines
 
     try:
-        return trouble_lines(find_trouble(workspace), _MOST_OF_A_KIND)
+        return [*trouble_lines(find_trouble(workspace), _MOST_OF_A_KIND), *offers(workspace)]
     except Exception as error:
         failures.record("looking for trouble", error)
         return []

@@ -22,7 +22,7 @@ _SERVER_TABLES = {"codex": "mcp_servers", "opencode": "mcp"}
 _SERVER_EXTRAS: dict[str, dict[str, Any]] = {
     "claude-code": {"type": "stdio", "alwaysLoad": True},
     # Codex gives a server only the variables that it is told to.
-    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", "SSH_AUTH_SOCK"]},
+    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", "FLYTO_MEMORY_OFF", "SSH_AUTH_SOCK"]},
     "cursor": {"type": "stdio"},
     "opencode": {"type": "local"},
 }

@@ -59,6 +59,12 @@ class ClaudeMemory:
         self._plan.first.append(InstallStep("", lambda: self._save(self._ours, revisions)))
         self._plan.first.append(InstallStep("", self._make_folder))
 
+    def take_in(self) -> None:
+        """Only copies what is new in Claude Code's folder, which it goes on using. `join` can carry on from here."""
+        if not self._joined and self._theirs == claude_folder(self._project.checkout.root):
+            revisions = self._copy_in(self._theirs, self._known(), revive=False)
+            self._plan.first.append(InstallStep("", lambda: self._save(None, revisions)))
+
     def part(self) -> None:
         if not (self._joined and self._current):
             return

@@ -11,6 +11,7 @@ import os
 from itertools import islice
 
 from flyto_memory.config.file import same_folder
+from flyto_memory.core.authors import acting_as
 from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.folder.paths import Folder, flyto_home, make_home
 from flyto_memory.folder.scan import folder_signature
@@ -70,8 +71,9 @@ def take_in(workspace: Workspace) -> list[str]:
 
     plan = InstallPlan(checkout.root)
     ClaudeMemory(plan, workspace, project._replace(checkout=checkout._replace(top=checkout.root))).take_in()
-    for step in plan.steps():
-        step.run()
+    with acting_as("claude-code"):
+        for step in plan.steps():
+            step.run()
     make_home()
     write_json(note, {"signature": signature})
     return plan.warnings

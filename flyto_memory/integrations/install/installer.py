@@ -51,7 +51,9 @@ def plan_install(agent: str, workspace: Workspace, *, user: bool, approve: bool 
     programs = _program(plan, server, user, options), _program(plan, hooks, user or agent == "claude-code", options)
     _add(plan, agent, top, *programs, approve=approve)
     if project and agent == "claude-code":
-        ClaudeMemory(plan, workspace, project._replace(folder=workspace.folder)).join()
+        ClaudeMemory(
+            plan, workspace, project._replace(folder=workspace.folder, linked=None) if named else project
+        ).join()
     if problem := sdk_problem():
         plan.warnings.append(problem)
     plan.notes.append(_TO_FINISH[agent])
@@ -163,7 +165,8 @@ def _scoped_entries(plan: InstallPlan, agent: str, *, needed: bool) -> None:
 
 
 def _project(workspace: Workspace) -> Project:
-    project = workspace.project or find_project(workspace.cwd)
+    # A submodule may use its parent's memories, and an agent that starts in it reads the submodule's settings.
+    project = (workspace.project or find_project(workspace.cwd))._replace(checkout=find_checkout(workspace.cwd))
     if same_folder(project.checkout.top, "~"):
         raise ConfigError("the home folder is not a project; run this in a project, or add --user")
     return project

@@ -8,12 +8,14 @@ from dataclasses import replace
 from flyto_memory.core.changes import Archive, Put, Receipt
 from flyto_memory.core.entry import Entry, revision_of
 from flyto_memory.core.errors import GuardRejected, InvalidEntry, NotFound, RevisionConflict
-from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import KEEP_BACK, is_kept_back, read_entry
 from flyto_memory.core.markdown.header_writer import write_over
 from flyto_memory.core.names import fold, free_path
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.types.files import stays_here
 from flyto_memory.core.types.registry import TypeInfo
+from flyto_memory.recall.freshness.origin import ORIGIN, names_of
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.base import OwnStore
 from flyto_memory.stores.file.store import FileStore
@@ -44,7 +46,7 @@ def promote(stack: Stack[OwnStore], name: str, to: str, may_replace: bool) -> Re
 
     with Together({layer: source, to: target}) as step:
         namesake = look_up(target, entry.name, exactly=True)
-        copy = copy_for(source, entry, target, over=namesake)
+        copy = promoted(copy_for(source, entry, target, over=namesake), source, to)
         if namesake and not may_replace and namesake.revision != revision_of(copy.data or b""):
             raise RevisionConflict(f"the {to} layer has another {shown}; rename this one, or promote with --replace")
         removal = [Archive(entry.path or "", reason=f"promoted to the {to} layer", expect=entry.revision)]
@@ -77,6 +79,19 @@ def check_shareable(layers: Mapping[str, OwnStore], layer: str, entry: Entry, to
     if isinstance(source, FileStore) and waits(inner(source).folder, entry.path or ""):
         raise GuardRejected(f"{shown} has an agent's change that nobody has approved; see flyto-memory review first")
     return kinds
+
+
+def promoted(copy: Put, source: OwnStore, to: str) -> Put:
+    """`copy` as the layer `to` must get it: naming the project whose code it cites, and no longer kept back."""
+    data, root = copy.data or b"", inner(source).project
+    entry = read_entry(copy.path, data)
+    if root and entry.refs and ORIGIN not in entry.metadata:
+        metadata = {**entry.metadata, ORIGIN: names_of(root)[0]}
+        data = write_over(copy.path, data, replace(entry, metadata=metadata, updated=None))
+    if to in SHARED and is_kept_back(document := Document(data)):
+        document.set(KEEP_BACK, None)
+        data = document.to_bytes()
+    return replace(copy, data=data)
 
 
 def copy_for(

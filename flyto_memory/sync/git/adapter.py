@@ -7,7 +7,7 @@ import re
 from typing import Self
 
 from flyto_memory.core.errors import ConfigError, SyncError
-from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.folder.checkout import EMBEDDED_BRANCH as EMBEDDED_BRANCH, find_checkout
 from flyto_memory.folder.programs import find_program
 from flyto_memory.sync.git.addresses import Addresses, addresses_for, checked_url, remote_addresses
 from flyto_memory.sync.git.failures import explain
@@ -18,7 +18,6 @@ from flyto_memory.sync.git.tracking import refuse_tracked
 from flyto_memory.sync.remote import AUTHOR, Deadline, without_credentials
 from flyto_memory.sync.remote_adapter import DEADLINE_SECONDS, RemoteAdapter
 
-EMBEDDED_BRANCH = "flyto/memory"
 _BAD_BRANCH = r"^$|^[-/]|^HEAD$|^@$|[/.]$|\.\.|//|@\{|(?:^|/)\.|\.lock(?:/|$)|[\x00-\x20\x7f~^:?*\[\\]"
 _LOGIN_SETTINGS = r"^(core\.(sshcommand|askpass)$|credential\.|http\.|url\.)"
 

@@ -101,4 +101,9 @@ class BackgroundDriver:
 
     def exchange(self, *, pull: bool, push: bool, terms: Terms | None) -> SyncResult:
         """The sync itself, which a subclass may prepare for."""
-        return self._online.run(pull=pull, push=push, terms=terms)
+        from flyto_memory.sync.suggestions import take_note
+
+        result = self._online.run(pull=pull, push=push, terms=terms)
+        if self.disk.settings.project:
+            take_note(self._online.engine(terms))
+        return result

@@ -74,7 +74,9 @@ def copy_folder(folder: str, to: str) -> None:
             shutil.copyfile(source, target)
 
     try:
-        shutil.copytree(Folder(folder).root, to, symlinks=True, ignore=lambda *at: list(left_out(*at)), copy_function=copy)
+        shutil.copytree(
+            Folder(folder).root, to, symlinks=True, ignore=lambda *at: list(left_out(*at)), copy_function=copy
+        )
     except shutil.Error as error:
         raise ConfigError(f"cannot read {error.args[0][0][0]}; make it readable, and check again") from None
     for parent, _, _ in os.walk(to):

@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.folder.checkout import Checkout
+from flyto_memory.folder.checkout import EMBEDDED_BRANCH, Checkout
 from flyto_memory.folder.paths import flyto_home, make_home
 from flyto_memory.folder.state import key_of, read_json, write_json
-from flyto_memory.sync.remote import EMBEDDED_BRANCH
 
 if TYPE_CHECKING:
     from flyto_memory.workspace.workspace import Workspace
@@ -43,7 +42,9 @@ def offers(workspace: Workspace, *, ask: bool = False, insist: bool = False) -> 
         from flyto_memory.workspace.joining.suggested import waiting
 
         for name, layer in waiting(workspace).items():
-            lines.append(f"the branch suggests the {name} layer {layer}; to use it, run flyto-memory layers accept {name}")
+            lines.append(
+                f"the branch suggests the {name} layer {layer}; to use it, run flyto-memory layers accept {name}"
+            )
     return lines
 
 

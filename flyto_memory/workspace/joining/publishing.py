@@ -13,7 +13,7 @@ from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, NotFound
 from flyto_memory.core.escaping import one_line
-from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.header_reader import KEEP_BACK, read_entry
 from flyto_memory.core.markdown.header_writer import open_for_edit
 from flyto_memory.core.names import ARCHIVE, BATCH_CHANGES, MEMORY_MD, TYPES, choose, stem_of
 from flyto_memory.stores.backend import WriteRequest
@@ -25,7 +25,7 @@ from flyto_memory.sync.engine.branch import follow
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
 from flyto_memory.sync.policy import Consent
-from flyto_memory.sync.privacy import KEEP_BACK, public_text
+from flyto_memory.sync.privacy import public_text
 from flyto_memory.workspace.remotes import branches_of, is_s3
 
 _ALIKE = 0.75
@@ -107,7 +107,9 @@ def named(plan: Preview, names: Iterable[str]) -> list[Outgoing]:
         path = name if name in by_path else choose(name, live)
         if path:
             found.append(by_path[path])
-        elif not any(stem_of(name).casefold() in (stem_of(held), stem_of(held).replace("-", " ")) for held in plan.held):
+        elif not any(
+            stem_of(name).casefold() in (stem_of(held), stem_of(held).replace("-", " ")) for held in plan.held
+        ):
             raise NotFound(f'"{one_line(name, 80)}" is not a memory that would be published; --dry-run lists those')
     return found
 

@@ -119,7 +119,7 @@ def _sync_facts(workspace: Workspace) -> dict[str, Any]:
     tie = tie_of(workspace.folder) if is_personal(config) else None
     states = (
         (is_off, "off"),
-        (tie and tie.question, "name clash"),
+        (tie and tie.question, f"error: {tie and tie.question}"),
         (now["sync_error"], f"error: {now['sync_error']}"),
         (now["conflicts"], f"{len(now['conflicts']):,} in conflict"),
         (now["pending"], f"{len(now['pending']):,} to push"),

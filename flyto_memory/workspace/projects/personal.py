@@ -13,9 +13,12 @@ from flyto_memory.folder.checkout import find_checkout, repository_of, same_ever
 from flyto_memory.folder.paths import flyto_home, make_folders, make_home
 from flyto_memory.folder.state import key_of
 from flyto_memory.stores.projects import known_projects
+from flyto_memory.sync.commits import records
+from flyto_memory.sync.commits.objects import Tree
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.addresses import checked_url
 from flyto_memory.sync.remote import without_credentials
+from flyto_memory.sync.remote_adapter import AUTHOR
 from flyto_memory.workspace.projects.branches import (
     PREFIX,
     USER,
@@ -26,7 +29,7 @@ from flyto_memory.workspace.projects.branches import (
     name_of,
     tie_of,
 )
-from flyto_memory.workspace.remotes import branches_of, is_s3
+from flyto_memory.workspace.remotes import branches_of, is_s3, visit
 from flyto_memory.workspace.workspace import Workspace
 
 
@@ -66,6 +69,17 @@ def _place(url: str, root: str = "") -> str:
     return same_everywhere(repository_of(os.path.expanduser(url), root))
 
 
+def start(url: str) -> None:
+    """Makes the user layer's branch, with no memory in it. That shows whether the repository takes a push."""
+    table = {**load_config()["sync"], "url": url, "branch": USER}
+    with visit(table) as (remote, objects):
+        tree: Tree = {}
+        records.mark(objects, tree, shared=False)
+        head = objects.write_commit(tree, list(tree), [], table.get("author", AUTHOR), "Start the user layer")
+        # If this loses a race, another machine has just made the branch.
+        remote.push(head, objects.export(None, head), lambda: None)
+
+
 def choose(url: str) -> None:
     """Makes `url` the remote of the user layer and of every project that has none of its own."""
     make_home()
@@ -89,7 +103,9 @@ def without_a_folder(tips: Mapping[str, str]) -> list[Tie]:
     taken = {
         tie.branch
         for tie in all_ties()
-        if (tie.sure or not tie.goes_by_name) and os.path.isdir(tie.folder) and not _has_own_sync(tie.folder)
+        if (tie.sure or (tie.checkouts and not tie.goes_by_name))
+        and os.path.isdir(tie.folder)
+        and not _has_own_sync(tie.folder)
     }
     missing = sorted(branch for branch in tips.keys() - taken if branch.startswith(PREFIX))
     return [Tie(_folder_for(branch), branch, {}, []) for branch in missing]

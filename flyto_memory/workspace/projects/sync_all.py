@@ -15,11 +15,12 @@ from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.sync.adapter import SyncResult
 from flyto_memory.sync.engine.status import is_settled
+from flyto_memory.sync.proposals import follow_up
 from flyto_memory.workspace.projects import personal
 from flyto_memory.workspace.projects.branches import all_ties, is_personal, name_of
 from flyto_memory.workspace.projects.listing import Listed, list_projects
 from flyto_memory.workspace.remotes import branches_of, is_s3
-from flyto_memory.workspace.sync import driver_of, sync_layer, synced_layers
+from flyto_memory.workspace.sync import driver_of, sync_each, sync_layer, synced_layers
 from flyto_memory.workspace.workspace import Workspace
 
 _LOGIN = ("url", "token_env", "git", "project")
@@ -92,17 +93,29 @@ def sync_all(
         return
     if folder := personal.user_folder():
         yield from (one._replace(layer="user") for one in run(Listed("user", None, folder)))
-    try:
-        new = personal.without_a_folder(tips.of({**load_config()["sync"], "url": url})) if pull else []
-    except SyncError as error:
-        yield from [] if done else [Synced("projects", "project", "", error)]
-        return
-    for tie in new:
-        tie.save()
-    # This also covers the copies that `list_projects` leaves out.
+    # These are the copies that `list_projects` leaves out.
     for tie in all_ties():
-        if os.path.realpath(tie.folder) not in done and (tie in new or (tie.sure and os.path.isdir(tie.folder))):
+        if tie.sure and os.path.isdir(tie.folder) and os.path.realpath(tie.folder) not in done:
             yield from run(Listed(name_of(tie.branch), None, tie.folder))
+    # A repository that is down has been reported with the folders above.
+    with contextlib.suppress(*([SyncError] if done else [])):
+        yield from _fetch_new(tips.of({**load_config()["sync"], "url": url})) if pull else ()
+
+
+def fetch_new_projects() -> Iterator[Synced]:
+    """Gives a folder here to each project that only the personal repository has, and pulls its memories."""
+    try:
+        yield from _fetch_new(personal.remote_tips(url)) if (url := personal.personal_url()) else ()
+    except SyncError as error:
+        yield Synced("the projects of other machines", "project", "", error)
+
+
+def _fetch_new(tips: Mapping[str, str]) -> Iterator[Synced]:
+    for tie in personal.without_a_folder(tips):
+        tie.save()
+        with contextlib.closing(Workspace(tie.folder)) as workspace:
+            for _, outcome in sync_each({} if workspace.why_off else {"project": workspace.own}, push=False):
+                yield Synced(name_of(tie.branch), "project", tie.folder, outcome)
 
 
 def _sync(store: FileStore, tips: _Tips, is_own: bool, *, pull: bool, push: bool) -> SyncResult | FlytoMemoryError:
@@ -121,6 +134,7 @@ def _sync(store: FileStore, tips: _Tips, is_own: bool, *, pull: bool, push: bool
             if is_settled(engine, state, tip):
                 driver.touch()
                 engine.files.note_outcome(None)
+                follow_up(driver.direct().engine())
                 reasons = {**state.refused, **state.held}
                 return SyncResult(held=tuple(sorted(reasons)), reasons=reasons)
         return sync_layer(store, pull=pull, push=push)
