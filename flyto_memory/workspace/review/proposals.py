@@ -12,7 +12,7 @@ from flyto_memory.core.escaping import one_line
 from flyto_memory.core.guards import guard_secrets
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
-from flyto_memory.stores.layers.promotion import check_shareable, copy_for
+from flyto_memory.stores.layers.promotion import check_shareable, copy_for, promoted
 from flyto_memory.stores.layers.stack import SHARED, look_up
 from flyto_memory.sync import proposals
 from flyto_memory.sync.engine.run import Engine
@@ -79,7 +79,8 @@ def propose(workspace: Workspace, names: Sequence[str], to: str, *, message: str
     }.values():
         check_shareable(workspace.layers(), layer, entry, to)
         over = entry if layer == to else look_up(target, entry.name, exactly=True)
-        copy = copy_for(workspace.layer(layer), entry, target, over=over, taken=files)
+        source = workspace.layer(layer)
+        copy = promoted(copy_for(source, entry, target, over=over, taken=files), source, to)
         if copy.path in files:
             raise NotFound(f'two of those memories are named "{entry.name}"; propose one of them')
         files[copy.path] = copy.data or b""
