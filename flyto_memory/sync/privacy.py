@@ -36,7 +36,7 @@ _CODE = re.compile(r"(?ms)(?<=\n)(```|~~~).*?(?:^\1|\Z)")
 
 
 def private_name(path: str, data: bytes, private_types: Collection[str]) -> str | None:
-    """The memory's name if it is kept back or its type is private. Of the types themselves, only a local one stays here."""
+    """The memory's name if it is kept back or has a private type. Of the types themselves, only a local one stays."""
     if path.startswith(TYPES):
         info = defined_type(path, data)
         return path if info and info.scope == "local" else None

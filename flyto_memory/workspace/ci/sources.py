@@ -1,4 +1,4 @@
-"""Finds the memories that `check` is about, and copies them to a scratch folder, so that it writes nothing elsewhere."""
+"""Finds the memories that `check` is about, and copies them to a scratch folder, the only place where it writes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tells of a team's memory that this clone has not joined, and of layers that its branch suggests. Nothing joins here."""
+"""Tells of a team's memory that this clone has not joined, and of layers that its branch suggests."""
 
 from __future__ import annotations
 
