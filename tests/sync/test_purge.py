@@ -273,3 +273,14 @@ def test_an_unsent_archiving_outlives_a_missed_purge_and_a_lost_state(leaked, ba
     shutil.rmtree(two.engine().files.directory)
     two.sync()
     assert "b.md" not in two.files() and "b.md" not in git(bare_remote, "ls-tree", "--name-only", "main")
+
+
+def test_a_line_that_was_changed_only_after_the_purge_is_not_held(leaked):
+    one, two = leaked
+    one.write("a.md", LEAKY.replace("5", "five"))
+    purge(one)
+    one.write("a.md", note("first\n2\nthe word is zanzibar\n4\nfive").replace("\n2\n", "\nsecond\n"))
+    one.sync()
+    two.write("a.md", LEAKY.replace("1\n", "uno\n").replace("5", "five"))
+    result = two.sync()
+    assert (result.held, result.conflicts) == ((), ("a.md",))

@@ -11,6 +11,7 @@ from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.folder.history import History, Record
 from flyto_memory.folder.state import key_of
 from flyto_memory.folder.trail import Trail
+from flyto_memory.sync.commits.lineage import ancestors
 from flyto_memory.sync.commits.objects import blob_id, is_plain
 from flyto_memory.sync.commits.purged import PURGED, Purged
 from flyto_memory.sync.engine.replica import Replica, memory_paths
@@ -63,7 +64,7 @@ def _reason(data: bytes, found: set[str]) -> str:
 class _Judge:
     def __init__(self, replica: Replica, changed: Mapping[str, File | None], joining: bool) -> None:
         self._objects, self._bases = objects, bases = replica.objects, replica.state.bases
-        self._joining, self._folder = joining, replica.local.folder
+        self._joining, self._folder, self._tip = joining, replica.local.folder, replica.state.tip
         self._theirs = objects.tree(replica.state.tip)
         self._purged = Purged(objects, self._theirs)
         self._present = set(self._theirs.values())
@@ -104,6 +105,7 @@ class _Judge:
         if self._came_from.get(path, path) in self._stale and outcome is None:
             base, theirs = self._versions(path)
             own = {clues.whole(data)} if base is None else clues.lines_with_dropped_words(base, data, theirs)
+            own = own and own - self._public
         elif self._joining and path not in self._bases and path != MEMORY_MD and self._may_be_old(path, data):
             # It may be an old copy that was edited, and nothing is left to compare it with.
             own = {clues.whole(data)}
@@ -143,6 +145,9 @@ class _Judge:
 
     @cached_property
     def _public(self) -> set[str]:
-        """The clues that the branch still has."""
-        blobs = filter(is_plain, (self._theirs[path] for path in memory_paths(list(self._theirs))))
-        return set().union(*map(clues.all_clues, self._objects.read_many(blobs).values()))
+        """The clues that the branch has, or had just after the last purge, which therefore did not remove them."""
+        objects = self._objects
+        roots = (name for name in ancestors(objects, self._tip) if not objects.commit(name).parents)
+        trees = [self._theirs, *map(objects.tree, roots)]
+        blobs = {tree[path] for tree in trees for path in memory_paths(list(tree)) if is_plain(tree[path])}
+        return set().union(*map(clues.all_clues, objects.read_many(blobs).values()))
