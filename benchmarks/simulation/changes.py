@@ -81,6 +81,7 @@ def create(hand, *, own=None, kind="write", name=None):
         type = "user" if kind == "private" else "project"
         entry = Entry(name, description=words[0], content="\n".join([note, *words[1:]]), type=type)
         path = store.apply([Add(entry)]).entry.path
+    ledger.names[note] = name
     if own:
         ledger.owners[note] = hand.machine.number
     return hand.done(path, EDIT, note)

@@ -66,6 +66,7 @@ class Ledger:
         self.faults = []
         self.counts = Counter()
         self.owners = {}  # the one writer of each memory that has only one
+        self.names = {}  # the first name of each memory
         self.hidden = set()  # the memories that are private
         self._notes = {}  # the memory of each word
         self._deeds = defaultdict(list)
@@ -233,7 +234,9 @@ class Ledger:
                 erased = self._did(self._notes[word], ERASE)
                 self.fault(10 if erased else 9, f"{word} was removed from {self._notes[word]}, and came back")
         for path, text in shared[0].items():
-            if len(notes := sorted(set(NOTE.findall(text)))) > 1:
+            # Two machines that save one name mean one memory.
+            notes = sorted(set(NOTE.findall(text)))
+            if len({self.names[note] for note in notes}) > 1:
                 self.fault(4, f"{path} holds two memories, {' and '.join(notes)}")
         for note, count in Counter(note_in(*file) for file in shared[0].items()).items():
             if count > 1 and note not in self._unsure and not self._crossed(note, [MOVE], [MOVE, REMOVE, ERASE]):

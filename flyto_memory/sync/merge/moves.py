@@ -90,7 +90,7 @@ def find_moves(before: Mapping[str, bytes], after: Mapping[str, bytes], freed: C
 
     pair(lambda path, memory: (memory.name, memory.substance))
     pair(lambda path, memory: any(memory.substance) and memory.substance)
-    left = {path: memory for path, memory in left.items() if path not in after}
+    left = {path: left[path] for path in left if path not in after or is_replaced(before[path], after[path])}
     pair(lambda path, memory: (live_path(path), memory.name, memory.created))
     return moves | (_edited_too(left, added) if len(left) * len(added) <= _MOST_PAIRS else {})
 

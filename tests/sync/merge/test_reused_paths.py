@@ -34,3 +34,14 @@ def test_resolving_an_old_conflict_does_not_overwrite_the_memory_that_took_its_p
     with pytest.raises(InvalidEntry, match="another memory"):
         two.resolve("remote")
     assert two.store.get("c.md").content == "plus"
+
+
+def test_an_edit_follows_a_memory_that_was_moved_and_edited_though_its_path_is_taken(pair):
+    one, two = pair({"c.md": text("C#", "one\ntwo\nthree\nfour")})
+    one.write("sharp.md", text("Sharp", "zero\none\ntwo\nthree\nfour"))
+    one.write("c.md", text("C++", "plus"))
+    two.write("c.md", text("C#", "one\ntwo\nthree\nfour\nfive"))
+    one.sync()
+    two.sync()
+    contents = {entry.path: entry.content.split() for entry in two.store.list()}
+    assert contents == {"c.md": ["plus"], "sharp.md": ["zero", "one", "two", "three", "four", "five"]}
