@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from flyto_memory.agent.conversation import Conversation as Conversation
     from flyto_memory.agent.provider import MemoryProvider as MemoryProvider
     from flyto_memory.agent.scrubber import StreamScrubber as StreamScrubber
+    from flyto_memory.agent.tool_capture import capture_with_tools as capture_with_tools
     from flyto_memory.agent.tools import ToolResult as ToolResult, Tools as Tools
     from flyto_memory.agent.turns import TurnBuffer as TurnBuffer, TurnMemory as TurnMemory
     from flyto_memory.core.changes import (
@@ -116,6 +117,7 @@ _MODULES = {
     "agent.conversation": "Conversation",
     "agent.provider": "MemoryProvider",
     "agent.scrubber": "StreamScrubber",
+    "agent.tool_capture": "capture_with_tools",
     "agent.tools": "ToolResult Tools",
     "agent.turns": "TurnBuffer TurnMemory",
     "core.changes": "Add Archive Change Delete Receipt Rename Restore Supersede Update",

@@ -7,23 +7,27 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 from flyto_memory.agent.action_context import ACTION_BUDGET, ACTION_LIMIT, lay_out_action
 from flyto_memory.agent.context import BUDGET, LIMIT, gather, lay_out
 from flyto_memory.agent.provider import MemoryProvider, ProviderRunner, name_of
 from flyto_memory.agent.render import as_fenced, version_of
 from flyto_memory.agent.scrubber import scrubbed
+from flyto_memory.agent.state import State, from_json, to_json
 from flyto_memory.agent.system_block import render_system_block
+from flyto_memory.agent.tool_capture import ToolModel, capture_with_tools, check_limits
 from flyto_memory.agent.tools import Tools
 from flyto_memory.agent.turns import checked_turn
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
 from flyto_memory.core.model import Model, Turn
 from flyto_memory.core.store import Store
+from flyto_memory.core.threads import in_thread
 from flyto_memory.editor.capture.background import BackgroundCapture
 from flyto_memory.editor.capture.policies import MemoryExtractor
+from flyto_memory.editor.capture.run import capture
 from flyto_memory.recall.actions.across import checked_action
 from flyto_memory.stores.inner import inner
 
@@ -32,34 +36,58 @@ class Conversation:
     """The memory of one conversation. Many can share a store, which stays open when they close.
 
     `model` is the model's id, which picks the format of the type guide. With `read_only`, or on a read-only store,
-    nothing is written.
+    nothing is written. With the `state` of an earlier one, it carries on from there.
+
+    Each method that may wait has a twin to await, such as `acontext`, which runs it in a worker thread.
     """
 
-    def __init__(self, store: Store, *, model: str | None = None, read_only: bool = False) -> None:
+    def __init__(
+        self, store: Store, *, model: str | None = None, read_only: bool = False, state: Mapping[str, Any] | None = None
+    ) -> None:
         find = getattr(store, "find_relevant", None)
         if not callable(find) or inspect.iscoroutinefunction(find):
             raise ConfigError(f"a Conversation takes a store, such as FileStore(folder), not {type(store).__name__}")
         self._store = store
-        self._model = model
+        start = from_json(state)
+        self._model = model or start.model
+        self._chosen_read_only = bool(read_only or start.read_only)
         inside = inner(store)
-        self._read_only = read_only or inside.read_only
+        self._read_only = self._chosen_read_only or inside.read_only
         self._mask, self._report = inside.mask, inside.report
         self._mutex = threading.Lock()
-        self._block: str | None = None
-        self._in_block: set[str] = set()
-        self._shown: set[str] = set()
-        self._turns = 0
-        self._saved = False
+        self._block, self._in_block, self._shown = start.block, start.in_block, start.shown
+        self._session, self._turns, self._saved = start.session, start.turns, start.saved
+        self._reading, self._backlog = start.reading, start.backlog
+        self._handed_on = False
         self._provider: ProviderRunner | None = None
         self._provider_seconds = 0.0
         self._capture: BackgroundCapture | None = None
-        self.tools = Tools(store, read_only=self._read_only, on_write=self._written)
+        self.tools = Tools(store, read_only=self._read_only, on_write=self._written, _reading=self._reading)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    def state(self, *, timeout: float = 30.0) -> dict[str, Any]:
+        """JSON values from which `Conversation(store, state=...)` carries on. They hold memory text; keep them private.
+
+        It waits `timeout` seconds at most for a capture that is running. Turns that are not captured yet go into the
+        state, so `close` leaves them to whoever carries on.
+        """
+        if running := self._capture:
+            self._backlog, self._handed_on = running.backlog(timeout), True
+        with self._mutex:
+            chosen = self._model, self._chosen_read_only, self._session
+            given = self._block, self._in_block, self._shown
+            return to_json(State(*chosen, self._turns, self._saved, *given, self._reading, self._backlog))
 
     def system_block(self) -> str:
         """The text for the system prompt. It never changes after the first call, so a prompt cache stays valid."""
@@ -147,6 +175,7 @@ class Conversation:
         turn = Turn(*map(scrubbed, checked_turn(turn)))
         saved, self._saved = self._saved, False
         if self._capture:
+            self._handed_on = False
             self._capture.observe(turn, saved=saved)
         if self._provider and not self._read_only:
             self._provider.notify("record_turn", turn)
@@ -167,18 +196,29 @@ class Conversation:
 
     def enable_capture(
         self,
-        model: Model,
+        model: Model | ToolModel,
         *,
         extractor: MemoryExtractor | None = None,
         system: str | None = None,
         locale: str | None = None,
+        with_tools: bool = False,
     ) -> None:
-        """Has `model` look for memories in the recorded turns, in the background. `system` is your own prompt."""
+        """Has `model` look for memories in the recorded turns, in the background. `system` is your own prompt.
+
+        `with_tools` is for a model of `capture_with_tools`.
+        """
         if self._read_only:
             raise ReadOnly("a read-only conversation cannot capture memories")
         if self._capture or not callable(model):
             raise ConfigError("enable capture once, with a model: a function of (system, user) that returns text")
-        self._capture = BackgroundCapture(self._store, model, extractor=extractor, system=system, locale=locale)
+        if inspect.iscoroutinefunction(model):
+            raise ConfigError("capture calls its model on a thread of its own; give a plain function, not an async one")
+        if with_tools and extractor:
+            check_limits(self._store, extractor)
+        run = capture_with_tools if with_tools else capture
+        self._capture = BackgroundCapture(
+            self._store, model, extractor=extractor, system=system, locale=locale, run=run, backlog=self._backlog
+        )
 
     def add_provider(self, provider: MemoryProvider, *, session_id: str | None = None, timeout: float = 0.5) -> bool:
         """Adds a memory beside the store; a second is refused. `context` waits `timeout` seconds for it at most."""
@@ -193,7 +233,8 @@ class Conversation:
                 message = f"the memory provider {name} was not added: {self._provider.name} is the one allowed"
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
                 return False
-            self._provider = ProviderRunner(provider, session_id or os.urandom(8).hex(), self._report)
+            self._session = session_id or self._session or os.urandom(8).hex()
+            self._provider = ProviderRunner(provider, self._session, self._report)
             self._provider_seconds = timeout
             # We cannot tell which of its tools write.
             if not self._read_only:
@@ -203,12 +244,23 @@ class Conversation:
     def close(self, *, timeout: float = 30.0) -> None:
         """Waits up to `timeout` seconds for capture and the provider to finish."""
         deadline = time.monotonic() + timeout
-        capture, provider, self._capture, self._provider = self._capture, self._provider, None, None
-        # Closing flushes again, which would wait anew for a model that hangs.
-        if capture and capture.flush(timeout):
-            capture.close()
+        running, provider, self._capture, self._provider = self._capture, self._provider, None, None
+        if running and not self._handed_on:
+            # Closing flushes again, which would wait anew for a model that hangs.
+            if running.flush(timeout):
+                running.close()
+            self._backlog = running.backlog(0)
         if provider:
             provider.close(max(deadline - time.monotonic(), 0))
+
+    astate = in_thread(state)
+    asystem_block = in_thread(system_block)
+    acontext = in_thread(context)
+    afind_for_action = in_thread(find_for_action)
+    aaction_context = in_thread(action_context)
+    abefore_compaction = in_thread(before_compaction)
+    aadd_provider = in_thread(add_provider)
+    aclose = in_thread(close)
 
     def _written(self, action: str, entry: Entry) -> None:
         self._saved = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, version_of
@@ -29,16 +29,22 @@ _ALIKE = 0.6
 OnWrite = Callable[[str, Entry], None]
 
 
+class Reading(NamedTuple):
+    """What a model knows: the version that it has `seen` of each (name, path), and those that it has only begun."""
+
+    seen: dict[tuple[str, str | None], str]
+    half_read: set[str]
+
+
 class ToolActions:
     """One method for each tool. It remembers what the model has read, so that it overwrites no later change."""
 
-    def __init__(self, store: Store, on_write: OnWrite | None = None) -> None:
+    def __init__(self, store: Store, on_write: OnWrite | None = None, reading: Reading | None = None) -> None:
         self._store = store
         self._inside = inner(store)
         self._mask = self._inside.mask
         self._on_write = on_write
-        self._seen: dict[tuple[str, str | None], str] = {}
-        self._half_read: set[str] = set()
+        self._seen, self._half_read = reading or Reading({}, set())
 
     def memory_search(self, query: str, limit: int = 5) -> str:
         if query.strip():

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from flyto_memory.agent.provider import ProviderRunner
 from flyto_memory.agent.render import as_line, as_shown
-from flyto_memory.agent.tool_actions import OnWrite, ToolActions
+from flyto_memory.agent.tool_actions import OnWrite, Reading, ToolActions
 from flyto_memory.agent.tool_specs import SPECS, checked, offered, parsed
 from flyto_memory.core.errors import FlytoMemoryError, NotFound, ReadOnly
 from flyto_memory.core.store import Store
+from flyto_memory.core.threads import in_thread
 from flyto_memory.stores.inner import inner
 
 
@@ -24,9 +25,11 @@ class ToolResult(NamedTuple):
 class Tools:
     """The memory tools for a model. Their schemas do not depend on the store, so they never break a prompt cache."""
 
-    def __init__(self, store: Store, *, read_only: bool = False, on_write: OnWrite | None = None) -> None:
+    def __init__(
+        self, store: Store, *, read_only: bool = False, on_write: OnWrite | None = None, _reading: Reading | None = None
+    ) -> None:
         self._mask = inner(store).mask
-        self._actions = ToolActions(store, on_write)
+        self._actions = ToolActions(store, on_write, _reading)
         self._specs = {spec.name: spec for spec in offered(read_only)}
         self._external: dict[str, ProviderRunner] = {}
 
@@ -48,6 +51,8 @@ class Tools:
             return ToolResult(self._run(name, arguments))
         except (FlytoMemoryError, OSError) as error:
             return ToolResult(f"Error: {as_line(str(error), self._mask, 1500)}", True)
+
+    acall = in_thread(call)
 
     def _run(self, name: str, arguments: object) -> str:
         if name not in self:

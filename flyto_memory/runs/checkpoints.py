@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from flyto_memory.core.errors import InvalidEntry, RevisionConflict, StorageError
+from flyto_memory.core.threads import in_thread
 from flyto_memory.folder import lock
 from flyto_memory.folder.atomic import replace_file, storage_errors
 from flyto_memory.folder.paths import Folder, make_folders, sync_folder
@@ -135,6 +136,11 @@ class CheckpointStore:
     def runs(self) -> list[str]:
         """The runs that have a checkpoint, sorted."""
         return sorted(found.run for found in map(self._read, self._place.names()) if found)
+
+    aload = in_thread(load)
+    asave = in_thread(save)
+    adelete = in_thread(delete)
+    aruns = in_thread(runs)
 
     def _read(self, name: str) -> Checkpoint | None:
         data = self._place.read(name)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from flyto_memory.core.model import Model, Turn
+from flyto_memory.core.model import Turn
 from flyto_memory.core.store import Store
 from flyto_memory.editor.capture.policies import CodingExtractor, MemoryExtractor
-from flyto_memory.editor.capture.run import capture
+from flyto_memory.editor.capture.run import CaptureResult, capture
 from flyto_memory.editor.capture.windows import shortened
 from flyto_memory.editor.models.shown import is_own_prompt
 from flyto_memory.stores.inner import inner
@@ -18,18 +20,35 @@ _WAITING_WINDOWS = 50
 _CLOSE_SECONDS = 120.0
 
 
+class Backlog(NamedTuple):
+    """What is not captured yet: the `turns` since `last_turn`, and the windows `waiting`, of which the first failed."""
+
+    turns: Sequence[Turn] = ()
+    saved: bool = False
+    last_turn: int = 0
+    waiting: Sequence[Sequence[Turn]] = ()
+    failures: int = 0
+
+
 class BackgroundCapture:
-    """Captures windows of turns in order. A failed one is retried with the next window or flush, up to 5 times."""
+    """Captures windows of turns in order. A failed one is retried with the next window or flush, up to 5 times.
+
+    `run` is `capture`, or a function like it that suits the `model`. `backlog` is what an earlier process left.
+    """
 
     def __init__(
         self,
         store: Store,
-        model: Model,
+        model: Callable[..., Any],
         *,
         extractor: MemoryExtractor | None = None,
         system: str | None = None,
         locale: str | None = None,
+        run: Callable[..., CaptureResult] = capture,
+        backlog: Backlog | None = None,
     ) -> None:
+        backlog = backlog or Backlog()
+        self._run = run
         self._store = store
         self._model = model
         self._extractor = extractor or CodingExtractor()
@@ -37,11 +56,11 @@ class BackgroundCapture:
         self._locale = locale
         self._inside = inner(store)
         self._mutex = threading.Lock()
-        self._turns: list[Turn] = []
-        self._saved = False
-        self._last_turn = 0
-        self._waiting: deque[list[Turn]] = deque()
-        self._failures = 0
+        self._turns = list(backlog.turns)
+        self._saved = backlog.saved
+        self._last_turn = backlog.last_turn
+        self._waiting = deque(map(list, backlog.waiting))
+        self._failures = min(backlog.failures, _ATTEMPTS - 1)
         self._thread: threading.Thread | None = None
         self._wanted = False
         self._closed = False
@@ -74,6 +93,16 @@ class BackgroundCapture:
             thread.join(timeout)
             self._overdue = thread if thread.is_alive() else None
         return not self._waiting
+
+    def backlog(self, timeout: float) -> Backlog:
+        """Waits for the work that is running, and gives what is left, with its secrets masked."""
+        if (thread := self._thread) and thread is not threading.current_thread():
+            thread.join(timeout)
+        with self._mutex:
+            windows = [list(self._turns), *self._waiting]
+            left = Backlog(saved=self._saved, last_turn=self._last_turn, failures=self._failures)
+        turns, *waiting = ([shortened(turn, self._inside.mask) for turn in window] for window in windows)
+        return left._replace(turns=turns, waiting=waiting)
 
     def close(self) -> None:
         """Flushes and ignores later turns. It waits two minutes at most, and not for work that a flush gave up on."""
@@ -110,15 +139,15 @@ class BackgroundCapture:
                     return
                 window, self._wanted = self._waiting[0], False
             done = self._attempt(window)
-            self._failures = 0 if done else self._failures + 1
-            if self._failures in (0, _ATTEMPTS):
-                self._failures = 0
-                self._waiting.popleft()
+            with self._mutex:
+                self._failures = 0 if done else (self._failures + 1) % _ATTEMPTS
+                if not self._failures:
+                    self._waiting.popleft()
 
     def _attempt(self, window: list[Turn]) -> bool:
         try:
             turns = [shortened(turn, self._inside.mask) for turn in window]
-            result = capture(
+            result = self._run(
                 self._store, self._model, turns, extractor=self._extractor, locale=self._locale, system=self._system
             )
             reason = "no usable reply" if result.failed else None

@@ -22,11 +22,11 @@ class MemoryExtractor(Protocol):
 
     @property
     def allowed_tools(self) -> Sequence[str]:
-        """For a host that runs the prompt as an agent: the only tools to give it."""
+        """The only tools that `capture_with_tools` offers and runs."""
 
     @property
     def max_turns(self) -> int:
-        """For a host that runs the prompt as an agent: when to stop it."""
+        """How many times `capture_with_tools` calls the model for one window."""
 
     def should_extract(self, turn: int, last_turn: int) -> bool:
         """Whether to run after `turn` turns, when the last run came after `last_turn` (0 for none)."""

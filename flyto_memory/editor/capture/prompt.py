@@ -43,6 +43,8 @@ run before it is read) and "errors" (exact text from error messages). All are pl
 - A target is one of the existing memories above, and not a locked one.
 - With nothing to change, answer {{"changes": []}}.
 
+"""
+WRITING = """\
 Each memory must make sense alone, months from now: exact paths and names, and no "today" or "this file".
 Never write a secret, or the mask that hides one. Write in {language}."""
 
@@ -54,6 +56,7 @@ class CapturePrompt:
     """
 
     _mask: Mask = staticmethod(mask_secrets)
+    _form = _FORM + WRITING
 
     def __init__(
         self,
@@ -88,7 +91,7 @@ class CapturePrompt:
             "The types of memory:\n" + "\n".join(one_line(for_model(line, self._mask), 400) for line in kinds),
             self._shown.render(),
             block("memory-messages", self._messages),
-            _FORM.format(most=self._policy.most, language=self._language),
+            self._form.format(most=self._policy.most, language=self._language),
         ]
         return "\n\n".join(parts)
 

@@ -19,7 +19,7 @@ from flyto_memory.editor.capture.policies import MemoryExtractor, policy_named
 from flyto_memory.editor.capture.prompt import CapturePrompt, Proposal, written_by
 from flyto_memory.editor.capture.windows import WINDOW_CHARS, prepared, windows
 from flyto_memory.editor.models.reply import ask, is_hopeless
-from flyto_memory.editor.models.shown import CONTENT_CHARS, Shown
+from flyto_memory.editor.models.shown import CONTENT_CHARS, Shown, is_seen_whole
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.inner import get_even_expired, inner
 
@@ -70,10 +70,15 @@ def capture(
         if inside.was_applied(key):
             results.append(CaptureResult(replayed=True))
             continue
-        prompt = _StorePrompt(store, window, policy, extractor, locale)
+        prompt = StorePrompt(store, window, policy, extractor, locale)
         reply = ask(model, prompt.system if system is None else system, prompt.refreshed, prompt.parse)
         result = CaptureResult(changes=reply.changes, rejected=reply.rejected, failed=not reply.readable)
         results.append(result if dry_run else _applied(store, result, prompt.seen(), key))
+    return summed(store, results, dry_run=dry_run)
+
+
+def summed(store: Store, results: Sequence[CaptureResult], *, dry_run: bool) -> CaptureResult:
+    """The results of a capture's windows as one, which is reported to the store's observers."""
     total = CaptureResult(
         changes=tuple(change for result in results for change in result.changes),
         receipts=tuple(receipt for result in results for receipt in result.receipts),
@@ -82,11 +87,11 @@ def capture(
         failed=any(result.failed for result in results),
     )
     counts = {"windows": len(results), "changes": len(total.changes), "rejected": len(total.rejected)}
-    inside.report("capture.finished", **counts, dry_run=dry_run)
+    inner(store).report("capture.finished", **counts, dry_run=dry_run)
     return total
 
 
-class _StorePrompt(CapturePrompt):
+class StorePrompt(CapturePrompt):
     """A prompt with a store's related memories. If a reply names one that was not shown, the retry shows it."""
 
     def __init__(
@@ -104,6 +109,9 @@ class _StorePrompt(CapturePrompt):
 
     def seen(self) -> list[Entry]:
         return self._shown.entries
+
+    def seen_whole(self) -> list[Entry]:
+        return [entry for entry in self._shown.entries if is_seen_whole(entry, self._mask)]
 
     def _target(self, name: object) -> Entry:
         if isinstance(name, str) and not self._shown.find(name.strip()) and self._bring_up(name.strip()):
