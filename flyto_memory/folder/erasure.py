@@ -34,6 +34,7 @@ class Erasure:
         self._others: dict[tuple[int | None, str], str] = {}  # by batch and path, the revision left of another
         self._links: dict[str, set[str]] = {}  # by path, the targets by which MEMORY.md then linked to ours
         self._every_link: set[str] = set()
+        self._names: set[str] = set()
         self.paths = {source for source, target in newest.moves if target == ERASED}
         self.revisions = self._trail.revisions
         self.writes: dict[str, File | None] = {newest.path: self._scrubbed(newest).to_file()}
@@ -57,6 +58,10 @@ class Erasure:
 
         return without(receipt, is_erased)
 
+    def covers(self, path: str, name: str) -> bool:
+        """Whether the memory that was last known by this path and name is one of these."""
+        return path in self.paths or (fold(name) in self._names and not os.path.lexists(self._folder.join(path)))
+
     def unlinked(self, data: bytes) -> bytes:
         """A text of MEMORY.md without its lines about these memories."""
         return _unlinked(data, self._every_link)
@@ -66,6 +71,7 @@ class Erasure:
         share = self._trail.step(record)
         ours = {*share.before, *share.after, *(path for move in share.moves for path in move)} - {ERASED}
         self._ever |= ours
+        self._names.update(mark.name for mark in share.before.values())
         self.paths.update(path for path in ours - self._taken if not os.path.lexists(self._folder.join(path)))
         for path in filter(is_memory, ours):
             name = share.before[path].name if path in share.before else path

@@ -24,10 +24,13 @@ INDEX = STATE + "index.sqlite"  # the search index
 TIDY_REPLIES = STATE + "tidy-replies"  # what a model answered in the last preview of `tidy`
 AGENT_WRITES = STATE + "agent-writes"  # each file that an agent is about to write, as it is now
 REVIEW = STATE + "review/"  # the files as they were before changes that nobody has reviewed
+ACTIVITY = STATE + "activity"  # what was shown and saved, with the words of each memory that matched
+OLDER = "-older"  # ends the name of the file that holds the activity before that
 STAGE = STATE + "stage-"  # starts the name of each file of a batch that is being written
 # These hold the paths of memories, which give away their names, or the `key_of` each.
 USAGE = STATE + "usage"  # when each memory was last recalled
 TIDY = STATE + "tidy"  # when `tidy` last ran, and what it reviewed
+DISMISSED = STATE + "dismissed"  # the findings of `tidy` that a person has seen and wants no more
 SYNC_NOTES = STATE + "removals/"  # what each batch removed or skipped, until a sync has read it
 JOURNAL = STATE + "journal"  # the steps of the batch that is being written
 # This holds digests alone: for the path of each memory that was saved as private, its longest line.
@@ -42,8 +45,8 @@ BARRIER = STATE + "barrier-"  # starts the name of a file that a watcher writes 
 
 # Each file above is in one of these groups, which is all that it takes for an erasure to reach it.
 REMOVED_BY_ERASE = (TIDY_REPLIES, AGENT_WRITES)
-KEYED_BY_PATH = (TIDY,)  # JSON, which loses each key and each item of a list that is the memory's path
-REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS, REVIEW)  # each by code of its own
+KEYED_BY_PATH = (TIDY, DISMISSED)  # JSON, which loses each key and each item of a list that is the memory's path
+REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS, REVIEW, ACTIVITY)  # each by code of its own
 LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
 
 
@@ -55,7 +58,7 @@ def key_of(text: str) -> str:
 def removed_by_clear(folder: Folder) -> list[str]:
     """What else goes when a whole store is erased: these files also know memories that had gone before."""
     listed = [under + name for under in (HISTORY, KEYS) for name in list_state(folder, under)]
-    return [*listed, USAGE, *KEYED_BY_PATH]
+    return [*listed, USAGE, ACTIVITY, ACTIVITY + OLDER, *KEYED_BY_PATH]
 
 
 def list_state(folder: Folder, under: str) -> list[str]:

@@ -102,6 +102,10 @@ class Workspace:
         if not os.path.isdir(folder) and self.is_in_place(name):
             raise NotFound(f"the {name} layer's folder {folder} is missing; bring it back, or remove the layer")
         make_home()
+        if self.is_in_place(name):
+            from flyto_memory.folder.activity.log import keep_at_home
+
+            keep_at_home(inner(self.layer(name)).folder)
 
     @property
     def own(self) -> FileStore:

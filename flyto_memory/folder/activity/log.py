@@ -15,9 +15,8 @@ from typing import Any, NamedTuple
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.home import flyto_home
 from flyto_memory.folder.paths import BINARY, Folder, make_home
-from flyto_memory.folder.state import key_of
+from flyto_memory.folder.state import ACTIVITY, OLDER, key_of
 
-ACTIVITY, OLDER = ".flyto/activity", "-older"
 FILE_BYTES = 1 << 20
 SHOWN, POINTER, SAVED, ARCHIVED = "shown", "pointer", "saved", "archived"
 _LATEST_TIME = 2**37  # later than this, a time cannot be made a date
@@ -52,13 +51,10 @@ class Line(NamedTuple):
     more: int = 0
 
 
-def append(folder: Folder, line: Line, *, at_home: bool = False) -> None:
-    """Adds a line, or fails in silence. `at_home` is for a folder that other people read, or that we may not write."""
+def append(folder: Folder, line: Line) -> None:
+    """Adds a line, or fails in silence."""
     with contextlib.suppress(OSError, FlytoMemoryError):
-        if at_home:
-            make_home()
-            os.makedirs(flyto_home("activity"), exist_ok=True)
-        path, data = _at_home(folder) if at_home else _place(folder), _encoded(line)
+        path, data = _place(folder), _encoded(line)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | _CAREFULLY, 0o600)
         try:
             os.write(descriptor, data)
@@ -68,6 +64,20 @@ def append(folder: Folder, line: Line, *, at_home: bool = False) -> None:
         # Only the writer that crosses the limit does this, so that two cannot push out a full file with an empty one.
         if end // FILE_BYTES > (end - len(data)) // FILE_BYTES:
             os.replace(path, path + OLDER)
+
+
+def keep_at_home(folder: Folder) -> bool:
+    """From now on the record is in the home: for a folder that others read, or that we may not write.
+
+    Returns whether that worked.
+    """
+    try:
+        make_home()
+        os.makedirs(flyto_home("activity"), exist_ok=True)
+        os.close(os.open(_at_home(folder), os.O_WRONLY | os.O_CREAT | _CAREFULLY, 0o600))
+    except OSError:
+        return False
+    return True
 
 
 def read(folder: Folder) -> Iterator[Line]:

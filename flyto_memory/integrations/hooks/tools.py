@@ -18,6 +18,7 @@ from flyto_memory.integrations.hooks.hurry import finish_indexing, open_in_a_hur
 from flyto_memory.integrations.hooks.route import HOLD, Route
 from flyto_memory.integrations.hooks.state import HookState
 from flyto_memory.integrations.hooks.tool_call import FileChange, ToolCall
+from flyto_memory.integrations.hooks.witness import Witness
 from flyto_memory.recall.actions.action import Action
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
@@ -46,6 +47,7 @@ class ToolHook:
         self._call, self._route = ToolCall(event, project), Route(project, folder)
         self._workspace = open_in_a_hurry(agent, folder, project)
         self.settings = self._workspace.config["context"]
+        self.witness = Witness(self._workspace, agent, self._call.session)
         self._searched = False
         self._budget = min(self.settings.get("budget", ACTION_BUDGET), ACTION_BUDGET)
         self._limit = min(self.settings.get("limit", ACTION_LIMIT), ACTION_LIMIT)
@@ -55,10 +57,14 @@ class ToolHook:
         if self._workspace.why_off:
             return None
         if self._dialect.events[self._name] == BEFORE_TOOL:
-            reason = self._refusal() or self._hold()
+            # The user sees a refusal, and so needs no line about it.
+            reason = self.witness.watch("held", lambda: self._refusal() or self._hold())
             return self._dialect.refusal(self._name, reason) if reason else None
-        text = "\n".join(filter(None, [*self._recorded(), self._memories()]))
-        return self._dialect.reply(self._name, text) if text else None
+        text = self.witness.watch("tool", lambda: "\n".join(filter(None, [*self._recorded(), self._memories()])))
+        if not text:
+            return None
+        lines = self.witness.lines()
+        return self._dialect.reply(self._name, text) | (self._dialect.warning(lines) if lines else {})
 
     def _search(self, action: Action) -> list[Match]:
         self._searched = True
@@ -142,6 +148,7 @@ class ToolHook:
 
     def follow_up(self) -> None:
         """Leaves the route for the next calls, which trust the indexes as they find them."""
+        self.witness.record()
         if not self._workspace.why_off:
             for store in self._workspace.layers().values() if not self._searched else ():
                 inner(store).disk.refresh()

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING
 
 from flyto_memory.core.authors import Author, acting_agent
 from flyto_memory.core.changes import Receipt
-from flyto_memory.core.entry import File, revision_of
+from flyto_memory.core.entry import Entry, File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError
-from flyto_memory.core.names import MEMORY_MD, is_memory
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, is_memory
 from flyto_memory.folder import journal
+from flyto_memory.folder.activity import log
+from flyto_memory.folder.activity.batches import line_of
 from flyto_memory.folder.history import History, Record, Version
 from flyto_memory.folder.ownership import hand_back
 from flyto_memory.folder.receipts import Receipts
@@ -36,7 +38,7 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
     receipt = replace(batch.receipt, warnings=(*batch.receipt.warnings, *_back_up(disk, batch)))
     state: dict[str, File | None] = {}
     erased: Collection[str] = ()
-    stored = receipt
+    stored, line = receipt, None
     if plan.writes or plan.erased:
         number, now = max(history.ids(), default=0) + 1, disk.settings.now()
         partners = [other for other in request.folders if other != folder.root]
@@ -49,12 +51,15 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
             tracked = Tracked(folder, batch, record)
             record, receipt = tracked.record, replace(receipt, warnings=(*receipt.warnings, *tracked.warnings))
         stored = receipt
+        line = line_of(record, _written(batch), acting_agent())
         if plan.erased:
             from flyto_memory.folder.erasure import Erasure
 
             erasure = Erasure(folder, record)
             if tracked:
                 tracked.erase(erasure)
+            # Before the commit, so that a crash cannot leave the records of a memory that has gone.
+            log.erase(folder, erasure.covers)
             state.update(erasure.writes)
             erased, stored = erasure.paths, erasure.scrub(receipt)
         else:
@@ -73,6 +78,8 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
         return receipt
 
     journal.commit(folder, {**batch.writes, **state}, batch.before, SYNC_NOTES if request.action == SYNC else "")
+    if line:
+        log.append(folder, line)
     hand_back(folder, [path for path in batch.writes if batch.before[path] is None])
     if receipt.batch == 1:
         disk.used(())  # starts the clock for ageing
@@ -88,6 +95,15 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
         history.prune()
         receipts.prune()
     return receipt
+
+
+def _written(batch: PlannedBatch) -> dict[str, Entry]:
+    """By path, the memories that the batch is about: not those in which it only mends a link."""
+    plan = batch.plan
+    paths = [*(entry.path or "" for entry in plan.entries), *(target for _, target in plan.moves)]
+    written = (path for path in (paths if plan.entries else plan.writes) if plan.writes.get(path))
+    memories = (path for path in written if is_memory(path) or path.startswith(ARCHIVE))
+    return {path: entry for path in memories if (entry := plan.entry_at(path))}
 
 
 def _author(disk: Disk, action: str) -> Author | None:

@@ -43,7 +43,8 @@ def record_shown(
         # One that was erased since it was read must not come back here.
         present = [item for item in found if os.path.exists(inside.folder.join(item.path))]
         share = line._replace(items=present, project="" if layer == "project" else project_key(workspace))
-        log.append(inside.folder, share, at_home=inside.read_only or workspace.is_in_place(layer))
+        if not (inside.read_only or workspace.is_in_place(layer)) or log.keep_at_home(inside.folder):
+            log.append(inside.folder, share)
 
 
 def project_key(workspace: Workspace) -> str:

@@ -13,7 +13,7 @@ from flyto_memory.core.entry import Entry
 from flyto_memory.core.names import plain_name
 from flyto_memory.editor.tidy.state import last_uses
 from flyto_memory.folder.activity.log import SHOWN
-from flyto_memory.folder.state import key_of, read_state, write_state
+from flyto_memory.folder.state import DISMISSED, key_of, read_state, write_state
 from flyto_memory.recall.freshness.evidence import examine
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.activity.reading import Occasion, activity, uses
@@ -24,7 +24,6 @@ from flyto_memory.workspace.workspace import Workspace
 # A memory has had its chance after a week and this many prompts, or after a month in which others were recalled.
 UNUSED_DAYS, UNUSED_PROMPTS, UNUSED_DAYS_ALONE = 7, 30, 30
 NOISY_TIMES, NOISY_SHARE = 8, 0.7
-DISMISSED = ".flyto/dismissed"
 _MOST_DISMISSED = 20
 
 
