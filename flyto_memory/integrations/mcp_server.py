@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from flyto_memory import __version__
 from flyto_memory.agent.render import as_shown
+from flyto_memory.agent.showing import watching
 from flyto_memory.agent.system_block import tool_guide
 from flyto_memory.agent.tool_specs import offered
-from flyto_memory.agent.tools import Tools
+from flyto_memory.agent.tools import ToolResult, Tools
 from flyto_memory.config.file import load_config
-from flyto_memory.core.authors import AGENT, acting_as
+from flyto_memory.core.authors import AGENT, acting_agent, acting_as
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
 from flyto_memory.stores.inner import inner
+from flyto_memory.workspace.activity.recording import record_shown
 from flyto_memory.workspace.projects.switch import why_off
 from flyto_memory.workspace.workspace import Workspace
 
@@ -41,7 +43,11 @@ def serve(workspace: Workspace, *, read_only: bool = False, idle: bool = False, 
             return why_off(load_config(workspace.folder, workspace.project and workspace.project.linked))
         return None
 
-    server = _idle_server() if idle else build_server(workspace.store, read_only=read_only, guide=guide, off=off)
+    server = (
+        _idle_server()
+        if idle
+        else build_server(workspace.store, read_only=read_only, guide=guide, off=off, workspace=workspace)
+    )
     from mcp.server.stdio import stdio_server
 
     gc.freeze()
@@ -105,14 +111,26 @@ def sdk_problem() -> str | None:
 
 
 def build_server(
-    store: Store, *, read_only: bool = False, guide: bool = True, off: Callable[[], str | None] = lambda: None
+    store: Store,
+    *,
+    read_only: bool = False,
+    guide: bool = True,
+    off: Callable[[], str | None] = lambda: None,
+    workspace: Workspace | None = None,
 ) -> Server[Any]:
-    """`off` says, at each request, why the memory is off, if it is."""
+    """`off` says, at each request, why the memory is off, if it is. A `workspace` records what the tools show."""
     server_class = _server_class()
     from mcp import MCPError, types
 
     read_only = read_only or inner(store).read_only
     tools = Tools(store, read_only=read_only)
+
+    def call(name: str, arguments: dict[str, Any] | None) -> ToolResult:
+        with watching() as showings:
+            result = tools.call(name, arguments)
+        if workspace and name in tools:
+            record_shown(workspace, showings, agent=acting_agent(), on=name, characters=len(result.text))
+        return result
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         listed = [
@@ -136,7 +154,7 @@ def build_server(
             return types.CallToolResult(content=[types.TextContent(text=_OFF)], is_error=True)
         client = context.session.client_params
         with acting_as(client.client_info.name if client else AGENT):
-            result = await asyncio.to_thread(tools.call, params.name, params.arguments)
+            result = await asyncio.to_thread(call, params.name, params.arguments)
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
 
     async def list_resources(context: object, params: object) -> types.ListResourcesResult:

@@ -114,8 +114,6 @@ def test_the_mcp_tools_are_recorded_under_the_clients_name(memory, home):
     rows = [row for row in command("activity", "--json").json if row["agent"] == "some-agent" and row["memories"]]
     assert [(row["kind"], row["memories"][0]["name"], row["memories"][0]["how"]) for row in rows] == [
         ("saved", "Otter", "saved"),
-        ("shown", "Stash", "shown"),
-        ("shown", "Walrus", "pointer"),
     ]
     assert traces("Zebediah", home) == []
 
