@@ -55,7 +55,7 @@ class HookCall:
         self._is_ours = not (
             is_out_of_scope(workspace.cwd) or traces.is_twin(self._agent, self._session, workspace.folder, self._event)
         )
-        if not self._is_ours:
+        if not self._is_ours or workspace.why_off:
             return ""
         if self._kind == START:
             return self.witness.watch(START, lambda: self._start(seconds))
@@ -79,6 +79,7 @@ class HookCall:
             from flyto_memory.workspace.sync import pull_now
 
             pull_now(self._workspace, wait)
+        self._take_in()
         self.trouble = trouble.find_lines(self._workspace)
         notice = trouble.notice(self.trouble, self._dialect.cap)
         if source not in ("resume", "fork"):
@@ -176,6 +177,10 @@ class HookCall:
         workspace = self._workspace
         if not self._is_ours:
             return
+        if workspace.why_off:
+            # The route tells the tool hooks, which then need not open the workspace to learn it.
+            self._route.record(workspace)
+            return
         try:
             self.witness.record()
             traces.note_fired(self._agent, find_checkout(workspace.cwd).root, again=self._kind == START)
@@ -183,10 +188,22 @@ class HookCall:
             if self._kind in (START, PROMPT):
                 self._route.record(workspace)
             if self._kind in (STOP, COMPACT, END):
+                self._take_in()
                 self._capture()
                 self._sync()
         finally:
             self._state.save()
+
+    def _take_in(self) -> None:
+        """Copies in what Claude Code wrote in its own folder. A failure does not cost the session its memories."""
+        if self._workspace.config["projects"].get("claude_memory"):
+            from flyto_memory.integrations.install.claude_projects import take_in
+            from flyto_memory.workspace.background import failures
+
+            try:
+                take_in(self._workspace)
+            except Exception as error:
+                failures.record("copying Claude Code's memories", error)
 
     def _capture(self) -> None:
         if self._workspace.config["model"]:

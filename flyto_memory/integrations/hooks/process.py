@@ -10,6 +10,7 @@ import sys
 import time
 
 from flyto_memory.core.errors import ConfigError
+from flyto_memory.folder.home import is_session_off
 from flyto_memory.integrations.dialects import AFTER_TOOL, BEFORE_TOOL, DIALECTS
 
 # Every tool call starts this process, and `typing` alone would be a fifth of its cost.
@@ -73,7 +74,7 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
 def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
     # Read first, so that the agent never writes to a closed pipe.
     event = None if os.isatty(0) else _read_event()
-    if os.environ.get("FLYTO_MEMORY_INNER"):
+    if os.environ.get("FLYTO_MEMORY_INNER") or is_session_off():
         return
     folder, agent = _parse(arguments)
     if not event or not isinstance(event.get("hook_event_name"), str):

@@ -1,0 +1,206 @@
+"""`setup`, `projects`, `off` and `on`, and which folder a submodule or a work tree uses."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from flyto_memory.folder.checkout import repository_of
+from flyto_memory.integrations.hooks.route import shown_if_it_matters
+from flyto_memory.workspace.projects.branches import branch_for
+from tests.sync.machines import bare, everything_in, git, note, refuse_pushes
+from tests.workspace.projects.people import computer  # noqa: F401 - a fixture
+
+
+@pytest.fixture
+def remote(tmp_path):
+    return bare(tmp_path / "memory.git")
+
+
+@pytest.fixture
+def laptop(computer):  # noqa: F811
+    return computer("laptop")
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ("git@github.com:Acme/Shop.git", "https://www.github.com/acme/shop", "ssh://git@ssh.github.com:443/acme/shop"),
+        ("git@ssh.dev.azure.com:v3/acme/web/shop", "https://acme@dev.azure.com/acme/web/_git/shop"),
+        ("ssh://git@forge.invalid:7999/web/shop.git", "https://forge.invalid/scm/web/shop.git"),
+    ],
+)
+def test_every_address_of_a_repository_gives_one_branch(urls):
+    (branch,) = {branch_for("/anywhere", repository_of(url, "")) for url in urls}
+    assert branch.startswith("projects/shop--")
+
+
+def test_setup_shows_its_plan_asks_and_is_safe_to_run_again(laptop, remote):
+    program = laptop.home / "bin" / "gemini"
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\ntouch {laptop.home}/ran\n")
+    program.chmod(0o755)
+    laptop._patch.setenv("PATH", str(program.parent), prepend=":")
+    before = files_in(laptop.home)
+    assert "Agents found: claude-code, gemini" in laptop.run(None, "setup", remote, "--dry-run").stdout
+    assert "pass --yes" in laptop.run(None, "setup", remote, code=1).stderr
+    assert files_in(laptop.home) == before
+    laptop.run(None, "setup", remote, "--yes")
+    assert "hook gemini" in (laptop.home / ".gemini" / "settings.json").read_text()
+    assert "No setting needed a change" in laptop.run(None, "setup", remote).stdout
+    assert not (laptop.home / "ran").exists()
+
+
+def test_a_repository_that_will_not_do_changes_nothing(laptop, remote, tmp_path):
+    code = bare(tmp_path / "code.git")
+    root = laptop.project("shop", code)
+    refuse_pushes(remote)
+    before = files_in(laptop.home)
+    for url, cause in ((tmp_path / "typo", "typo"), (remote, "frozen"), (code, "holds the code"), ("s3://a/b", "git")):
+        assert cause in laptop.run(root, "setup", url, "--yes", code=1).stderr
+    assert files_in(laptop.home) == before
+
+
+def test_a_project_keeps_its_own_sync_and_an_empty_one_gets_no_branch(laptop, remote, tmp_path):
+    own, root = bare(tmp_path / "own.git"), laptop.project("shop")
+    laptop.run(root, "sync", "init", own)
+    laptop.run(root, "setup", remote, "--yes")
+    laptop.run(root, "save", "Mine", "It stays on its own remote.")
+    laptop.hook(laptop.project("empty"), "SessionStart")
+    laptop.work()
+    assert "own remote" in everything_in(own)
+    assert git(remote, "for-each-ref", "--format=%(refname:short)") == "user"
+
+
+@pytest.mark.parametrize("machines", [1, 2])
+def test_a_clash_of_names_is_asked_about(computer, laptop, remote, machines):  # noqa: F811
+    first = laptop.project("a/notes", commit="One")
+    laptop.run(first, "save", "First", "text")
+    laptop.run(first, "setup", remote, "--yes")
+    other = laptop if machines == 1 else computer("desktop")
+    second = other.project("b/notes", commit="Two")
+    other.run(second, "save", "Second", "text")
+    assert "projects join" in other.run(second, "setup", remote, "--yes", code=1).stderr
+    assert "projects join" in other.hook(second, "SessionStart")
+    assert "Second" not in everything_in(remote)
+    assert "no project is called" in other.run(second, "projects", "join", "ntoes", code=1).stderr
+    if machines == 1:
+        other.run(second, "projects", "join", "--new", "Other notes")
+        assert "second.md" in git(remote, "ls-tree", "projects/other-notes")
+    else:
+        other.run(second, "projects", "join", "notes")
+    assert other.names(second) == ["First", "Second"][2 - machines :]
+
+
+def test_a_new_remote_is_followed_and_another_project_at_the_same_path_is_not(laptop, remote):
+    root = laptop.project("app", commit="One")
+    laptop.run(root, "save", "First", "text")
+    laptop.run(root, "setup", remote, "--yes")
+    git(root, "remote", "add", "origin", "git@forge.invalid:me/shop")
+    laptop.run(root, "sync")
+    assert "first.md" in git(remote, "ls-tree", branch_for("", "forge.invalid/me/shop"))
+    shutil.rmtree(root)
+    assert laptop.names(laptop.project("app", "git@forge.invalid:me/blog", "Two")) == []
+    assert laptop.names(laptop.project("again", "git@forge.invalid:me/shop")) == ["First"]
+
+
+def test_sync_all_starts_one_git_for_unchanged_projects_and_sees_a_hand_edit(laptop, remote, monkeypatch):
+    for name in "ab":
+        laptop.run(laptop.project(name), "save", name, "text")
+    laptop.run(None, "setup", remote, "--yes")
+    folder = laptop.json(None, "projects", "--offline")[0]["folder"]
+    started, start = [], subprocess.Popen.__init__
+    monkeypatch.setattr(subprocess.Popen, "__init__", lambda *a, **k: (started.append(a[1]), start(*a, **k))[1])
+    assert "Nothing to sync in 3 folders" in laptop.run(None, "sync", "--all").stdout
+    assert ["ls-remote" in command for command in started] == [True]
+    with open(f"{folder}/a.md", "a") as file:
+        file.write("More.\n")
+    assert "a: Pushed 1: a.md" in laptop.run(None, "sync", "--all").stdout
+
+
+def test_claude_codes_folder_is_not_copied_when_two_projects_share_it(laptop):
+    one, two = laptop.project("a-b"), laptop.project("a/b")
+    laptop.claude_writes(one, "whose")
+    assert "another project's" in laptop.run(None, "setup", "--yes").stderr
+    assert laptop.names(one) == laptop.names(two) == []
+    (place,) = (laptop.home / ".claude" / "projects").iterdir()
+    (place / "session.jsonl").write_text(json.dumps({"cwd": str(two)}) + "\n")
+    laptop.run(None, "setup", "--yes")
+    assert (laptop.names(one), laptop.names(two)) == ([], ["whose"])
+    laptop.run(two, "install", "claude-code")
+    assert laptop.names(two) == ["whose"]
+
+
+def test_off_stops_recall_tool_hooks_and_sync_until_on(laptop, remote):
+    root, prompt = laptop.project("shop"), "which port does the staging database use?"
+    laptop.run(root, "setup", remote, "--yes")
+    laptop.run(root, "off")
+    laptop.run(root, "save", "Staging database", "-d", "Staging listens on port 5433", "Never run `make reset` there.")
+    assert laptop.hook(root, "SessionStart") == laptop.hook(root, "UserPromptSubmit", prompt=prompt) == ""
+    call = {"hook_event_name": "PostToolUse", "cwd": str(root), "tool_name": "Bash", "session_id": "s"}
+    call["tool_input"] = {"command": "make reset"}
+    assert shown_if_it_matters("claude-code", call, None) is None
+    assert laptop.json(root, "recall", prompt) == []
+    assert "flyto-memory on" in laptop.run(root, "sync", code=1).stderr
+    laptop.run(None, "sync", "--all")
+    laptop.work()
+    assert "5433" not in everything_in(remote)
+    assert laptop.json(root, "projects")[0]["sync"] == "off"
+    laptop.run(root, "on")
+    assert shown_if_it_matters("claude-code", call, None) is not None
+    assert "5433" in laptop.hook(root, "UserPromptSubmit", prompt=prompt)
+    laptop.run(root, "sync")
+    assert "5433" in everything_in(remote)
+
+
+def test_the_variable_turns_one_session_off(laptop, run, monkeypatch):
+    root = laptop.project("shop")
+    laptop.run(root, "save", "Staging database", "Port 5433.")
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(root)})
+    assert run("hook", "codex", input=event, env={"FLYTO_MEMORY_OFF": "1"}).stdout == ""
+    assert "Staging" in run("hook", "codex", input=event, env={"FLYTO_MEMORY_OFF": "0"}).stdout
+    monkeypatch.setenv("FLYTO_MEMORY_OFF", "1")
+    for command in (["sync"], ["sync", "--all"], ["capture", "-"]):
+        assert "FLYTO_MEMORY_OFF" in laptop.run(root, *command, code=1).stderr
+
+
+def test_a_submodule_uses_its_parents_memories_until_it_has_its_own(laptop):
+    library, root = laptop.project("lib", commit="Start"), laptop.project("shop")
+    git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "vendor/lib")
+    laptop.run(root, "save", "Of the shop", "text")
+    assert laptop.names(root / "vendor/lib") == ["Of the shop"]
+    assert laptop.names(laptop.project("shop/nested")) == []
+    laptop.run(root / "vendor/lib", "link", "--remove")
+    assert (laptop.names(root / "vendor/lib"), laptop.names(root)) == ([], ["Of the shop"])
+
+
+def test_a_committed_folder_is_the_work_trees_own(laptop):
+    root, tree, old = laptop.project("shop", commit="Start"), laptop.home / "tree", laptop.home / "old"
+    (root / "memory").mkdir()
+    (root / "memory" / "note.md").write_text(note("text"))
+    laptop.run(root, "link", "memory")
+    git(root, "worktree", "add", "-q", old)
+    assert laptop.names(old) == ["Note"]  # it is not committed yet
+    git(root, "add", "-A")
+    git(root, "commit", "-qm", "Commit the memories")
+    git(root, "worktree", "add", "-q", tree)
+    laptop.run(tree, "save", "On the branch", "text")
+    assert [laptop.names(place) for place in (root, tree, old)] == [["Note"], ["Note", "On the branch"], []]
+    laptop.run(tree, "off")
+    assert laptop.json(root, "status")["off"]
+
+
+def test_a_promoted_memory_is_checked_in_the_project_that_it_came_from(laptop):
+    root = laptop.project("shop", "git@forge.invalid:me/shop")
+    clone, other = laptop.project("clone", "https://forge.invalid/me/shop"), laptop.project("blog")
+    (root / "jobs.py").write_text("def drain_queue(): ...\n")
+    laptop.run(root, "save", "Queue order", "Refund jobs go through `drain_queue` in jobs.py.")
+    laptop.run(root, "promote", "Queue order", "--to", "user")
+    notes = {at: " ".join(laptop.json(at, "search", "refund jobs")[0]["notes"]) for at in (root, clone, other)}
+    assert ("unchanged" in notes[root], "jobs.py is gone" in notes[clone], notes[other]) == (True, True, "")
+    assert (laptop.json(other, "verify"), laptop.json(clone, "verify")[0]["layer"]) == ([], "user")
