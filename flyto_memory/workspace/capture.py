@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import time
 from pathlib import Path
@@ -39,7 +40,7 @@ def keep_transcript(workspace: Workspace, session: str, messages: list[object]) 
     if not is_on(workspace.config):
         return ""
     make_home()
-    path = Path(flyto_home("transcripts", f"{revision_of(ascii(session).encode())[:32]}.json"))
+    path = _kept_at(session)
     write_json(path, {"messages": messages})
     for other in path.parent.iterdir():
         with contextlib.suppress(OSError):
@@ -53,3 +54,22 @@ def request_capture(workspace: Workspace, *, agent: str, session: str, transcrip
     if agent in _READABLE_AGENTS and transcript and is_on(workspace.config):
         payload = {"transcript": os.path.abspath(os.path.expanduser(transcript)), "session": session, "final": final}
         queue.request(workspace.folder, "capture", payload, cwd=workspace.cwd if workspace.project else None)
+
+
+def pass_over(workspace: Workspace, *, session: str, transcript: str, messages: object) -> None:
+    """For a turn that ended while the memory was off: keeps it from being captured once the memory is on again."""
+    from flyto_memory.editor.capture.transcript import read_transcript
+    from flyto_memory.workspace.background.capture_state import Cursor
+
+    if isinstance(messages, list):
+        transcript, data = str(_kept_at(session)), json.dumps({"messages": messages}).encode()
+    elif os.path.isfile(transcript := os.path.abspath(os.path.expanduser(transcript))):
+        data = Path(transcript).read_bytes()
+    else:
+        return
+    done = len(read_transcript(data, folder=workspace.folder).exchanges) if data else 0
+    Cursor(transcript, session, done).save(workspace.folder)
+
+
+def _kept_at(session: str) -> Path:
+    return Path(flyto_home("transcripts", f"{revision_of(ascii(session).encode())[:32]}.json"))

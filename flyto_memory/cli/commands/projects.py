@@ -17,8 +17,8 @@ from flyto_memory.cli.sync_report import confirm, say_result
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.home import OFF, is_session_off
 from flyto_memory.integrations.install.agents import AGENTS
-from flyto_memory.integrations.install.claude_projects import take_in
-from flyto_memory.integrations.install.setup import plan_setup, take_in_projects
+from flyto_memory.integrations.install.claude_projects import take_in, take_in_projects
+from flyto_memory.integrations.install.setup import plan_setup
 from flyto_memory.workspace.projects import listing, personal
 from flyto_memory.workspace.projects.branches import all_ties, name_of
 from flyto_memory.workspace.projects.sync_all import fetch_new_projects, sync_all

@@ -19,7 +19,8 @@ from flyto_memory.cli.parameters import json_option, layer_option
 from flyto_memory.cli.session import Session
 from flyto_memory.cli.sync_report import confirm, say_result
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, SyncConflict
-from flyto_memory.integrations.install.claude_projects import take_in
+from flyto_memory.folder.home import is_session_off
+from flyto_memory.integrations.install.claude_projects import take_in, take_in_projects, unknown_roots
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.takeover import ASIDE
 from flyto_memory.sync.policy import ConflictPolicy, Consent
@@ -129,6 +130,9 @@ def _run_all(session: Session, *, pull: bool, push: bool, as_json: bool) -> None
     from flyto_memory.cli.all_projects import say_all
     from flyto_memory.workspace.projects.sync_all import sync_all
 
+    copies = session.of_project().config["projects"].get("claude_memory") and not is_session_off()
+    for warning in take_in_projects(unknown_roots() if copies else ()):
+        complain("warning", warning)
     outcomes = sync_all(session.of_project(), pull=pull, push=push, prepare=take_in)
     if (first := next(outcomes, None)) is None:
         raise ConfigError("no project that is on has a remote; run flyto-memory setup URL")

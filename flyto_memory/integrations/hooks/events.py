@@ -180,6 +180,11 @@ class HookCall:
         if workspace.why_off:
             # The route tells the tool hooks, which then need not open the workspace to learn it.
             self._route.record(workspace)
+            if self._kind == STOP and workspace.config["model"]:
+                from flyto_memory.workspace.capture import pass_over
+
+                transcript, messages = self._field("transcript_path"), self._event.get("messages")
+                pass_over(workspace, session=self._session, transcript=transcript, messages=messages)
             return
         try:
             self.witness.record()

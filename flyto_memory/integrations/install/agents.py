@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from flyto_memory.folder.home import OFF
 from flyto_memory.integrations.agent_files.claude_settings import settings_paths
 from flyto_memory.integrations.agent_files.json_text import Keys
 from flyto_memory.integrations.agent_files.settings_file import SettingsFile
@@ -22,7 +23,7 @@ _SERVER_TABLES = {"codex": "mcp_servers", "opencode": "mcp"}
 _SERVER_EXTRAS: dict[str, dict[str, Any]] = {
     "claude-code": {"type": "stdio", "alwaysLoad": True},
     # Codex gives a server only the variables that it is told to.
-    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", "FLYTO_MEMORY_OFF", "SSH_AUTH_SOCK"]},
+    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", OFF, "SSH_AUTH_SOCK"]},
     "cursor": {"type": "stdio"},
     "opencode": {"type": "local"},
 }
@@ -110,6 +111,8 @@ def add_server(file: SettingsFile, agent: str, program: list[str], *, scoped: bo
         file.set(keys, server_entry(agent, words))
     for key, value in _command(agent, words).items():
         file.set([*keys, key], value)
+    if agent == "codex" and OFF not in (passed := file.get([*keys, "env_vars"], list) or []):
+        file.set([*keys, "env_vars"], [*passed, OFF])
     _set_scope(file, keys, agent, scoped)
 
 

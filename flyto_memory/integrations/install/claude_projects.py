@@ -8,42 +8,66 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from flyto_memory.config.file import same_folder
 from flyto_memory.core.authors import acting_as
+from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.folder.checkout import find_checkout
 from flyto_memory.folder.paths import Folder, flyto_home, make_home
 from flyto_memory.folder.scan import folder_signature
 from flyto_memory.folder.state import key_of, parse_json, read_json, write_json
 from flyto_memory.integrations.agent_files.claude_folder import claude_folder, claude_home, folders_with_key
 from flyto_memory.stores.inner import inner
+from flyto_memory.stores.projects import known_projects
+from flyto_memory.workspace.sync import driver_of
 from flyto_memory.workspace.workspace import Workspace
 
 _FIRST_LINES = 20
 
 
-def claude_roots() -> list[str]:
-    """The root of each project on this machine of which Claude Code has memories."""
-    pattern = os.path.join(glob.escape(claude_home()), "projects", "*", "memory")
-    places = (os.path.dirname(folder) for folder in sorted(glob.glob(pattern)) if glob.glob("*.md", root_dir=folder))
+def unknown_roots() -> list[str]:
+    """The root of each project of which Claude Code has memories, and which this machine has not recorded."""
+    known = {claude_folder(root) for root, _ in known_projects()}
+    folders = sorted(set(glob.glob(os.path.join(glob.escape(claude_home()), "projects", "*", "memory"))) - known)
+    places = (os.path.dirname(folder) for folder in folders if glob.glob("*.md", root_dir=folder))
     return [root for place in places for root in sorted(_writers(place))]
 
 
 def _writers(place: str) -> set[str]:
     """The projects that may have written in this folder of Claude Code's, whose name is the same for a-b and a/b."""
-    key, seen = os.path.basename(place), set()
+
+    def owners(directories: Iterable[str]) -> set[str]:
+        # Claude Code keeps a subfolder's memories with those of its repository.
+        roots = {find_checkout(directory).root for directory in directories}
+        return {root for root in roots if os.path.dirname(claude_folder(root)) == place}
+
+    possible = owners(folders_with_key(os.path.basename(place)))
+    return possible if len(possible) == 1 else owners(_started_in(place)) or possible
+
+
+def _started_in(place: str) -> Iterator[str]:
+    """The directory of each session whose transcript is in this folder."""
     for name in glob.glob("*.jsonl", root_dir=place):
         with contextlib.suppress(OSError), open(os.path.join(place, name), "rb") as file:
-            started_in = (parse_json(line).get("cwd") for line in islice(file, _FIRST_LINES))
-            if isinstance(cwd := next(filter(None, started_in), None), str) and os.path.isdir(cwd):
-                seen.add(find_checkout(cwd).root)
-    for candidates in (seen, folders_with_key(key)):
-        # Claude Code keeps a subfolder's memories with those of its repository.
-        roots = {root for root in candidates if find_checkout(root).root == root}
-        if roots := {root for root in roots if os.path.dirname(claude_folder(root)) == place}:
-            return roots
-    return set()
+            named = (parse_json(line).get("cwd") for line in islice(file, _FIRST_LINES))
+            if isinstance(cwd := next(filter(None, named), None), str) and os.path.isdir(cwd):
+                yield cwd
+
+
+def take_in_projects(roots: Iterable[str]) -> list[str]:
+    """Records these projects, and copies in Claude Code's memories of them. Returns any warnings."""
+    warnings = []
+    for root in roots:
+        try:
+            with contextlib.closing(Workspace(cwd=root, by_cwd=True)) as workspace:
+                assert workspace.project
+                workspace.project.record()
+                warnings += take_in(workspace)
+        except FlytoMemoryError as error:
+            warnings.append(f"Claude Code's memories of {root} were not copied: {error}")
+    return warnings
 
 
 def take_in(workspace: Workspace) -> list[str]:
@@ -64,7 +88,7 @@ def take_in(workspace: Workspace) -> list[str]:
     inside = inner(workspace.own)
     if inside.read_only:
         return []
-    if project.holds_folder or (inside.driver and inside.driver.shared):
+    if project.holds_folder or (inside.driver and driver_of(workspace.own).shared):
         return [f"other people would get the memories in {theirs}, so they were not copied; {advice}"]
     from flyto_memory.integrations.install.claude_memory import ClaudeMemory
     from flyto_memory.integrations.install.plan import InstallPlan

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from flyto_memory.config.edit import update_config
 from flyto_memory.config.file import load_config, same_folder
 from flyto_memory.folder.programs import find_program
 from flyto_memory.integrations.install.agents import AGENTS, places
-from flyto_memory.integrations.install.claude_projects import claude_roots, take_in
+from flyto_memory.integrations.install.claude_projects import unknown_roots
 from flyto_memory.integrations.install.installer import plan_install
 from flyto_memory.integrations.install.ledger import Ledger
 from flyto_memory.integrations.install.plan import InstallPlan, InstallStep
@@ -46,7 +45,7 @@ def installed_agents() -> list[str]:
 def plan_setup(workspace: Workspace, url: str | None, *, approve: bool = True) -> Setup:
     """Plans a set-up, writing nothing. Raises for a repository or a settings file that cannot be used."""
     here = workspace.project.checkout if workspace.project else None
-    roots = [*(root for root, _ in known_projects()), *claude_roots()]
+    roots = [*(root for root, _ in known_projects()), *unknown_roots()]
     roots += [here.root] if here and here.git and not same_folder(here.root, "~") else []
     setup = Setup([], {}, [root for root in dict.fromkeys(roots) if os.path.isdir(root)], [])
     if url is not None:
@@ -79,14 +78,3 @@ def _plan_repository(setup: Setup, url: str) -> None:
     setup.steps.append(InstallStep("" if url == earlier else words, run))
     if url != earlier and (others := [name for name in tips if name != USER and not name.startswith(PREFIX)]):
         setup.warnings.append(f"{shown} has other branches, such as {others[0]}; make sure that only you can read it")
-
-
-def take_in_projects(roots: list[str]) -> list[str]:
-    """Records these projects, and copies in Claude Code's memories of them. Returns any warnings."""
-    warnings = []
-    for root in roots:
-        with contextlib.closing(Workspace(cwd=root, by_cwd=True)) as workspace:
-            assert workspace.project
-            workspace.project.record()
-            warnings += take_in(workspace)
-    return warnings

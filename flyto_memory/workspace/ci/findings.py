@@ -83,7 +83,7 @@ def check(workspace: Workspace, source: Source, *, code: str | None = None, allo
 
 def _code_root(workspace: Workspace, source: Source) -> str | None:
     if named := load_config(source.folder)["freshness"].get("project"):
-        return os.path.realpath(os.path.expanduser(named))
+        return os.path.realpath(os.path.expanduser(str(named)))
     if workspace.project and source.folder == workspace.folder:
         return workspace.project.checkout.top
     for start in filter(None, (source.folder, workspace.cwd)):

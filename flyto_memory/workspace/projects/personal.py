@@ -17,8 +17,7 @@ from flyto_memory.sync.commits import records
 from flyto_memory.sync.commits.objects import Tree
 from flyto_memory.sync.git.adapter import EMBEDDED_BRANCH
 from flyto_memory.sync.git.addresses import checked_url
-from flyto_memory.sync.remote import without_credentials
-from flyto_memory.sync.remote_adapter import AUTHOR
+from flyto_memory.sync.remote import AUTHOR, without_credentials
 from flyto_memory.workspace.projects.branches import (
     PREFIX,
     USER,

@@ -1,13 +1,16 @@
 """`setup`, `projects`, `off` and `on`, and which folder a submodule or a work tree uses."""
 
+import asyncio
 import json
 import shutil
 import subprocess
 
+import mcp
 import pytest
 
 from flyto_memory.folder.checkout import repository_of
 from flyto_memory.integrations.hooks.route import shown_if_it_matters
+from flyto_memory.integrations.mcp_server import build_server
 from flyto_memory.workspace.projects.branches import branch_for
 from tests.sync.machines import bare, everything_in, git, note, refuse_pushes
 from tests.workspace.projects.people import computer  # noqa: F401 - a fixture
@@ -156,6 +159,32 @@ def test_off_stops_recall_tool_hooks_and_sync_until_on(laptop, remote):
     assert "5433" in laptop.hook(root, "UserPromptSubmit", prompt=prompt)
     laptop.run(root, "sync")
     assert "5433" in everything_in(remote)
+
+
+def test_turns_from_while_it_was_off_are_never_captured(laptop):
+    root, transcript, asked = laptop.project("shop"), laptop.home / "session.jsonl", laptop.home / "asked"
+    laptop.run(root, "config", "set", "model.command", json.dumps(["sh", "-c", f"cat >> {asked}; echo []"]))
+    for switch, words in (("off", "The hidden plan"), ("on", "The open plan")):
+        laptop.run(root, switch)
+        with transcript.open("a") as file:
+            for role in ("user", "assistant"):
+                message = {"role": role, "content": f"{words} is that we always ship on Fridays, remember that."}
+                print(json.dumps({"type": role, "sessionId": "s", "message": message}), file=file)
+        for event in ("Stop", "SessionEnd"):
+            laptop.hook(root, event, session_id="s", transcript_path=str(transcript))
+        laptop.work()
+    assert ("open plan" in asked.read_text(), "hidden plan" in asked.read_text()) == (True, False)
+
+
+def test_a_running_servers_tools_are_refused_while_it_is_off(store):
+    reasons = ["off", None]
+
+    async def save_twice():
+        async with mcp.Client(build_server(store, off=lambda: reasons.pop(0))) as client:
+            arguments = {"name": "Note", "description": "About it", "content": "text"}
+            return [((await client.call_tool("memory_save", arguments)).is_error, len(store.list())) for _ in "ab"]
+
+    assert asyncio.run(save_twice()) == [(True, 0), (False, 1)]
 
 
 def test_the_variable_turns_one_session_off(laptop, run, monkeypatch):
