@@ -31,5 +31,5 @@ def all_prints(data: bytes) -> set[str]:
 def added_prints(data: bytes, earlier: Iterable[bytes]) -> list[str]:
     """The prints of the file, and of the most telling lines that no `earlier` text had."""
     added = sorted(_lines(data).difference(*map(_lines, earlier)), key=lambda line: (-len(line), line))
-    telling = [line for line in added[:_MOST] if len(line) >= _TELLING] or added[:1]
+    telling = [line for line in added[:_MOST] if len(line) >= _TELLING] or added[:_MOST]
     return [whole_print(data), *map(key_of, telling)]
