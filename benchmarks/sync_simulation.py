@@ -4,8 +4,9 @@
 
 The machines write, rename, archive, erase, keep private memories and damage their headers. They go offline, race, get
 killed, are refused, purge, and lose or double their state. The operations come in rounds, each with a new remote and
-the next seed, which also picks the conflict policy; three rounds in four have a shared remote. Then one sync is killed
-before each of its steps. To run it on another release, put that release first on PYTHONPATH. It needs fork.
+the next seed, which also picks the conflict policy; three rounds in four have a shared remote. With --review the branch
+is marked, agents write too, and people approve and reject. Then one sync is killed before each of its steps.
+To run it on another release, put that release first on PYTHONPATH. It needs fork.
 """
 
 import argparse
@@ -30,12 +31,13 @@ def rounds(arguments):
     while left > 0:
         policy, shared = arguments.policy or POLICIES[seed % 4], seed // 4 % 4 != 3
         # Some find nothing to do, and those do not count.
-        operations = draw(2 * arguments.round, seed, arguments.without)
-        world = shown = play(operations, policy, shared, most=min(left, arguments.round))
+        operations = draw(2 * arguments.round, seed, arguments.without, reviewed=arguments.review)
+        terms = policy, shared, arguments.review
+        world = shown = play(operations, *terms, most=min(left, arguments.round))
         if world.ledger.faults:
             if arguments.shrink:
                 needed = operations[: world.operated]
-                shown = play(shrink(needed, policy, shared, world.ledger.faults[0][0]), policy, shared)
+                shown = play(shrink(needed, *terms, world.ledger.faults[0][0]), *terms)
             report(f"seed {seed}, {policy}", shown, with_log=arguments.shrink or arguments.log)
         left, seed = left - max(world.ledger.counts["operations"], 1), seed + 1
         print(f"{left:,} operations to go", file=sys.stderr, flush=True)
@@ -57,6 +59,7 @@ def main():
     parser.add_argument("--stride", type=int, default=1, help="kill at every Nth step only, or with 0 at none")
     parser.add_argument("--policy", choices=POLICIES, help="for every round")
     parser.add_argument("--without", choices=KINDS, action="append", default=[], help="leave out a kind of operation")
+    parser.add_argument("--review", action="store_true", help="mark the branch, and add agents and decisions")
     parser.add_argument("--log", action="store_true", help="print the operations of a round that fails")
     parser.add_argument("--shrink", action="store_true", help="print only those that it takes to fail")
     # A kill loses nothing that the kernel holds, so waiting for the disk would test nothing here.

@@ -75,11 +75,11 @@ class Machine:
     def conflicts(self):
         return json.loads(self.command("sync", "conflicts", "--json").out or "[]")
 
-    def join(self, remote, policy, *, shared):
+    def join(self, remote, policy, *, shared, review=False):
         # Nothing but the simulation may start a sync, or a run would not repeat.
         for arguments in (
             ["config", "set", "sync.pull", "never"],
-            ["sync", "init", remote, "--conflicts", policy, "--yes", *["--shared"] * shared],
+            ["sync", "init", remote, "--conflicts", policy, "--yes", *["--shared"] * shared, *["--review"] * review],
         ):
             done = self.command(*arguments)
             assert not done.code, done.err

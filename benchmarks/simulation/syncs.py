@@ -86,6 +86,8 @@ def run(world, machine, random, *, push=True, meanwhile=None, may_fail=False, tr
         for path, reason in withheld.items():
             changes.mend_withheld(world.hand(machine, random), path, reason)
         return run(world, machine, random, push=push, may_fail=may_fail, tries=tries - 1)
+    if world.reviewed:
+        ledger.holds(machine, [path for path, reason in result["reasons"].items() if "review" in reason])
     if not raced:
         ledger.synced(machine, machine.files(), started, pushed=push)
     return True
@@ -181,7 +183,8 @@ def resolve(world, machine, random):
 def refuse(world, machine, random):
     """The remote refuses a push for a word in it. Once the word is gone, the next sync must go through."""
     hand = world.hand(machine, random)
-    if not (path := hand.choose(private=False, own=True)):
+    # A file that waits for review is not pushed, so it cannot be refused.
+    if world.reviewed or not (path := hand.choose(private=False, own=True)):
         return None
     text, word = hand.files[path], hand.word(path)
     machine.write(path, f"{text}{word}\n")

@@ -9,14 +9,14 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from simulation import changes, syncs
+from simulation import changes, reviews, syncs
 from simulation.ledger import Ledger, note_in, words_in
 from simulation.machine import MEMORY_MD, Machine
 from simulation.remote import Remote
 
 MACHINES = 4
-# A new kind of operation needs only its function and its weight, in one of these two tables.
-WEIGHTS = changes.CHANGES | syncs.SYNCS
+# A new kind of operation needs only its function and its weight, in one of these tables.
+WEIGHTS = changes.CHANGES | syncs.SYNCS | reviews.REVIEWS
 KINDS = {function.__name__: function for function in WEIGHTS}
 
 
@@ -28,17 +28,18 @@ class Operation(NamedTuple):
     seed: int
 
 
-def draw(count, seed, without=()):
+def draw(count, seed, without=(), *, reviewed=False):
+    without = [*without, *(() if reviewed else (function.__name__ for function in reviews.REVIEWS))]
     random, kinds = Random(seed), [kind for kind in KINDS if kind not in without]
     chosen = random.choices(kinds, [WEIGHTS[KINDS[kind]] for kind in kinds], k=count)
     return [Operation(kind, random.randrange(MACHINES), random.getrandbits(32)) for kind in chosen]
 
 
 class World:
-    def __init__(self, root, policy, shared):
-        self.shared = shared
+    def __init__(self, root, policy, shared, reviewed):
+        self.shared, self.reviewed = shared, reviewed
         self.remote = Remote(root)
-        self.ledger = Ledger(self.remote)
+        self.ledger = (reviews.ReviewLedger if reviewed else Ledger)(self.remote)
         self.machines = [Machine(number, root) for number in range(MACHINES)]
         self.log = []
         self.operated = 0
@@ -48,7 +49,7 @@ class World:
                 name = f"Topic {next(self.ledger.clock)}"
                 self.say(f"{machine}: create, before it joins")
                 changes.create(self.hand(machine, Random(0)), own=own, name=name)
-            machine.join(self.remote.path, policy, shared=shared)
+            machine.join(self.remote.path, policy, shared=shared, review=reviewed and machine.number == 0)
             self.ledger.inspect_remote(machine)
             self.ledger.synced(machine, machine.files(), next(self.ledger.clock), pushed=True)
 
@@ -69,7 +70,7 @@ class World:
     def operate(self, operation):
         function, machine, random = KINDS[operation.kind], self.machines[operation.machine], Random(operation.seed)
         place, self.operated = len(self.log), self.operated + 1
-        said = function(self.hand(machine, random)) if function in changes.CHANGES else function(self, machine, random)
+        said = function(self, machine, random) if function in syncs.SYNCS else function(self.hand(machine, random))
         if said is not None:
             self.log.insert(place, f"{machine}: {operation.kind} {said}".strip())
             self.ledger.counts[operation.kind] += 1
@@ -95,6 +96,10 @@ class World:
             self.ledger.counts["steps killed in turn"] += 1
 
     def conclude(self):
+        for machine in self.machines if self.reviewed else ():
+            self.say(f"{machine}: sync, and approve what waits")
+            syncs.run(self, machine, Random(machine.number))
+            reviews.approve(self.hand(machine, Random(0)), everything=True)
         for machine in [*self.machines, *self.machines[:-1]]:
             self.say(f"{machine}: sync, to end the round")
             syncs.run(self, machine, Random(machine.number))
@@ -103,16 +108,16 @@ class World:
 
 
 @contextlib.contextmanager
-def new_world(policy, shared):
+def new_world(policy, shared, reviewed=False):
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(HOME=scratch, FLYTO_HOME=os.path.join(scratch, "home"), GIT_CONFIG_NOSYSTEM="1")
         Path(scratch, ".gitconfig").write_text("[core]\nfsync = none\n")
-        yield World(Path(scratch), policy, shared)
+        yield World(Path(scratch), policy, shared, reviewed)
 
 
-def play(operations, policy, shared, *, most=None):
+def play(operations, policy, shared, reviewed, *, most=None):
     """Plays a round until its first fault, or until `most` operations have found something to do."""
-    with new_world(policy, shared) as world:
+    with new_world(policy, shared, reviewed) as world:
         done = 0
         for operation in operations:
             if world.ledger.faults or done == most:
@@ -124,12 +129,12 @@ def play(operations, policy, shared, *, most=None):
     return world
 
 
-def shrink(operations, policy, shared, invariant):
+def shrink(operations, policy, shared, reviewed, invariant):
     """Leaves out ever smaller runs of operations, as long as the round still breaks that invariant."""
     size = len(operations)
     while size := size // 2:
         for start in reversed(range(0, len(operations), size)):
             shorter = operations[:start] + operations[start + size :]
-            if invariant in dict(play(shorter, policy, shared).ledger.faults):
+            if invariant in dict(play(shorter, policy, shared, reviewed).ledger.faults):
                 operations = shorter
     return operations

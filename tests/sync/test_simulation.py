@@ -26,6 +26,12 @@ def test_four_machines_leak_and_lose_nothing(seed):
     assert "60 operations, 0 faults" in done.stdout and "steps killed in turn" in done.stdout
 
 
+def test_no_unapproved_text_leaves_a_marked_branch():
+    done = simulate("--review", "--operations=80", "--stride=0", "--seed=2", "--log")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(word in done.stdout for word in ("0 faults", "held for review", "approve", "reject"))
+
+
 def test_it_finds_the_leaks_of_the_first_release():
     env = {**os.environ, "PYTHONPATH": str(released.source())}
     done = simulate("--operations=60", "--stride=0", "--seed=2", "--without=purge", env=env)

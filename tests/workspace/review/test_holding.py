@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from flyto_memory import Rename, capture
+from flyto_memory import Rename, Turn, capture
 from flyto_memory.core.authors import acting_as
 from flyto_memory.testing import ScriptedModel
 from tests.sync.machines import everything_in, git
@@ -32,10 +32,10 @@ def rename(who):
 
 
 def captures(who):
-    change = {"action": "add", "name": "Shortcut", "description": "About it", "type": "project", "content": BAD}
+    change = {"op": "add", "name": "Shortcut", "description": "About it", "type": "project", "content": BAD}
     with who.workspace() as workspace:
         model = ScriptedModel(json.dumps({"changes": [change]}))
-        assert not capture(workspace.store, model, [("user", "Remember the shortcut"), ("assistant", "I will")]).failed
+        assert not capture(workspace.store, model, [Turn("Remember the shortcut", "I will")]).failed
 
 
 WAYS = {
