@@ -33,7 +33,8 @@ class Member:
         )
         self._run("git", "clone", "--quiet", str(root / "shop.git"), ".")
         # Only the commands below sync, so the story is the same each time.
-        self._run(sys.executable, "-m", "flyto_memory", "config", "set", "sync.pull", "never")
+        (root / name / ".flyto").mkdir(mode=0o700)
+        (root / name / ".flyto" / "config.toml").write_text('[sync]\npull = "never"\n')
 
     def _run(self, *command: str) -> str:
         done = subprocess.run(

@@ -3,6 +3,8 @@
 12. No push holds an agent's text that no person has approved, and nothing but an agent's change waits.
 """
 
+import subprocess
+
 from simulation import changes
 from simulation.ledger import EDIT, MOVE, REMOVE, Ledger, note_in, words_in
 from simulation.machine import MEMORY_MD
@@ -28,13 +30,26 @@ class ReviewLedger(Ledger):
         self._waiting[machine] = paths
         self.counts["held for review"] += len(paths)
         for path, text in machine.files().items():
-            if path in paths and (machine, note_in(path, text)) not in self._by_agents:
+            if path not in paths:
+                continue
+            if (machine, note := note_in(path, text)) not in self._by_agents:
                 self.fault(12, f"{path} waits for review on {machine}, though no agent changed it")
+            # Changes pile up while a file waits, and a memory that is moved and mostly rewritten counts as new.
+            kinds = [deed.kind for deed in self._did(note, MOVE, EDIT) if deed.machine == machine.number]
+            if MOVE in kinds and kinds.count(EDIT) > 3:
+                self._unsure.add(note)
 
     def inspect_remote(self, machine):
         super().inspect_remote(machine)
         for word in sorted(self._published & self._unapproved):
             self.fault(12, f"{machine} sent {word} of {self._notes[word]}, which nobody has approved")
+
+    def purged(self, machine, files, others):
+        """The branch keeps its own version of each file that waits on the purger's machine."""
+        if self._waiting.get(machine):
+            command = ["git", "-C", self.remote.path, "grep", "-h", "", "main", "--", "*.md"]
+            files = {**files, "the branch": subprocess.run(command, capture_output=True, text=True).stdout}
+        super().purged(machine, files, others)
 
     def synced(self, machine, files, started, *, pushed):
         """A file that waits has neither left nor been updated, so such a sync tells no machine all of another."""

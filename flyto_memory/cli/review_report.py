@@ -28,8 +28,8 @@ def title_of(item: Waiting) -> str:
 
 
 def say_waiting(item: Waiting) -> None:
-    by = f" by {item.author}" if any(item.author) else ""
-    say(line(f"{item.id}  {title_of(item)}: {item.action}{by}, {item.time.astimezone():%Y-%m-%d %H:%M}"))
+    by = f" by {line(str(item.author))}" if any(item.author) else ""
+    say(f"{item.id}  {title_of(item)}: {item.action}{by}, {item.time.astimezone():%Y-%m-%d %H:%M}")
     for text in filter(None, [item.kind == PROPOSAL and f"branch {item.branch}", item.note]):
         say(f"  {line(str(text))}")
     say_diff(diff_of(item.files))

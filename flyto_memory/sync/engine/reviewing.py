@@ -96,6 +96,14 @@ class Reviewing:
             bases[MEMORY_MD] = with_private_lines(bases[MEMORY_MD] or b"", survey.memory_md, survey.private) or None
         return bases
 
+    def _accepted(self, texts: dict[str, bytes | None]) -> dict[str, bytes | None]:
+        """Each file's text without the changes that the book knows of."""
+        items = self._items
+        return {
+            path: (item.before and item.before.data) if (item := items.get(path)) else data
+            for path, data in texts.items()
+        }
+
     def _is_cleared(self, data: bytes | None) -> bool:
         return data is not None and self._book.verdict(whole_print(data))[0] == CLEARED
 
@@ -107,10 +115,7 @@ class Reviewing:
         theirs = objects.tree(state.tip)
         # Whoever marks a branch could have sent anything until now.
         marking = consent.review and records.REVIEW not in theirs
-        accepted = {
-            path: (item.before and item.before.data) if (item := self._items.get(path)) else data
-            for path, data in texts.items()
-        }
+        accepted = self._accepted(texts)
         vouched = by_a_person(self._book.folder, bases, accepted)
         for path, data in accepted.items():
             if path in vouched or self._is_cleared(data):
@@ -132,8 +137,10 @@ class Reviewing:
     def _find_by_prints(self, texts: dict[str, bytes | None], bases: dict[str, bytes | None]) -> None:
         """Adds the files that have an agent's text though no agent wrote them: it was moved, copied or restored."""
         book, waiting = self._book, self._items | self._found
-        others = {path: data for path, data in texts.items() if data and path not in waiting}
-        if not others:
+        # What an item takes for accepted may have come that way too, and its diff would hide it.
+        if not (
+            others := {path: data for path, data in self._accepted(texts).items() if data and path not in self._found}
+        ):
             return
         sources = {digest: item for item in waiting.values() for digest in item.prints}
 
@@ -142,6 +149,8 @@ class Reviewing:
             return verdict == SUSPECT or (digest in sources and verdict != CLEARED)
 
         hits = {path: set(filter(is_agents, all_prints(data))) for path, data in others.items()}
+        for path in hits.keys() & waiting.keys():
+            hits[path].difference_update(waiting[path].prints)
         hits = {path: prints for path, prints in hits.items() if prints and not self._is_cleared(others[path])}
         public = set().union(*map(all_prints, filter(None, bases.values()))) if hits else set()
         for path, found in hits.items():
@@ -150,9 +159,8 @@ class Reviewing:
                 agents = {*(book.verdict(digest)[1] for digest in prints), *(item.agent for item in origins)}
                 # Its first file is gone, so it was moved.
                 links = {key_of(item.path) for item in origins if texts.get(item.path, b"") is None}
-                self._found[path] = Item(
-                    path, sorted(agents - {""}), time.time(), known=False, prints=prints, links=sorted(links)
-                )
+                item = waiting.get(path) or Item(path, sorted(agents - {""}), time.time(), links=sorted(links))
+                self._found[path] = replace(item, before=None, known=False, prints=[*item.prints, *prints])
 
     def _sent_already(self, survey: Survey) -> list[str]:
         """The changes that left before the branch was marked. They do not wait."""

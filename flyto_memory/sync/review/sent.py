@@ -20,7 +20,8 @@ def sent_from(engine: Engine) -> list[dict[str, Any]]:
     found = read_json(_sent_file(engine)).get("sent")
     kinds = {"branch": str, "head": str, "base": str, "files": dict, "names": list, "status": str, "time": float}
     rows = [row for row in found if isinstance(row, dict)] if isinstance(found, list) else []
-    return [row for row in rows if all(isinstance(row.get(key), kind) for key, kind in kinds.items())]
+    rows = [row for row in rows if all(isinstance(row.get(key), kind) for key, kind in kinds.items())]
+    return [row for row in rows if 0 <= row["time"] < 2**33]
 
 
 def _sent_file(engine: Engine) -> str:

@@ -108,7 +108,7 @@ def as_shown(workspace: Workspace, items: Sequence[Waiting], *, everything: bool
     After a list was shown, `everything` means all that was on it, and not what has come since.
     """
     shown = {name: Book(inner(store).folder).shown for name, store in workspace.layers().items()}
-    seen = [(item, {shown[item.layer].get(key) for key in _keys(item)} - {None}) for item in items]
+    seen = [(item, {str(shown[item.layer].get(key, "")) for key in _keys(item)} - {""}) for item in items]
     for item, ids in seen:
         if ids - {item.id}:
             raise unreviewed.changed_since(item)

@@ -99,6 +99,10 @@ LATER = {
     "a hand edit": lambda who: by_hand(who, "queue.md"),
     "a hand move": lambda who: by_hand(who, "moved.md"),
     "a hand copy": lambda who: by_hand(who, "copy.md", keep=True),
+    "a hand copy that the agent edits": lambda who: (
+        by_hand(who, "copy.md", keep=True),
+        who.tool("edit", name="Moved", old_string="a line", new_string="more"),
+    ),
     "a save": lambda who: who("save", "Queue", "--tag", "jobs"),
     "a rename": lambda who: who("rename", "Queue", "Jobs"),
     "archiving": lambda who: who("archive", "Queue"),
@@ -137,8 +141,8 @@ def test_a_teammates_clashing_edit_makes_no_record_of_it(lead, mate, remote, pol
 
 
 def test_an_agent_cannot_release_private_memories_by_editing_their_type(lead, remote):
-    lead("types", "add", "diary", "--scope", "private", "-d", "Mine alone")
-    lead("save", "Monday", "-t", "diary", "-d", "A day", "An unvetted thought.")
+    lead("types", "add", "diary", "--scope", "private", "--layer", "project", "-d", "Mine alone")
+    lead("save", "Monday", "--layer", "project", "-t", "diary", "-d", "A day", "An unvetted thought.")
     lead("sync")
     lead.agent_writes(".types/diary.md", (lead.folder / ".types/diary.md").read_text().replace("private", "team"))
     assert_held(lead, remote)
