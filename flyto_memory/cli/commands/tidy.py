@@ -76,7 +76,7 @@ def tidy_command(
     elif receipt.paths:
         say_receipt(f"Applied as batch {receipt.batch}; flyto-memory undo reverts it", receipt)
     else:
-        say_receipt("Nothing to tidy" + " by itself; the above is yours to judge" * bool(found), receipt)
+        say_receipt("Nothing was changed; these need your judgement" if found else "Nothing to tidy", receipt)
 
 
 def _say_findings(found: Sequence[Finding], mask: Mask) -> None:
