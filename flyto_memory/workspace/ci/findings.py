@@ -91,7 +91,9 @@ def _code_root(workspace: Workspace, source: Source) -> str | None:
         is_memories = is_memory_branch(checkout.top) or (source.folder and same_folder(checkout.top, source.folder))
         if checkout.git and not is_memories:
             return checkout.top
-    return None
+    # A build may unpack the code without its .git.
+    here = os.path.realpath(workspace.cwd)
+    return here if os.path.realpath(source.folder or "").startswith(os.path.join(here, "")) else None
 
 
 def _outside(workspace: Workspace, source: Source) -> list[FileStore]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, NotFound, SyncError
 from flyto_memory.core.escaping import one_line
+from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.core.names import MEMORY_MD, STATE, check_relative, is_stored
 from flyto_memory.folder.checkout import EMBEDDED_BRANCH, find_checkout
 from flyto_memory.folder.git import ask_git
@@ -51,8 +52,12 @@ def find_sources(workspace: Workspace) -> list[Source]:
 
 
 def is_memory_branch(top: str) -> bool:
-    """Whether this work tree is a checkout of a branch of memories, which has no code."""
-    return os.path.isfile(os.path.join(top, records.FORMAT))
+    """Whether this work tree holds memories and no code: it is of a synced branch, or has a generated MEMORY.md."""
+    if os.path.isfile(os.path.join(top, records.FORMAT)):
+        return True
+    with contextlib.suppress(FlytoMemoryError):
+        return bool((file := Folder(top).read(MEMORY_MD)) and hand_bytes(file.data) != file.data)
+    return False
 
 
 def copy_folder(folder: str, to: str) -> None:

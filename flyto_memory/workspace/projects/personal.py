@@ -99,13 +99,13 @@ def user_folder() -> str:
 
 def without_a_folder(tips: Mapping[str, str]) -> list[Tie]:
     """A tie, not yet saved, for each project's branch that no folder on this machine syncs with."""
-    taken = {
-        tie.branch
-        for tie in all_ties()
-        if (tie.sure or (tie.checkouts and not tie.goes_by_name))
-        and os.path.isdir(tie.folder)
-        and not _has_own_sync(tie.folder)
-    }
+
+    def has_it(tie: Tie) -> bool:
+        # A folder that left the branch for a remote of its own took the memories along.
+        waits = tie.checkouts and not tie.goes_by_name and not _has_own_sync(tie.folder)
+        return bool((tie.sure or waits) and os.path.isdir(tie.folder))
+
+    taken = {tie.branch for tie in all_ties() if has_it(tie)}
     missing = sorted(branch for branch in tips.keys() - taken if branch.startswith(PREFIX))
     return [Tie(_folder_for(branch), branch, {}, []) for branch in missing]
 

@@ -1,6 +1,7 @@
 """`check` fails a build for each of its five faults, with no set-up."""
 
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,13 @@ def test_changed_code_and_an_example_of_markers_pass(ci):
     (root / "memory" / "note.md").write_text(text)
     assert [(one["kind"], one["error"]) for one in machine.json(root, "check")] == [("evidence", False)]
     assert "not a folder" in machine.run(root, "check", "memroy", code=1).stderr
+
+
+def test_cited_code_is_checked_in_a_build_with_no_git_folder(ci):
+    machine, root = ci
+    shutil.rmtree(root / ".git")
+    (root / "memory" / "note.md").write_text(FAULTS["evidence"][0])
+    assert "`refund` is gone" in machine.run(root, "check", "memory", code=1).stdout
 
 
 def test_the_example_job_checks_the_teams_branch_against_the_code(computer, tmp_path, monkeypatch):  # noqa: F811

@@ -181,10 +181,12 @@ def test_a_running_servers_tools_are_refused_while_it_is_off(store):
 
     async def save_twice():
         async with mcp.Client(build_server(store, off=lambda: reasons.pop(0))) as client:
-            arguments = {"name": "Note", "description": "About it", "content": "text"}
-            return [((await client.call_tool("memory_save", arguments)).is_error, len(store.list())) for _ in "ab"]
+            arguments = {"name": "Note", "description": "About it", "content": "Refunds go before invoices."}
+            return [((await client.call_tool("memory_save", arguments)).content[0].text, store.list()) for _ in "ab"]
 
-    assert asyncio.run(save_twice()) == [(True, 0), (False, 1)]
+    refused, taken = asyncio.run(save_twice())
+    assert ("turned the memory off" in refused[0], refused[1]) == (True, [])
+    assert len(taken[1]) == 1, taken
 
 
 def test_the_variable_turns_one_session_off(laptop, run, monkeypatch):
