@@ -18,7 +18,7 @@ PREAMBLE = (
 _TOP, _BOTTOM = f"{OPEN}\n{PREAMBLE}\n", CLOSE
 _POINTERS = "<memory-pointers>\nPerhaps related; memory_read opens one:\n{}</memory-pointers>\n"
 _EXTERNAL = "<memory-external>\n{}\n</memory-external>\n"
-_NEAR = 3
+NEAR = 3
 _LEAST_BODY = 280
 _POINTED = "pointer:"
 
@@ -35,7 +35,7 @@ def gather(
     store: Store, prompt: str, shown: MutableSet[str], limit: int, recent_tools: Sequence[str] = ()
 ) -> tuple[list[Match], list[Match]]:
     """The relevant memories and the near misses that have not been shown."""
-    matches, near = inner(store).recollect(prompt, limit=limit, near=_NEAR, exclude=shown, recent_tools=recent_tools)
+    matches, near = inner(store).recollect(prompt, limit=limit, near=NEAR, exclude=shown, recent_tools=recent_tools)
     return [m for m in matches if version_of(m.entry) not in shown], near
 
 
@@ -75,7 +75,7 @@ def _pointers(matches: list[Match], shown: MutableSet[str], mask: Mask, room: in
         key = _POINTED + version_of(match.entry)
         if key not in shown:
             line = pointer(match.entry, mask) + "\n"
-            if len(keys) == _NEAR or size(_POINTERS.format(lines + line)) > room:
+            if len(keys) == NEAR or size(_POINTERS.format(lines + line)) > room:
                 break
             lines += line
             keys[key] = match

@@ -17,7 +17,7 @@ from flyto_memory.cli.session import Session
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Set up": {"projects": ("setup", "projects", "off", "on")},
     "Write": {"write": ("save", "edit", "rename", "archive", "restore", "delete")},
-    "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status", "activity")},
+    "Read": {"read": ("list", "show"), "find": ("search", "recall"), "status": ("status", "activity"), "ui": ("ui",)},
     "Care": {
         "history": ("history", "undo", "backup"),
         "checks": ("index", "verify", "doctor", "check"),

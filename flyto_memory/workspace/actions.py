@@ -1,9 +1,10 @@
-"""Recall for what a person describes on the command line: an action, or a change under review."""
+"""Recall for what a person describes, an action or a change under review, and the words that explain one."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from flyto_memory.core.entry import Match
 from flyto_memory.core.errors import NotFound
@@ -12,6 +13,29 @@ from flyto_memory.folder.git import ask_git
 from flyto_memory.recall.actions.action import Action
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.workspace import Workspace
+
+_REASONS = {
+    "match": "it matches",
+    "file": "it is about a file that the prompt names",
+    "selected": "the selector chose it",
+    "not_selected": "the selector did not choose it",
+    "over_limit": "better ones filled the limit",
+    "low_score": "its score is under the minimum",
+    "zero_score": "the scorer gave it 0",
+    "weak_evidence": "too little evidence to show it unasked",
+    "small_talk": "the prompt is small talk",
+    "shadowed": "a nearer layer has a memory of this name",
+    "expired": "it has expired",
+    "filtered": "it does not pass the filters",
+}
+
+
+def explanation(candidate: Mapping[str, Any]) -> str:
+    """Why a candidate in the trace of a search or a recall was kept or dropped."""
+    reason, evidence = candidate["reason"], candidate["evidence"]
+    # Rounded down, or one that just fell short would seem to have had enough.
+    figure = "" if evidence is None else f" (evidence {int(evidence * 100) / 100:.2f}, needs 1)"
+    return f"{_REASONS.get(reason, reason)}{figure}"
 
 
 def recall_action(workspace: Workspace, command: str, paths: Sequence[str], output: str, limit: int) -> list[Match]:

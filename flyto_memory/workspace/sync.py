@@ -116,12 +116,18 @@ def run_job(workspace: Workspace, payload: Mapping[str, Any]) -> None:
         store_of(workspace, payload.get("folder", workspace.folder)).sync()
 
 
-def status_facts(workspace: Workspace) -> dict[str, Any]:
-    """What `status` shows of each remote, with no network. The keys of other layers start with the layer's name."""
+def layer_facts(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """How each layer stands with its remote, with no network."""
     from flyto_memory.workspace.remotes import describe
 
+    stores = synced_layers(workspace).items()
+    return {name: describe(inner(store).disk, driver_of(store).table) for name, store in stores}
+
+
+def status_facts(workspace: Workspace) -> dict[str, Any]:
+    """The `layer_facts` as `status` shows them. The keys of other layers start with the layer's name."""
     return {
         key if name == "project" else f"{name}_{key}": value
-        for name, store in synced_layers(workspace).items()
-        for key, value in describe(inner(store).disk, driver_of(store).table).items()
+        for name, facts in layer_facts(workspace).items()
+        for key, value in facts.items()
     }

@@ -19,21 +19,8 @@ from flyto_memory.cli.session import Session
 from flyto_memory.core.entry import Match, entry_to_json
 from flyto_memory.core.events import Event
 from flyto_memory.stores.inner import Mask, inner
+from flyto_memory.workspace.actions import explanation
 
-_REASONS = {
-    "match": "it matches",
-    "file": "it is about a file that the prompt names",
-    "selected": "the selector chose it",
-    "not_selected": "the selector did not choose it",
-    "over_limit": "better ones filled the limit",
-    "low_score": "its score is under the minimum",
-    "zero_score": "the scorer gave it 0",
-    "weak_evidence": "too little evidence to show it unasked",
-    "small_talk": "the prompt is small talk",
-    "shadowed": "a nearer layer has a memory of this name",
-    "expired": "it has expired",
-    "filtered": "it does not pass the filters",
-}
 _MOST_DROPPED = 5
 _explain_option = click.option("--explain", is_flag=True, help="Also say why these were kept, and others not.")
 
@@ -223,9 +210,7 @@ def _say_trace(events: Sequence[Event], matches: Sequence[Match], mask: Mask, be
             if dropped.total() > _MOST_DROPPED and dropped[data["reason"]] > 1:
                 continue
         place = mask(": ".join(filter(None, (data["layer"], data["path"]))))
-        # Rounded down, or one that just fell short would seem to have had enough.
-        evidence = "" if data["evidence"] is None else f" (evidence {int(data['evidence'] * 100) / 100:.2f}, needs 1)"
-        why = [_REASONS.get(data["reason"], data["reason"]) + evidence, *matched.get((data["layer"], data["path"]), ())]
+        why = [explanation(data), *matched.get((data["layer"], data["path"]), ())]
         rows.append(("kept" if data["kept"] else "dropped", f"score {data['score']:.2f}", place, "; ".join(why)))
     if not rows:
         complain("note", "there were no candidates: no memory holds a telling word of that text")

@@ -37,29 +37,28 @@ def listed(
     **filters: Any,
 ) -> list[Row]:
     """The memories of every layer or of one, newest first or as `sort` says. `filters` are those of `Store.list`."""
-
-    def fits(entry: Entry) -> bool:
-        if entry.updated and (
-            (newer_than and entry.updated < newer_than) or (older_than and entry.updated >= older_than)
-        ):
-            return False
-        # `import` also means `import:mem0`.
-        return not source or f"{fold(entry.source or _NO_SOURCE)}:".startswith(f"{fold(source)}:")
-
     if layer:
         found = [(layer, entry) for entry in workspace.layer(layer).list(**filters)]
     else:
         found = inner(workspace.layered).listed(**filters)
-    rows = [Row(at, entry) for at, entry in found if fits(entry)]
+    rows = [Row(at, entry) for at, entry in found if fits(entry, source, newer_than, older_than)]
     if sort == "use":
         used = {at: uses(workspace.layer(at)) for at in {row.layer for row in rows}}
         rows = [row._replace(use=used[row.layer].get(row.entry.path or "", Use(0, None))) for row in rows]
-        return sorted(rows, key=_how_used, reverse=True)
+        return sorted(rows, key=lambda row: how_used(row.use), reverse=True)
     return sorted(rows, key=lambda row: fold(row.entry.name)) if sort == "name" else rows
 
 
-def _how_used(row: Row) -> tuple[int, float]:
-    count, last = row.use or (0, None)
+def fits(entry: Entry, source: str | None, newer_than: datetime | None, older_than: datetime | None) -> bool:
+    if entry.updated and ((newer_than and entry.updated < newer_than) or (older_than and entry.updated >= older_than)):
+        return False
+    # `import` also means `import:mem0`.
+    return not source or f"{fold(entry.source or _NO_SOURCE)}:".startswith(f"{fold(source)}:")
+
+
+def how_used(use: Use | None) -> tuple[int, float]:
+    """The key that sorts by use."""
+    count, last = use or (0, None)
     return count, last.timestamp() if last else 0
 
 

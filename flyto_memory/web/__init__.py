@@ -1,0 +1,1 @@
+"""The local page of `flyto-memory ui`: screens rendered on the server over the functions of `workspace`."""
