@@ -12,6 +12,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from flyto_memory.core.markdown.links import Link, find_links
+from flyto_memory.sync.merge.files import has_markers
 from flyto_memory.web.templating import visible
 
 _OUTSIDE = re.compile(r"(?i)(https?://|mailto:)\S")
@@ -22,7 +23,8 @@ _MOST_CHARS = 200_000
 
 def to_html(text: str, path: str, address_of: Callable[[Link], str | None]) -> Markup:
     """`text` is the masked body of the file at `path`. `address_of` a link to another memory is None if it is dead."""
-    if len(text) > _MOST_CHARS:
+    # As markdown, the markers of a conflict would turn into a heading and a quotation.
+    if len(text) > _MOST_CHARS or has_markers(text.encode(errors="replace")):
         return Markup('<pre class="plain">%s</pre>') % visible(text)
     return Markup(visible(_PARSER.render(text, {"path": path, "address_of": address_of, "closers": []})))
 

@@ -23,6 +23,7 @@ _REASONS = {
     "low_score": "its score is under the minimum",
     "zero_score": "the scorer gave it 0",
     "weak_evidence": "too little evidence to show it unasked",
+    "near_miss": "it just missed, and gets a pointer if there is room",
     "small_talk": "the prompt is small talk",
     "shadowed": "a nearer layer has a memory of this name",
     "expired": "it has expired",

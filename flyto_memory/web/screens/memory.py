@@ -7,6 +7,7 @@ from starlette.responses import Response
 from flyto_memory.core.entry import is_expired
 from flyto_memory.core.markdown.links import Link
 from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES
+from flyto_memory.sync.merge.files import has_markers
 from flyto_memory.web.markdown import to_html
 from flyto_memory.web.page import Page
 from flyto_memory.web.screens import editing, history
@@ -38,6 +39,7 @@ def show(page: Page) -> Response:
         "memory.html",
         row=row,
         is_archived=is_archived,
+        is_in_conflict=has_markers(entry.content.encode(errors="replace")),
         is_expired=is_expired(entry, page.shelf.now()),
         hidden_by=None if is_archived or nearest.get(entry.name) == layer else nearest.get(entry.name),
         body=to_html(page.shown(entry.content), home, address_of) if versions is None else None,

@@ -84,8 +84,8 @@ class Inbox:
         """How many things await a decision, which tidy's findings do not. Unless `fresh`, it may be seconds old."""
         counted = self._counted
         if fresh or counted is None or time.monotonic() - counted[0] > _RECOUNT_SECONDS:
-            troubles = [each for each in find_trouble(self._workspace) if each.kind in ("conflict", "held")]
-            counted = self._counted = time.monotonic(), len(self._waiting()) + len(troubles)
+            troubles = (each.kind in ("conflict", "held") for each in find_trouble(self._workspace, thorough=True))
+            counted = self._counted = time.monotonic(), len(self._waiting()) + sum(troubles)
         return counted[1]
 
     def _waiting(self) -> list[Waiting]:
