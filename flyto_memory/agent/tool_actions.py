@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from flyto_memory.agent.masked_text import MaskedText
 from flyto_memory.agent.render import Card, as_line, as_shown, opening_tag, pointer, version_of
+from flyto_memory.agent.showing import note_shown
 from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry, Match
@@ -51,6 +52,7 @@ class ToolActions:
             matches = self._store.search(query, limit=limit)
         else:
             matches = [Match(entry, 0.0) for entry in self._inside.newest(limit=limit)]
+        note_shown(matches, pointers=True)
         found = (f"{opening_tag(m, self._mask)}{as_line(m.excerpt, self._mask, 400)}</memory>" for m in matches)
         return "\n".join(found) or "No memory matches. Other words may find one."
 
@@ -68,6 +70,7 @@ class ToolActions:
         elif not offset:
             self._half_read.add(version_of(entry))
         self._inside.mark_used([entry])
+        note_shown([Match(entry, 1.0, reasons=("asked for by name",))], pointers=bool(offset))
         part = text[offset:end].removesuffix("\n")
         return f"{tag}\n{part}\n</memory>{more}"
 

@@ -3,6 +3,8 @@
 import json
 
 from flyto_memory import Entry, FileStore
+from flyto_memory.folder.activity import log
+from flyto_memory.folder.paths import Folder
 from tests.agents import model
 from tests.agents.drivers import UNRELATED
 from tests.agents.model import Call
@@ -74,6 +76,9 @@ def test_a_held_command_a_file_an_error_and_the_agents_own_write(agent):
     assert seen == ["00000", "10000", "10000", "11000", "11100", "11110", "11111"]
     assert existed == [False, True, False]
     assert requests[-1].count(BY_FILE, BY_ERROR) == [1, 1]
+    assert requests[-1].count("flyto-memory: recalled") == [0]
+    lines = [line for line in log.read(Folder(agent.folder)) if line.agent == agent.name]
+    assert [item.name for line in lines for item in line.items] == ["Greeting", "Pool", "Case", "Stamps"]
     with FileStore(agent.folder) as store:
         assert store.history(limit=1)[0].action == f"edit by {agent.name}"
         assert store.get("Greeting").refs[0].startswith("src/app.py@")

@@ -57,7 +57,7 @@ def test_tidy_applies_the_plan_that_it_showed_with_no_second_call(run, model, st
 def test_team_layer_of_any_project_does_not_age(run, folder, unused, tmp_path):
     assert "archive old.md: unused for 100 days" in run("--dir", folder, "tidy", "--if-due").stdout
     update_config("layers", {"team": str(folder)}, str(tmp_path / "another"))
-    assert run("--dir", folder, "tidy").stdout == "Nothing to tidy\n"
+    assert run("--dir", folder, "tidy").stdout.endswith("Nothing was changed; these need your judgement\n")
     assert run("--dir", folder, "tidy", "--if-due").stdout == "Tidy is not due\n"
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from flyto_memory import Entry, FileStore, InvalidEntry
+from flyto_memory import Entry, FileStore, InvalidEntry, Turn, capture
 from flyto_memory.folder.activity import log
 from flyto_memory.integrations.hooks.events import HookCall
 from flyto_memory.integrations.hooks.tools import ToolHook
 from flyto_memory.stores.inner import inner
+from flyto_memory.testing import ScriptedModel
 from flyto_memory.workspace.activity.reading import activity, by_day, moment_of
 from flyto_memory.workspace.workspace import Workspace
 from tests.in_process import command
@@ -114,8 +115,17 @@ def test_the_mcp_tools_are_recorded_under_the_clients_name(memory, home):
     rows = [row for row in command("activity", "--json").json if row["agent"] == "some-agent" and row["memories"]]
     assert [(row["kind"], row["memories"][0]["name"], row["memories"][0]["how"]) for row in rows] == [
         ("saved", "Otter", "saved"),
+        ("shown", "Stash", "shown"),
+        ("shown", "Walrus", "pointer"),
     ]
     assert traces("Zebediah", home) == []
+
+
+def test_capture_is_named_as_the_saver(memory):
+    change = {"op": "add", "name": "Indent", "description": "Indentation", "type": "project", "content": "Use tabs."}
+    capture(memory, ScriptedModel(json.dumps({"changes": [change]})), [Turn("Use tabs, always.", "I will.")])
+    row = command("activity", "--json").json[0]
+    assert (row["kind"], row["agent"], row["memories"][0]["name"]) == ("saved", "capture", "Indent")
 
 
 def test_records_follow_a_rename_and_a_new_memory_of_the_old_name_inherits_none(memory):
