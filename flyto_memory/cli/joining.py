@@ -69,7 +69,10 @@ class Joining(NamedTuple):
 def _say_list(plan: Preview, going: list[Outgoing]) -> None:
     where = f"{plan.name}, a new branch" if plan.is_new else plan.name
     say(line(f"Joining {where} would publish " + (f"{len(going):,}:" if going else "nothing")))
-    say_table((f"{number}.", mask(one.name), mask(one.path)) for number, one in enumerate(going, 1))
+    say_table(
+        (f"{number}.", mask(one.name), mask(one.path), "once you approve it" * one.waits)
+        for number, one in enumerate(going, 1)
+    )
     if private := sum(reason == PRIVATE for reason in plan.held.values()):
         complain("note", f"private, and staying here: {private:,}")
     for path, reason in plan.held.items():

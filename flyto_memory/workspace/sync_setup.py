@@ -102,7 +102,7 @@ def set_up(
     if project and confirm and (warning := warning_of_mixing(workspace, project, table, direct.engine())):
         confirm(warning)
     if choose and not take_over:
-        plan = preview(direct.engine(), Consent(adopt_remote=adopt_remote))
+        plan = preview(direct.engine(), Consent(adopt_remote=adopt_remote, review=review))
         if plan.shared and plan.is_new and not new_branch:
             refuse_mistyped(table, plan.name, read_only=inside.read_only)
         keep_back(inside.disk, choose(plan._replace(outgoing=[]) if inside.read_only else plan))

@@ -105,15 +105,20 @@ class Engine:
                 reasons=reasons,
             )
 
-    def prepare(self, replica: Replica) -> list[str]:
-        """Checks that the folder is the one that the state describes, and finishes an apply that was cut short."""
-        state, root = replica.state, self.local.folder.root
+    def check_folder(self) -> None:
+        """Raises for a folder that git already carries."""
+        root = self.local.folder.root
         if os.path.lexists(os.path.join(root, ".git")):
             raise SyncError(
                 f"{root} is a git clone of its own, and two tools that sync one folder undo each other's edits; "
                 "run flyto-memory sync init --take-over to carry on with its remote, branch and history"
             )
         self.target.check_folder(root, self._deadline)
+
+    def prepare(self, replica: Replica) -> list[str]:
+        """Checks that the folder is the one that the state describes, and finishes an apply that was cut short."""
+        state, root = replica.state, self.local.folder.root
+        self.check_folder()
         markers = ledger.read_markers(self.local.folder)
         own = markers.get(self.files.marker)
         if state.joined and own is None and not self._consent.rejoin:

@@ -26,6 +26,7 @@ from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
 from flyto_memory.sync.policy import Consent
 from flyto_memory.sync.privacy import public_text
+from flyto_memory.sync.review.book import waits
 from flyto_memory.workspace.remotes import branches_of, is_s3
 
 _ALIKE = 0.75
@@ -37,6 +38,7 @@ class Outgoing(NamedTuple):
     path: str
     name: str
     revision: str
+    waits: bool = False  # for a person's approval first
 
     @property
     def can_stay(self) -> bool:
@@ -65,6 +67,7 @@ def preview(engine: Engine, consent: Consent) -> Preview:
 
 def _preview(engine: Engine, consent: Consent) -> Preview:
     local = engine.local
+    engine.check_folder()
     with engine.session() as (replica, remote):
         state, objects = replica.state, replica.objects
         tip = follow(replica, remote.fetch(), consent).tip
@@ -79,9 +82,13 @@ def _preview(engine: Engine, consent: Consent) -> Preview:
                 survey.held[MEMORY_MD] = reason
             elif blob_id(hand) != state.bases.get(MEMORY_MD):
                 files[MEMORY_MD] = hand
+        reviewed = consent.review or state.reviewed or objects.has_path(tip, records.REVIEW)
         past = lineage.past_versions(objects, tip) if files else set()
     new = sorted((path for path, data in files.items() if (path, blob_id(data)) not in past), key=_live_first)
-    outgoing = [Outgoing(path, _name(path, files[path]), revision_of(files[path])) for path in new]
+    outgoing = [
+        Outgoing(path, _name(path, files[path]), revision_of(files[path]), reviewed and waits(local.folder, path))
+        for path in new
+    ]
     return Preview(engine.name, state.shared, tip is None, outgoing, dict(sorted(survey.held.items())))
 
 
