@@ -26,7 +26,7 @@ from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
 from flyto_memory.sync.policy import Consent
 from flyto_memory.sync.privacy import public_text
-from flyto_memory.sync.review.book import waits
+from flyto_memory.sync.review.book import Book
 from flyto_memory.workspace.remotes import branches_of, is_s3
 
 _ALIKE = 0.75
@@ -85,8 +85,9 @@ def _preview(engine: Engine, consent: Consent) -> Preview:
         reviewed = consent.review or state.reviewed or objects.has_path(tip, records.REVIEW)
         past = lineage.past_versions(objects, tip) if files else set()
     new = sorted((path for path, data in files.items() if (path, blob_id(data)) not in past), key=_live_first)
+    book = Book(local.folder) if reviewed else None
     outgoing = [
-        Outgoing(path, _name(path, files[path]), revision_of(files[path]), reviewed and waits(local.folder, path))
+        Outgoing(path, _name(path, files[path]), revision_of(files[path]), book is not None and bool(book.get(path)))
         for path in new
     ]
     return Preview(engine.name, state.shared, tip is None, outgoing, dict(sorted(survey.held.items())))
