@@ -31,6 +31,7 @@ STAGE = STATE + "stage-"  # starts the name of each file of a batch that is bein
 USAGE = STATE + "usage"  # when each memory was last recalled
 TIDY = STATE + "tidy"  # when `tidy` last ran, and what it reviewed
 DISMISSED = STATE + "dismissed"  # the findings of `tidy` that a person has seen and wants no more
+IMPORTS = STATE + "imports"  # the file that each imported memory came from, and digests of what was written
 SYNC_NOTES = STATE + "removals/"  # what each batch removed or skipped, until a sync has read it
 JOURNAL = STATE + "journal"  # the steps of the batch that is being written
 # This holds digests alone: for the path of each memory that was saved as private, its longest line.
@@ -45,7 +46,8 @@ BARRIER = STATE + "barrier-"  # starts the name of a file that a watcher writes 
 
 # Each file above is in one of these groups, which is all that it takes for an erasure to reach it.
 REMOVED_BY_ERASE = (TIDY_REPLIES, AGENT_WRITES)
-KEYED_BY_PATH = (TIDY, DISMISSED)  # JSON, which loses each key and each item of a list that is the memory's path
+# JSON, which loses each key and each item of a list that is the memory's path:
+KEYED_BY_PATH = (TIDY, DISMISSED, IMPORTS)
 REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS, REVIEW, ACTIVITY)  # each by code of its own
 LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
 

@@ -17,6 +17,8 @@ from flyto_memory.editor.transfer.field_map import FieldMap
 from flyto_memory.editor.transfer.importing import BATCH, Report, import_records
 from flyto_memory.editor.transfer.sources import MOST_BYTES, SPLITS, read_bytes, read_path
 from flyto_memory.folder.atomic import replace_file
+from flyto_memory.folder.checkout import find_checkout
+from flyto_memory.integrations.agent_files.claude_folder import claude_folder
 from flyto_memory.stores.file.store import FileStore
 
 _MOST_LISTED = 20
@@ -37,6 +39,25 @@ def _field_map(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -
     return keys
 
 
+def _encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise click.BadParameter("no text encoding has that name; try cp1251, cp949, shift_jis or gbk") from None
+    return name
+
+
+def _claude_memory(path: str, store: FileStore) -> str | None:
+    """Where Claude Code keeps its own memory of the project at `path`, unless the store is that very folder."""
+    checkout = find_checkout(path)
+    folder = claude_folder(checkout.root)
+    return (
+        folder
+        if checkout.top == os.path.realpath(path) and os.path.realpath(folder) != os.path.realpath(store.dir)
+        else None
+    )
+
+
 @click.command("import")
 @click.argument("path")
 @click.option("--split", type=click.Choice(SPLITS), default="auto", help="How to cut markdown into memories.")
@@ -51,8 +72,10 @@ def _field_map(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -
 @click.option("--private", multiple=True, metavar="KEY", help="A JSON key to search but keep out of descriptions.")
 @click.option("--day-first/--month-first", default=None, help="How to read a JSON date such as 01/02/2024.")
 @click.option("-t", "--type", "kind", help="The type for records that have none.")
+@click.option("--encoding", callback=_encoding, help="The encoding of files that are not Unicode, such as cp1251.")
+@click.option("--notes", is_flag=True, help="In a project, take every note, and not only the agents' files.")
 @layer_option
-@click.option("--dry-run", is_flag=True, help="List what would be added, and add nothing.")
+@click.option("--dry-run", is_flag=True, help="List what would be added or updated, and change nothing.")
 @json_option
 @click.pass_obj
 def import_command(
@@ -63,19 +86,27 @@ def import_command(
     private: tuple[str, ...],
     day_first: bool | None,
     kind: str | None,
+    encoding: str | None,
+    notes: bool,
     layer: str | None,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Add memories from a folder of notes, a markdown file, or JSON.
+    """Add memories from a project's rule files, notes, or JSON.
 
-    PATH may be - for standard input. An import overwrites nothing, and repeating it adds nothing.
+    PATH may be - for standard input. Importing a changed source again updates its memories, unless they were
+    edited here.
     """
     store, fields = session.workspace.layer(layer or "project"), FieldMap(keys, _keys(private), day_first)
     if path == "-":
-        records = read_bytes(sys.stdin.buffer.read(MOST_BYTES + 1), "stdin", split, fields)
+        records = read_bytes(
+            sys.stdin.buffer.read(MOST_BYTES + 1), "stdin", split, fields, encoding=encoding, once=True
+        )
     else:
-        records = read_path(os.path.expanduser(path), split, fields)
+        source = os.path.expanduser(path)
+        # Claude Code's memory is personal, so it never goes into a layer that others read.
+        claude = _claude_memory(source, store) if layer in (None, "project") else None
+        records = read_path(source, split, fields, encoding=encoding, notes=notes, claude_folder=claude)
 
     def progress(done: int, total: int) -> None:
         if total > BATCH:
@@ -83,24 +114,35 @@ def import_command(
 
     report = import_records(store, records, type=kind, dry_run=dry_run, progress=progress)
     if as_json:
-        added, skipped = ([item._asdict() for item in items] for items in (report.added, report.skipped))
-        say_json({"added": added, "skipped": skipped, "warnings": report.warnings, "batches": report.batches})
+        lists = {
+            key: [item._asdict() for item in getattr(report, key)] for key in ("added", "updated", "skipped", "found")
+        }
+        say_json({**lists, "warnings": report.warnings, "batches": report.batches})
     else:
         _say_report(report, dry_run)
         if report.batches:
             folder = f" --dir {shlex.quote(str(store.dir))}" if session.folder else ""
             ids = (f"{layer}:{batch}" if layer else str(batch) for batch in reversed(report.batches))
             complain("note", f"to take it back, run flyto-memory{folder} undo {', then '.join(ids)}")
-    if not report.added and not any(skip.known for skip in report.skipped):
+    if not report.added and not report.updated and not any(skip.known for skip in report.skipped):
         raise InvalidEntry(f"{path} holds nothing that could be imported")
 
 
 def _say_report(report: Report, dry_run: bool) -> None:
+    by_tool: dict[str, list[str]] = {}
+    for tool, path in report.found:
+        by_tool.setdefault(tool, []).append(path)
+    for tool, paths in by_tool.items():
+        more = f" and {len(paths) - _MOST_LISTED:,} more" if len(paths) > _MOST_LISTED else ""
+        complain("note", f"found {', '.join(paths[:_MOST_LISTED])}{more} ({tool})")
+    updated = [f"{'would update' if dry_run else 'updated'} {one.path} from {one.where}" for one in report.updated]
     known = [f"skipped {skip.where}: {skip.reason}" for skip in report.skipped if skip.known]
+    # A version that was kept matters more than a record that did not change, and the list is cut short.
+    known.sort(key=lambda text: "is kept: " not in text)
     refused = [f"skipped {skip.where}: {skip.reason}" for skip in report.skipped if not skip.known]
     for text in refused:
         complain("warning", text)
-    for kind, texts in (("note", known), ("warning", report.warnings)):
+    for kind, texts in (("note", updated), ("note", known), ("warning", report.warnings)):
         for text in texts[:_MOST_LISTED]:
             complain(kind, text)
         if len(texts) > _MOST_LISTED:
@@ -108,7 +150,8 @@ def _say_report(report: Report, dry_run: bool) -> None:
     if dry_run:
         say_table((added.where, added.path, added.name) for added in report.added)
     parts = [f"{'Would import' if dry_run else 'Imported'} {_memories(len(report.added))}"]
-    parts += [f"{len(texts):,} {words}" for texts, words in ((known, "already there"), (refused, "skipped")) if texts]
+    counts = ((updated, "to update" if dry_run else "updated"), (known, "already there"), (refused, "skipped"))
+    parts += [f"{len(texts):,} {words}" for texts, words in counts if texts]
     say(", ".join(parts))
 
 

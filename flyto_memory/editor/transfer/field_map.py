@@ -31,7 +31,7 @@ FIELDS = {
     "pinned": ("pinned",),
     "created": ("created", "created_at", "date", "timestamp"),
     "updated": ("updated", "updated_at", "modified", "modified_at", "last_modified"),
-    "expires": ("expires", "expires_at"),
+    "expires": ("expires", "expires_at", "expiration_date"),
     "refs": ("refs",),
     "metadata": ("metadata",),
     "recall_when": ("recall_when",),
@@ -87,14 +87,14 @@ class FieldMap:
     def read(self, where: str, values: dict[str, Any]) -> ImportRecord:
         """Makes a record of `values`, removing the keys it uses. Raises InvalidEntry if they make no memory."""
         offered = list(values)
-        if (version := _take(values, FORMAT_KEY)) is not None:
+        if (version := take(values, FORMAT_KEY)) is not None:
             if str(version).strip() not in (str(FORMAT), f"{FORMAT}.0"):
                 raise InvalidEntry("a newer flyto-memory exported it; upgrade to import it")
             if not self.named_keys:
                 return self._exported(where, values)
-        private = {key: value for key in self._private if (value := _take(values, key)) not in (None, "")}
+        private = {key: value for key in self._private if (value := take(values, key)) not in (None, "")}
         found = self._fields(values, ours=version is not None)
-        name, description, content = (_text(found[field]).strip() for field in ("name", "description", "content"))
+        name, description, content = (as_text(found[field]).strip() for field in ("name", "description", "content"))
         if not (description or content or private or (name and not values)):
             keys = one_line(mask(", ".join(offered)), 200) or "none"
             raise InvalidEntry(f"no key gives it a text (its keys: {keys}); name one with --map content=KEY")
@@ -104,7 +104,7 @@ class FieldMap:
         summary = _fitted(description, DESCRIPTION_CHARS, private, body)
         summary = summary or opening(_scrubbed(content, private), SUMMARY_CHARS)
         if private:
-            body.append("\n".join(f"{key}: {_text(value)}" for key, value in private.items()))
+            body.append("\n".join(f"{key}: {as_text(value)}" for key, value in private.items()))
         content = "\n\n".join(body)
         entry = self._entry(found, short_name or name_for(summary), summary, content)
         metadata = dict(entry.metadata)
@@ -126,19 +126,19 @@ class FieldMap:
             found[field] = _combined(field, parts, several=len(chosen) > 1)
         for chosen in self._keys.values():
             for key in chosen:
-                _take(values, key)
+                take(values, key)
         present = {folded(key) for key in values}
         for field, usual in FIELDS.items():
             if field not in found:
-                taken = (_take(values, key) for key in usual or [field] * ours if folded(key) in present)
+                taken = (take(values, key) for key in usual or [field] * ours if folded(key) in present)
                 found[field] = next((value for value in taken if value not in (None, "")), None)
         return found
 
     def _exported(self, where: str, values: dict[str, Any]) -> ImportRecord:
         found = self._fields(values, ours=True)
-        name, description, content = (_text(found[field]) for field in ("name", "description", "content"))
-        path, successor = (_text(_take(values, key)).strip() or None for key in ("path", "superseded_by"))
-        header = _take(values, "header") or {}
+        name, description, content = (as_text(found[field]) for field in ("name", "description", "content"))
+        path, successor = (as_text(take(values, key)).strip() or None for key in ("path", "superseded_by"))
+        header = take(values, "header") or {}
         if not isinstance(header, dict) or not all(isinstance(value, str) for value in header.values()):
             raise InvalidEntry("its header is not an object of text")
         entry = self._entry(found, re.sub(r"[\x00-\x1f]+", " ", name), description, content)
@@ -151,10 +151,10 @@ class FieldMap:
             name,
             description=description,
             content=content,
-            type=_text(found["type"]) or None,
+            type=as_text(found["type"]) or None,
             tags=_items(found["tags"]),
             refs=_items(found["refs"]),
-            source=_text(found["source"]).strip() or None,
+            source=as_text(found["source"]).strip() or None,
             pinned=_flag(found["pinned"]),
             metadata=metadata if isinstance(metadata, dict) else {"metadata": metadata},
             created=self._date("created", found["created"]),
@@ -164,7 +164,7 @@ class FieldMap:
         )
 
     def _date(self, field: str, value: Any) -> datetime | None:
-        text = written = _text(value).strip()
+        text = written = as_text(value).strip()
         if text.lower() in _NO_DATE:
             return None
         if self._day_first is not None and (found := re.match(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b", text)):
@@ -208,7 +208,7 @@ def peek(values: dict[str, Any], key: str) -> Any:
     return _one_or_all([holder[written] for holder, written in _places(values, key)])
 
 
-def _take(values: dict[str, Any], key: str) -> Any:
+def take(values: dict[str, Any], key: str) -> Any:
     return _one_or_all([holder.pop(written) for holder, written in _places(values, key)])
 
 
@@ -220,32 +220,34 @@ def _combined(field: str, parts: dict[str, Any], *, several: bool) -> Any:
     if field in TRIGGERS:
         return [item for value in parts.values() for item in _lines(value)]
     if field in ("name", "description", "content"):
-        return ("\n\n" if field == "content" else " ").join(map(_text, parts.values()))
+        return ("\n\n" if field == "content" else " ").join(map(as_text, parts.values()))
     return next(iter(parts.values()), None)
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list):
-        return "\n".join(map(_text, value))
+        return "\n".join(map(as_text, value))
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def _items(value: Any) -> list[str]:
     if isinstance(value, list):
         # Issue trackers give each label as an object.
-        return [_text(item.get("name", item) if isinstance(item, dict) else item) for item in value if item is not None]
-    return [item.strip() for item in re.split(r"[,;，\n]", _text(value)) if item.strip()]
+        return [
+            as_text(item.get("name", item) if isinstance(item, dict) else item) for item in value if item is not None
+        ]
+    return [item.strip() for item in re.split(r"[,;，\n]", as_text(value)) if item.strip()]
 
 
 def _lines(value: Any) -> list[str]:
     """A list whose items may hold commas, as a glob or an error message does."""
-    return _text(value).splitlines()
+    return as_text(value).splitlines()
 
 
 def _flag(value: Any) -> bool:
-    word = _text(value).strip().lower()
+    word = as_text(value).strip().lower()
     if word in ("true", "t", "yes", "y", "on", "1"):
         return True
     if word in ("false", "f", "no", "n", "off", "0", ""):
@@ -258,7 +260,7 @@ def _leaves(value: Any) -> Iterator[str]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _leaves(item)
     elif not isinstance(value, bool):
-        yield _text(value).strip()
+        yield as_text(value).strip()
 
 
 def _scrubbed(text: str, private: dict[str, Any]) -> str:

@@ -11,16 +11,18 @@ from flyto_memory.core.errors import ConfigError, InvalidEntry
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.editor.transfer.field_map import FIELDS, FieldMap, folded, has_key
+from flyto_memory.editor.transfer.from_tools import plain, tables_in
 from flyto_memory.editor.transfer.record import ImportRecord, Skip
 
 # Python's NaN stands for a missing value, and people paste tabs and line breaks into strings.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LISTS = ("memories", "records", "results", "items", "entries", "notes", "data", "facts")
 _TEXT_KEYS = ("name", "title", "description", *(key for key in FIELDS["content"] if key not in _LISTS))
 
 
-def read_json(text: str, fields: FieldMap) -> Iterator[ImportRecord | Skip]:
+def read_json(text: str, fields: FieldMap, origin: str = "") -> Iterator[ImportRecord | Skip]:
     """Yields each record. Raises for a text that cannot be read at all, and for a mapped key that no record has."""
     # JSON copied from a chat comes inside a code fence.
     fenced = text.lstrip().startswith("```")
@@ -31,12 +33,15 @@ def read_json(text: str, fields: FieldMap) -> Iterator[ImportRecord | Skip]:
         if records and not has_key(records, key):
             keys = one_line(mask(", ".join(records[0])), 200)
             raise ConfigError(f'no record has the key "{key}", so nothing was imported; the first one has {keys}')
-    for where, value in found:
+    for where, value in plain(found, fields.named_keys):
         try:
             if isinstance(value, Skip):
                 yield value
             elif isinstance(value, dict | str):
-                yield fields.read(where, value if isinstance(value, dict) else {"content": value})
+                record = fields.read(where, value if isinstance(value, dict) else {"content": value})
+                # A UUID, as mem0 gives each memory, is the same record in whichever file it comes.
+                unique = _UUID.fullmatch(str(record.entry.metadata.get("id")))
+                yield record._replace(origin="uuid" if unique else origin)
             else:
                 yield Skip(where, "it is neither an object nor text")
         except InvalidEntry as error:
@@ -56,6 +61,8 @@ def _values(text: str, fields: FieldMap) -> list[tuple[str, Any]]:
         if not objects or first.endswith(("[", "{")) or objects * 10 < len(lines):
             raise InvalidEntry(f"{_fault(error, with_line=True)}; nothing was imported") from None
         return lines
+    if len(documents) == 1 and (tables := tables_in(documents[0][1])) is not None:
+        return tables
     if len(documents) == 1 and (records := _records_in(documents[0][1], fields)) is not None:
         return [(f"record {number}", value) for number, value in enumerate(records, 1)]
     return documents

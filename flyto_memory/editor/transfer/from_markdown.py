@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from flyto_memory.core.entry import Entry
@@ -55,9 +55,12 @@ def has_separators(text: str) -> bool:
 
 
 def split_markdown(
-    text: str, how: str = "auto", *, label: str = "", type: str | None = None, memory_md: bool = False
+    text: str, how: str = "auto", *, label: str = "", emptied: Set[int] = frozenset(), memory_md: bool = False
 ) -> Iterator[ImportRecord | Skip]:
-    """Splits by `how`: "heading", "bullet" or "auto". With `memory_md`, lines that point to notes are left out."""
+    """Splits by `how`: "heading", "bullet" or "auto". With `memory_md`, lines that point to notes are left out.
+
+    The lines in `emptied` held something that is no memory, and a heading above nothing else is none either.
+    """
     lines = [line._replace(text=line.text if line.code else line.text.rstrip()) for line in lines_of(text)]
     if memory_md and (pointers := {line.number for line in lines if not line.code and _POINTER.match(line.text)}):
         advice = "" if label else "; import its folder to get those notes"
@@ -68,7 +71,7 @@ def split_markdown(
     def record(number: int, name: str, description: str, content: str) -> ImportRecord | Skip:
         if _COMMENTS.fullmatch(content):
             return Skip(f"{label}line {number}", "it holds only a comment")
-        entry = Entry(name, description=description, content=content, type=type, source=stamp(name, content))
+        entry = Entry(name, description=description, content=content, source=stamp(name, content))
         return ImportRecord(f"{label}line {number}", entry)
 
     if how == "auto" and has_separators(text):
@@ -82,7 +85,8 @@ def split_markdown(
         title, body = opening(": ".join(section.titles), _TITLE_CHARS), _joined(section.lines)
         if not body:
             # A heading with nothing under it is often a rule in itself.
-            if title and not memory_md and not (following and len(following.titles) > len(section.titles)):
+            bare = not memory_md and emptied.isdisjoint(line.number for line in section.lines)
+            if title and bare and not (following and len(following.titles) > len(section.titles)):
                 yield record(section.number, title, title, section.titles[-1])
         elif how == "heading":
             yield record(section.number, title or name_for(body), opening(body, SUMMARY_CHARS), body)

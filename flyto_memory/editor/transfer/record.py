@@ -19,6 +19,9 @@ class ImportRecord(NamedTuple):
 
     A `whole` record was a memory already, and gains no type, date or evidence. It may bring its file's `data` and
     `mtime_ns`, or the `header` keys that an `Entry` has no field for.
+
+    `origin` names its file, by which a later import updates it. A `section` is a part of a markdown file, and a `rule`
+    has the scope that its place in a project gives it.
     """
 
     where: str
@@ -28,6 +31,9 @@ class ImportRecord(NamedTuple):
     mtime_ns: int | None = None
     header: Mapping[str, str] | None = None
     remarks: tuple[str, ...] = ()
+    origin: str = ""
+    section: bool = False
+    rule: bool = False
 
 
 class Skip(NamedTuple):
@@ -36,6 +42,26 @@ class Skip(NamedTuple):
     where: str
     reason: str
     known: bool = False
+
+
+class Found(NamedTuple):
+    """A file of an agent's that an import came upon."""
+
+    tool: str
+    path: str
+
+
+class Remark(NamedTuple):
+    """A warning about the input as a whole."""
+
+    text: str
+
+
+Item = ImportRecord | Skip | Found | Remark
+
+
+def is_stamped(entry: Entry) -> bool:
+    return (entry.source or "").startswith(STAMP)
 
 
 def stamp(*parts: str) -> str:

@@ -376,10 +376,3 @@ def test_an_index_imported_alone_gives_no_memory_for_a_pointer_or_a_comment(stor
     assert bodies(store).keys() == {"Only here", "kept"}
     assert "import its folder" in report.skipped[0].reason
     assert report.skipped[1].reason == "it holds only a comment"
-
-
-def test_a_changed_section_keeps_the_earlier_memory_and_names_it(store):
-    load(store, "## Frontend\nReact 18.\n## Backend\nGo.\n", "CLAUDE.md")
-    report = load(store, "## Frontend\nReact 19.\n## Backend\nGo.\n", "CLAUDE.md")
-    assert bodies(store) == {"Frontend": "React 18.", "Frontend (2)": "React 19.", "Backend": "Go."}
-    assert "if it replaces frontend.md, archive that" in report.warnings[0]
