@@ -72,6 +72,7 @@ def test_a_prompt_is_answered_in_the_agents_own_shape(agent, memory, home):
     if agent == "cursor":
         assert reply == {"continue": True, "additional_context": text}
     else:
+        assert reply.pop("systemMessage") == 'flyto-memory: recalled "Queue order"'
         assert reply == {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
