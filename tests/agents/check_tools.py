@@ -78,7 +78,13 @@ def test_a_held_command_a_file_an_error_and_the_agents_own_write(agent):
     assert requests[-1].count(BY_FILE, BY_ERROR) == [1, 1]
     assert requests[-1].count("flyto-memory: recalled") == [0]
     lines = [line for line in log.read(Folder(agent.folder)) if line.agent == agent.name]
-    assert [item.name for line in lines for item in line.items] == ["Greeting", "Pool", "Case", "Stamps"]
+    assert [item.path[:-3] for line in lines for item in line.items] == [
+        "greeting",
+        "pool",
+        "case",
+        "stamps",
+        "indentation",
+    ]
     with FileStore(agent.folder) as store:
         assert store.history(limit=1)[0].action == f"edit by {agent.name}"
         assert store.get("Greeting").refs[0].startswith("src/app.py@")
