@@ -33,7 +33,7 @@ from flyto_memory.workspace.ci.sources import Source, copy_branch, copy_folder, 
 from flyto_memory.workspace.trouble import find_trouble
 from flyto_memory.workspace.workspace import Workspace
 
-_MARKERS = re.compile(r"(?ms)^<{7} .*?^={7}\r?$.*?^>{7} ")
+_MARKER = re.compile(r"(?m)^<{7} ")
 _FENCED = re.compile(r"(?ms)^(```|~~~).*?^\1")
 _CONFLICT = "it has an open conflict; settle it with flyto-memory sync conflicts, or edit the markers out"
 
@@ -131,10 +131,8 @@ def _of_files(disk: Disk, allowed: Collection[str]) -> Iterator[Finding]:
                 yield Finding("secret", path, secret.line or None, message, True)
             # Markers in a code block are an example.
             text = _FENCED.sub(lambda block: "\n" * block[0].count("\n"), decode(data)[0])
-            if not path.startswith(ARCHIVE) and (start := text.find("<<<<<<< ")) >= 0:
-                start = text.rfind("\n", 0, start) + 1
-                if found := _MARKERS.search(text, start):
-                    yield Finding("conflict", path, text.count("\n", 0, found.start()) + 1, _CONFLICT, True)
+            if not path.startswith(ARCHIVE) and (found := _MARKER.search(text)):
+                yield Finding("conflict", path, text.count("\n", 0, found.start()) + 1, _CONFLICT, True)
 
 
 def _of_records(workspace: Workspace, source: Source, copy: str) -> Iterator[Finding]:
