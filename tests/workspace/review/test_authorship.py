@@ -1,4 +1,10 @@
+import asyncio
+
+import pytest
+
 from flyto_memory import Entry, FileStore, GitSyncAdapter, with_sync
+from flyto_memory.integrations.mcp_server import build_server
+from flyto_memory.workspace.review.unreviewed import changes_in
 from tests.sync.machines import clone_with, git
 
 
@@ -45,3 +51,15 @@ def test_a_plain_commit_is_its_authors_and_the_adapters_default_stays(lead, remo
     lead("sync")
     by = lead.json("show", "plain")["changed_by"]
     assert (by["person"], by["machine"]) == ("Test <test@example.invalid>", None)
+
+
+def test_an_mcp_client_is_named_as_the_agent(store):
+    mcp = pytest.importorskip("mcp")
+
+    async def save():
+        client_info = mcp.types.Implementation(name="some-agent", version="1")
+        async with mcp.Client(build_server(store), client_info=client_info) as client:
+            await client.call_tool("memory_save", {"name": "Queue", "description": "Jobs", "content": "Refunds first."})
+
+    asyncio.run(save())
+    assert [change.author.agent for change in changes_in("project", store)] == ["some-agent"]
