@@ -36,14 +36,20 @@ def near_duplicates(entries: Sequence[Entry]) -> list[Pair]:
     # The extra memories keep a small folder from taking every shared word for a common one.
     weights = {term: math.log((len(entries) + 20) / max(count, 2)) for term, count in spread.items()}
 
-    def likeness(one: set[str], other: set[str]) -> float:
-        shared, *sizes = (sum(map(weights.__getitem__, terms)) for terms in (one & other, one, other))
-        return shared and shared / math.sqrt(sizes[0] * sizes[1])
+    def weight(terms: set[str]) -> float:
+        return sum(map(weights.__getitem__, terms))
+
+    # A copy may have another name, and a short memory may say most in its name, so both views count.
+    views = [[(terms, weight(terms)) for terms in view] for view in (texts, wholes)]
+
+    def likeness(one: tuple[set[str], float], other: tuple[set[str], float]) -> float:
+        shared = weight(one[0] & other[0])
+        return shared and shared / math.sqrt(one[1] * other[1])
 
     names = [plain_name(entry.name) for entry in entries]
     pairs = []
     for one, other in _candidates(wholes, spread, names):
-        alike = max(likeness(texts[one], texts[other]), likeness(wholes[one], wholes[other]))
+        alike = max(likeness(view[one], view[other]) for view in views)
         if alike >= LEAST_LIKENESS or names[one] == names[other]:
             pairs.append(Pair(one, other, min(alike, 1.0)))
     return list(_without_loops(sorted(pairs, key=lambda pair: (-pair.likeness, pair))))

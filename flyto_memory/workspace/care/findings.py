@@ -98,7 +98,7 @@ class _Survey:
     def _found(self, kind: str, entry: Entry, message: str, other: Entry | None = None, news: str = "") -> Finding:
         mark = key_of(f"{kind} {entry.revision} {other and other.revision} {news}")
         message = self._inside.mask(message)
-        return Finding(kind, self._layer, entry.path or "", entry.name, message, other and other.path, mark)
+        return Finding(kind, self._layer, entry.path or "", entry.name, message, other.path if other else None, mark)
 
     @cached_property
     def _prompts(self) -> Sequence[Occasion]:
