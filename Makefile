@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-agents test-platforms lint
+.PHONY: demo test test-agents test-frameworks test-platforms lint
 
 demo: $(VENV)/.core
 	$(BIN)/flyto-memory --dir examples/memory recall "why did the refund job run before the invoices?"
@@ -12,6 +12,11 @@ test: $(VENV)/.dev
 
 test-agents: $(VENV)/.dev build/agents/.installed
 	tests/agents/run $(BIN)/python -n 2 -rfEP $(ARGS)
+
+test-frameworks: $(foreach name,current lowest hermes,build/frameworks/$(name)/.installed)
+	build/frameworks/current/bin/pytest -q tests/frameworks/check_langgraph.py tests/frameworks/check_examples.py
+	build/frameworks/lowest/bin/pytest -q tests/frameworks/check_langgraph.py
+	build/frameworks/hermes/bin/pytest -q tests/frameworks/check_hermes.py
 
 test-platforms:
 	$(PYTHON) -m tests.platforms.run $(ARGS)
@@ -26,6 +31,11 @@ build/agents/.installed: tests/agents/package.json
 	mkdir -p build/agents
 	cp $< build/agents/
 	cd build/agents && npm install --no-package-lock --no-audit --no-fund
+	touch $@
+
+build/frameworks/%/.installed: tests/frameworks/%.txt pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install -q --no-compile -r $< hypothesis pytest
 	touch $@
 
 $(VENV)/.core: pyproject.toml

@@ -10,6 +10,7 @@ from typing import Any
 from flyto_memory.agent.render import version_of
 from flyto_memory.agent.tool_actions import ToolActions
 from flyto_memory.agent.tools import Tools
+from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add, Archive, Receipt, Update
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
@@ -99,7 +100,8 @@ class _Actions(ToolActions):
     def _apply(self, action: str, change: Add | Update | Archive, old: Entry | None = None) -> Receipt:
         if len(self.receipts) >= self._most:
             raise InvalidEntry(f"you have made the {self._most} changes that are allowed; answer with no tool call")
-        receipt = super()._apply(action, change, old)
+        with acting_as("capture"):
+            receipt = super()._apply(action, change, old)
         if receipt.paths or not self._inside.is_ours:
             self.receipts.append(receipt)
             self.changes += [] if isinstance(change, Archive) else [change]

@@ -130,6 +130,7 @@ SECTIONS: dict[str, dict[str, Kind]] = {
         "announce": FLAG,
     },
     "capture": {"enabled": FLAG, "daily_calls": COUNT, "every_turns": _FROM_ONE, "locale": TEXT},
+    "backup": {"every_hours": NUMBER, "keep": _FROM_ONE, "folder": Kind("a full path", _is_full_path)},
     "tidy": {"use_model": FLAG, "shared": FLAG},
     "projects": {"url": TEXT, "enabled": FLAG, "claude_memory": FLAG, "offers": FLAG},
     "layers": {"user": _LAYER, "team": _LAYER, "org": _LAYER},

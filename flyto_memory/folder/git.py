@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Callable
 
 from flyto_memory.core.authors import Author, author_from
 from flyto_memory.folder.programs import find_program
@@ -15,6 +16,9 @@ INHERITED = (
     *("GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_REPLACE_REF_BASE", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS"),
 )
 _BRACKETS = str.maketrans("", "", "<>")
+
+Ask = Callable[..., str | None]
+"""A function like `ask_git`."""
 
 
 def ask_git(where: str, *arguments: str, seconds: float = 30) -> str | None:
@@ -33,13 +37,13 @@ def ask_git(where: str, *arguments: str, seconds: float = 30) -> str | None:
     return os.fsdecode(done.stdout)
 
 
-def own_identity(where: str) -> Author:
+def own_identity(where: str, ask: Ask = ask_git) -> Author:
     """The user's git identity as seen from the folder `where`, and the machine: git's flyto.machine, or the host."""
     import platform
 
     wanted = r"^(user\.(name|email)|flyto\.machine)$"
     where = where if os.path.isdir(where) else os.path.abspath(os.sep)
-    printed = ask_git(where, "config", "-z", "--get-regexp", wanted, seconds=5) or ""
+    printed = ask(where, "config", "-z", "--get-regexp", wanted, seconds=5) or ""
     values = {key: value for key, _, value in (item.partition("\n") for item in printed.split("\0"))}
     name, email = (
         (os.environ.get(f"GIT_AUTHOR_{key.upper()}") or values.get(f"user.{key}", "")).translate(_BRACKETS)

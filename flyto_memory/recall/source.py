@@ -36,17 +36,22 @@ def hidden_names(nearer: Sequence[Source], names: Collection[str], now: float) -
     return {name for name in names if normalize("NFC", name) in taken} if taken else set()
 
 
-def header_filter(type: str | None, tag: str | None, metadata: Mapping[str, Any] | None) -> Accept | None:
-    """Type and tag match in any letter case. A metadata value also matches its spelling as text."""
+def header_filter(
+    type: str | Collection[str] | None, tag: str | None, metadata: Mapping[str, Any] | None
+) -> Accept | None:
+    """`type` may list several. It and the tag match in any letter case; a metadata value, also as text."""
     if type is None and tag is None and not metadata:
         return None
-    if not (isinstance(type, str | None) and isinstance(tag, str | None) and isinstance(metadata, Mapping | None)):
-        raise InvalidEntry("the filters type and tag are text, and metadata is a mapping")
+    kinds = () if type is None else [type] if isinstance(type, str) else type
+    are_kinds = isinstance(kinds, Collection) and all(isinstance(kind, str) for kind in kinds)
+    if not (are_kinds and isinstance(tag, str | None) and isinstance(metadata, Mapping | None)):
+        raise InvalidEntry("the filters type and tag are text, or for type a list of it, and metadata is a mapping")
+    wanted = {kind.lower() for kind in kinds}
 
     def accept(header: Mapping[str, Any]) -> bool:
         held = header.get("metadata", {})
         return (
-            (type is None or header.get("type") == type.lower())
+            (type is None or header.get("type") in wanted)
             and (tag is None or tag.casefold() in map(str.casefold, header.get("tags", ())))
             and all(
                 key in held and value in (held[key], _as_text(held[key])) for key, value in (metadata or {}).items()

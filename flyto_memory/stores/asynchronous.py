@@ -7,7 +7,7 @@ import builtins
 from collections.abc import Iterable
 from typing import Any, Self
 
-from flyto_memory.core.changes import Change, Receipt
+from flyto_memory.core.changes import Archive, Change, Receipt, Restore
 from flyto_memory.core.entry import Entry, Match
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.core.store import Store
@@ -40,6 +40,12 @@ class AsyncStore:
 
     async def delete(self, name: str) -> bool:
         return await asyncio.to_thread(self.store.delete, name)
+
+    async def archive(self, name: str, *, reason: str | None = None, expect: str | None = None) -> Receipt:
+        return await self.apply([Archive(name, reason=reason, expect=expect)])
+
+    async def restore(self, name: str) -> Receipt:
+        return await self.apply([Restore(name)])
 
     async def get(self, name: str, **keywords: Any) -> Entry | None:
         return await asyncio.to_thread(self.store.get, name, **keywords)

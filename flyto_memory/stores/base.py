@@ -48,6 +48,18 @@ class BaseStore(HasInner[Inner_co], Store):
             raise InvalidEntry("apply takes a list of changes, such as [Add(entry)]")
         return self._inner.write(WriteRequest([*changes], key))
 
+    def archive(self, name: str, *, reason: str | None = None, expect: str | None = None) -> Receipt:
+        """Moves a memory to the archive, where it is kept but not recalled."""
+        from flyto_memory.core.changes import Archive
+
+        return self.apply([Archive(name, reason=reason, expect=expect)])
+
+    def restore(self, name: str) -> Receipt:
+        """Brings an archived memory back."""
+        from flyto_memory.core.changes import Restore
+
+        return self.apply([Restore(name)])
+
     def get(self, name: str, *, include_expired: bool = False) -> Entry | None:
         """The memory with this path, name or file stem. Raises `AmbiguousName` when several fit equally."""
         if not isinstance(name, str):
@@ -71,7 +83,7 @@ class BaseStore(HasInner[Inner_co], Store):
     def list(
         self,
         *,
-        type: str | None = None,
+        type: str | Collection[str] | None = None,
         tag: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         include_expired: bool = False,
@@ -100,7 +112,7 @@ class BaseStore(HasInner[Inner_co], Store):
         query: str,
         *,
         limit: int = 10,
-        type: str | None = None,
+        type: str | Collection[str] | None = None,
         tag: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         min_score: float = 0.0,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from flyto_memory.core.entry import Entry
@@ -136,25 +136,30 @@ def with_project(root: str | os.PathLike[str]) -> Option:
 
 def with_freshness(
     *,
-    hours: float = 24,
-    hours_by_type: Mapping[str, float] | None = None,
+    hours: float | timedelta = 24,
+    hours_by_type: Mapping[str, float | timedelta] | None = None,
     reminder: bool = False,
     evidence: bool = True,
 ) -> Option:
     """Notes the age of each memory that is `hours` old or more: with 0 always, and with `math.inf` never.
 
-    `reminder` puts the notes inside `<system-reminder>`. With `evidence`, a store that knows its project records the
-    files and symbols that a memory cites, and notes what became of them.
+    A threshold may be a `timedelta`. `reminder` puts the notes inside `<system-reminder>`. With `evidence`, a store
+    that knows its project records the files and symbols that a memory cites, and notes what became of them.
     """
-    by_type = {name.strip().lower(): value for name, value in (hours_by_type or {}).items()}
-    if not all(isinstance(value, int | float) and value >= 0 for value in (hours, *by_type.values())):
-        raise ConfigError("a freshness threshold is a number of hours from 0 up")
-    freshness = Freshness(hours, by_type, reminder, evidence)
+    by_type = {name.strip().lower(): _hours(value) for name, value in (hours_by_type or {}).items()}
+    freshness = Freshness(_hours(hours), by_type, reminder, evidence)
     return lambda settings: settings._replace(
         recall=settings.recall._replace(
             notes=freshness.notes, age_suffix=freshness.age_suffix, cite=_cite if evidence else None
         )
     )
+
+
+def _hours(threshold: float | timedelta) -> float:
+    hours = threshold / timedelta(hours=1) if isinstance(threshold, timedelta) else threshold
+    if not (isinstance(hours, int | float) and hours >= 0):
+        raise ConfigError("a freshness threshold is a number of hours from 0 up, or a timedelta")
+    return hours
 
 
 def _cite(entry: Entry, old: Entry | None, root: str) -> Entry:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
+from flyto_memory.core.authors import Author
 from flyto_memory.core.errors import SyncError
 
 AUTHOR = "Flyto Agent <agent@flyto.local>"
@@ -57,6 +58,7 @@ class Target(NamedTuple):
     seconds: float
     connect: Callable[[str, Deadline], Remote]
     check_folder: Callable[[str, Deadline], None]
+    signer: Callable[[str], Author] | None = None  # says who syncs a folder, in place of this machine's own git
 
 
 class Deadline:

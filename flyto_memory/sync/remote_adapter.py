@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
+from flyto_memory.core.authors import Author
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.sync.adapter import SyncFolder, SyncResult
 from flyto_memory.sync.engine.run import Engine
@@ -21,6 +23,7 @@ class RemoteAdapter(ABC):
     """
 
     _author = AUTHOR
+    _signer: Callable[[str], Author] | None = None
 
     def __init__(self, name: str, *, shared: bool = False, deadline: float = DEADLINE_SECONDS) -> None:
         self._name = name
@@ -57,5 +60,7 @@ class RemoteAdapter(ABC):
     def _engine(self, folder: SyncFolder, policy: ConflictPolicy, terms: Terms | None = None) -> Engine:
         if not isinstance(folder, LocalFolder):
             raise ConfigError("this adapter syncs a store's folder; pass it to with_sync and call store.sync()")
-        target = Target(self._name, self._author, self._shared, self._deadline, self._connect, self._check_folder)
+        target = Target(
+            self._name, self._author, self._shared, self._deadline, self._connect, self._check_folder, self._signer
+        )
         return Engine(target, folder, member(ConflictPolicy, policy), terms or Terms())

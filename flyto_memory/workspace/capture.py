@@ -18,7 +18,7 @@ from flyto_memory.workspace.projects.switch import why_off
 from flyto_memory.workspace.workspace import Workspace
 
 _DAILY_CALLS = 20
-_READABLE_AGENTS = ("claude-code", "codex", "gemini", "opencode")
+_READABLE_AGENTS = ("claude-code", "codex", "gemini", "opencode", "hermes")
 _KEPT_SECONDS = 7 * 24 * 3600
 
 

@@ -26,6 +26,7 @@ from flyto_memory.stores.file.health import Problem
 from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import capture, layers, sync
+from flyto_memory.workspace.background.backups import Schedule
 from flyto_memory.workspace.background.capture_state import calls_today
 from flyto_memory.workspace.tidy import is_worth_running
 from flyto_memory.workspace.trouble import find_trouble
@@ -47,8 +48,15 @@ def status_facts(workspace: Workspace) -> dict[str, Any]:
         "layers": [f"{layer['name']}: {layers.summary(layer)} ({layer['folder']})" for layer in others],
         **sync.status_facts(workspace),
         "capture": _capture_calls(workspace.config),
+        "backups": _backups(workspace),
         "tidy_due": is_worth_running(workspace),
     }
+
+
+def _backups(workspace: Workspace) -> dict[str, Any] | None:
+    """How many scheduled backups there are, and where. None when there is no schedule."""
+    schedule = Schedule(workspace.folder, table := workspace.config["backup"])
+    return {"kept": len(schedule.names()), "folder": schedule.place} if table.get("every_hours") else None
 
 
 def _capture_calls(config: Config) -> dict[str, int] | str | None:

@@ -17,7 +17,7 @@ from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.stores.layers.stack import LAYERS, SHARED, Stack
 from flyto_memory.stores.layers.store import LayeredStore, layered_over
-from flyto_memory.stores.options import Option, Settings
+from flyto_memory.stores.options import Option, Settings, with_observer
 from flyto_memory.stores.projects import Project, find_project
 from flyto_memory.workspace.options import store_options
 from flyto_memory.workspace.projects.branches import enrol, is_personal, with_personal_sync
@@ -140,7 +140,8 @@ class Workspace:
         """A folder's store with that folder's settings. It is opened once, and closed with the workspace."""
         with self._mutex:
             if folder not in self._opened:
-                configured = _configured(self.config_of(folder), self.why_off)
+                config, off = self.config_of(folder), self.why_off
+                configured = [*_configured(config, off), *_backed_up(folder, config, off)]
                 self._opened[folder] = FileStore(folder, *options, *configured, *self._options)
             return self._opened[folder]
 
@@ -148,6 +149,17 @@ class Workspace:
         vars(self).pop("layered", None)
         while self._opened:
             self._opened.popitem()[1].close()
+
+
+def _backed_up(folder: str, config: Config, off: str | None) -> list[Option]:
+    """Asks for a backup if one is due: now, and at each event for as long as the store is open."""
+    if off or not config["backup"].get("every_hours"):
+        return []
+    from flyto_memory.workspace.background.backups import Schedule
+
+    schedule = Schedule(folder, config["backup"])
+    schedule.request_if_due()
+    return [with_observer(schedule.request_if_due)]
 
 
 def _configured(config: Config, off: str | None) -> list[Option]:

@@ -22,7 +22,7 @@ RETURNED = {"Conversation.tools": Tools, "FileStore.history[]": Batch}
 
 def surface():
     facts = set()
-    for module_name in ("flyto_memory", "flyto_memory.testing", *NAMED_IN_THE_MANUAL):
+    for module_name in ("flyto_memory", "flyto_memory.helpers", "flyto_memory.testing", *NAMED_IN_THE_MANUAL):
         module = importlib.import_module(module_name)
         for name in NAMED_IN_THE_MANUAL.get(module_name) or module.__all__:
             facts.update(describe(f"{module_name}.{name}".removeprefix("flyto_memory."), getattr(module, name)))

@@ -23,8 +23,9 @@ _PIP = ["-m", "pip", "install", "-q", "--disable-pip-version-check", "--only-bin
 
 
 def floors():
-    """The lowest version that pyproject.toml allows of each requirement, but for the linters in `dev`."""
-    extras = [line for name, lines in PROJECT["optional-dependencies"].items() if name != "dev" for line in lines]
+    """The lowest version that pyproject.toml allows of each requirement, but for `dev` and `langgraph`."""
+    optional = PROJECT["optional-dependencies"]
+    extras = [line for name in optional if name not in ("dev", "langgraph") for line in optional[name]]
     found = {}
     for line in [*PROJECT["dependencies"], *extras]:
         if not line.startswith(PROJECT["name"] + "["):

@@ -43,6 +43,14 @@ class ValueHandler(YAMLHandler):
             raise ValueError("it is not valid YAML, or it uses an alias") from None
 
 
+def load_plain(text: str) -> Any:
+    """A whole YAML text, read by the same rules as a header's value. Raises ValueError when it is not plain YAML."""
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, RecursionError, TypeError):
+        raise ValueError("it is not valid YAML, or it uses an alias") from None
+
+
 def first_bad_line(header: str) -> int | None:
     """The line, from 1, at which a strict YAML reader gives up. Nothing is built, so no alias is expanded."""
     try:

@@ -125,11 +125,11 @@ def fits(text: str, room: Room = WHOLE) -> bool:
     return len(split_lines(text)) <= room.lines and len(text.encode()) <= room.size
 
 
-def cut(text: str, room: Room = WHOLE) -> str:
-    """`text` within the limits, cut on a line, with a warning when anything is missing."""
+def cut(text: str, room: Room = WHOLE, reserved: int = _RESERVED_BYTES) -> str:
+    """`text` within the limits, cut on a line, with a warning in the `reserved` bytes when anything is missing."""
     if fits(text, room):
         return text
-    lines, size, kept = split_lines(text), room.size - _RESERVED_BYTES, []
+    lines, size, kept = split_lines(text), room.size - reserved, []
     for line in lines[: room.lines - 1]:
         size -= len(line.encode())
         if size < 0:

@@ -20,11 +20,10 @@ def folders_of(name: str) -> list[str]:
     """The folders from the root down to the one that holds `MEMORIES`."""
     folders = []
     for part in _parts(name):
-        # Only lower-case ASCII is left, so a file system that folds case or Unicode forms has nothing to fold.
-        escaped = re.sub(r"[^a-z0-9_-]", lambda found: _escape(found[0]), part)
-        *chunks, last = (escaped[at : at + _PART_CHARS] for at in range(0, len(escaped), _PART_CHARS))
+        plain = _folded_apart(part)
+        *chunks, last = (plain[at : at + _PART_CHARS] for at in range(0, len(plain), _PART_CHARS))
         folders += [chunk + _CONTINUED for chunk in chunks]
-        folders.append(_escape(last[0]) + last[1:] if re.fullmatch(_DEVICE, last) else last)
+        folders.append(_no_device(last))
     return folders
 
 
@@ -35,6 +34,20 @@ def name_of(folders: Sequence[str]) -> str | None:
         return name if folders_of(name) == list(folders) else None
     except UnsafePath:
         return None
+
+
+def escaped(text: str) -> str:
+    """`text` as a file's name that no other text has, on any file system. It may be too long for one."""
+    return _no_device(_folded_apart(text))
+
+
+def _folded_apart(text: str) -> str:
+    # Only lower-case ASCII is left, so a file system that folds case or Unicode forms has nothing to fold.
+    return re.sub(r"[^a-z0-9_-]", lambda found: _escape(found[0]), text)
+
+
+def _no_device(name: str) -> str:
+    return _escape(name[0]) + name[1:] if re.fullmatch(_DEVICE, name) else name
 
 
 def _escape(character: str) -> str:

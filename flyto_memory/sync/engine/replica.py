@@ -69,7 +69,7 @@ class Replica:
     @property
     def author(self) -> Author:
         """This machine and its user, or whoever the adapter was told to sign as."""
-        own = self.local.identity()
+        own = self.target.signer(self.local.folder.root) if self.target.signer else self.local.identity()
         return own if self.target.author == AUTHOR else own._replace(person=self.target.author)
 
     def agents_behind(self, blobs: Mapping[str, str | None]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.folder.checkout import Checkout, find_checkout, repository_of
-from flyto_memory.folder.git import ask_git
+from flyto_memory.folder.git import Ask, ask_git
 
 _IN_REFTABLE = "ref: refs/heads/.invalid"
 
@@ -37,21 +37,21 @@ def _leads_somewhere(url: str) -> bool:
     return not _is_path(url) or os.path.exists(url)
 
 
-def remote_addresses(project: str | os.PathLike[str], remote: str) -> Addresses:
+def remote_addresses(project: str | os.PathLike[str], remote: str, ask: Ask = ask_git) -> Addresses:
     """The addresses of the project's remote of that name."""
     checkout = find_checkout(project)
     if checkout.git is None:
         raise ConfigError(f"{checkout.top} is not in a git repository; run this in the project, or give a URL")
-    remotes = _remotes(checkout)
+    remotes = _remotes(checkout, ask)
     if remote not in remotes:
         others = f"choose from {', '.join(remotes)}" if remotes else "add one with git remote add, or give a URL"
         raise ConfigError(f'{checkout.root} has no remote named "{remote}"; {others}')
     return _of_one_repository(*remotes[remote])
 
 
-def addresses_for(project: str, url: str) -> Addresses:
+def addresses_for(project: str, url: str, ask: Ask = ask_git) -> Addresses:
     """The addresses, as they are today, of the project's remote that has this URL."""
-    remotes = _remotes(find_checkout(project))
+    remotes = _remotes(find_checkout(project), ask)
     names = sorted((name for name, found in remotes.items() if found[0] == url), key=lambda name: name != "origin")
     return _of_one_repository(*remotes[names[0]]) if names else Addresses(url, url)
 
@@ -96,11 +96,11 @@ def _of_one_repository(url: str, pushes: list[str]) -> Addresses:
     return Addresses(push if not same and _leads_somewhere(push) else url, push)
 
 
-def _remotes(checkout: Checkout) -> dict[str, tuple[str, list[str]]]:
+def _remotes(checkout: Checkout, ask: Ask) -> dict[str, tuple[str, list[str]]]:
     """Each remote's URL and its `pushurl`s, by name."""
     # Not `git remote get-url`, which applies `insteadOf` rules, and so could put a login into config.toml.
     asking = ("config", "--file=config", "--includes", "-z", "--get-regexp", r"^remote\..*\.(push)?url$")
-    found = ask_git(checkout.git, *asking) if checkout.git else None
+    found = ask(checkout.git, *asking) if checkout.git else None
     # Git may be missing from PATH, since a sync can name its own.
     settings = re.findall(r"remote\.([^\n\0]*)\.(\w+)\n([^\0]+)", found) if found else checkout.remote_settings()
     values: dict[tuple[str, str], list[str]] = {}

@@ -11,11 +11,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from flyto_memory.core.errors import SyncError
+from flyto_memory.core.errors import ConfigError, SyncError
 from flyto_memory.folder.atomic import replace_file
 from flyto_memory.folder.git import INHERITED
 from flyto_memory.folder.processes import kill_tree
 from flyto_memory.folder.programs import find_program
+from flyto_memory.sync.git.launcher import Launcher, has_pipes, launch
 from flyto_memory.sync.remote import Deadline
 
 # With no terminal either, ssh cannot ask for a passphrase or about a host key. GIT_ASKPASS stays, since CI systems and
@@ -63,13 +64,22 @@ class GitProcess:
     """Runs `program` in the folder `where`. `name` is what a missed deadline blames."""
 
     def __init__(
-        self, program: str, where: str, deadline: Deadline, name: str, settings: Settings = (), *, askpass: bool = True
+        self,
+        program: str,
+        where: str,
+        deadline: Deadline,
+        name: str,
+        settings: Settings = (),
+        *,
+        askpass: bool = True,
+        launcher: Launcher | None = None,
     ) -> None:
-        found = find_program(program)
+        # A launcher's git may be in a sandbox, and nowhere on this machine.
+        found = find_program(program) or (program if launcher else None)
         if found is None:
             raise SyncError(f"cannot sync, because {program} was not found; install git, or set sync.git to its path")
         self._program = found
-        self._git = _git_class(found)(where)
+        self._where, self._launcher = where, launcher
         self._deadline = deadline
         self._name = name
         self._settings = settings
@@ -77,21 +87,27 @@ class GitProcess:
 
     def check_version(self, directory: str) -> None:
         """Raises for a git that is too old. A note in `directory` spares asking the same program at each sync."""
+        if self._launcher:
+            self._refuse_old()
+            return
         status, note = os.stat(self._program), os.path.join(directory, "git-checked")
         stamp = f"{self._program!a} {status.st_size} {status.st_mtime_ns}"
         with contextlib.suppress(OSError), open(note, "rb") as file:
             if file.read() == stamp.encode():
                 return
         if stamp not in _recent_enough:
-            found = re.search(r"(\d+)\.(\d+)[.\d]*", self.run("version").out)
-            if found and (int(found[1]), int(found[2])) < _OLDEST:
-                raise SyncError(
-                    f"sync needs git 2.32 or later, and {self._program} is {found[0].rstrip('.')}; "
-                    "upgrade it, or set sync.git to the path of a newer one"
-                )
+            self._refuse_old()
             _recent_enough.add(stamp)
         with contextlib.suppress(OSError), open(note, "wb") as draft:
             draft.write(stamp.encode())
+
+    def _refuse_old(self) -> None:
+        found = re.search(r"(\d+)\.(\d+)[.\d]*", self.run("version").out)
+        if found and (int(found[1]), int(found[2])) < _OLDEST:
+            raise SyncError(
+                f"sync needs git 2.32 or later, and {self._program} is {found[0].rstrip('.')}; "
+                "upgrade it, or set sync.git to the path of a newer one"
+            )
 
     def _environment(self, settings: Settings) -> dict[str, str]:
         """In the environment, a URL or a token is in no file and no argument list, and can never be an option."""
@@ -107,9 +123,31 @@ class GitProcess:
         self, *arguments: str, stdin: int | None = None, settings: Settings = ()
     ) -> Iterator[subprocess.Popen[bytes]]:
         """The process, which is killed with all its children if it is still running at the end."""
+        command, environment = [self._program, *arguments], self._environment(settings)
+        if self._launcher:
+            process = launch(self._launcher, command, self._where, environment, stdin)
+        else:
+            # GitPython ends the process when it loses this handle.
+            handle = self._execute(command, environment, stdin)
+            process = handle.proc
+        try:
+            if not has_pipes(process) or (stdin and not process.stdin):
+                raise ConfigError("the launcher must give git pipes of bytes for its input, output and errors")
+            yield process
+        finally:
+            if process.returncode is None:
+                kill_tree(process.pid)
+                # A launcher may have started no group of processes.
+                process.kill()
+            for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
+                with contextlib.suppress(OSError):
+                    stream.close()
+            process.wait()
+
+    def _execute(self, command: list[str], environment: dict[str, str], stdin: int | None) -> Any:
+        git = _git_class(self._program)(self._where)
         from git.exc import GitCommandNotFound
 
-        command, environment = [self._program, *arguments], self._environment(settings)
         inherited = [name for name in INHERITED if name in os.environ]
         # GitPython can only add to the environment.
         if sys.platform == "win32":
@@ -117,19 +155,9 @@ class GitProcess:
         elif inherited:
             command = ["/usr/bin/env", *(f"-u{name}" for name in inherited), *command]
         try:
-            handle = self._git.execute(command, as_process=True, istream=stdin, env=environment, start_new_session=True)
+            return git.execute(command, as_process=True, istream=stdin, env=environment, start_new_session=True)
         except GitCommandNotFound:
             raise SyncError(f"cannot run {self._program}; install git, or set sync.git to its path") from None
-        process: subprocess.Popen[bytes] = handle.proc
-        try:
-            yield process
-        finally:
-            if process.returncode is None:
-                kill_tree(process.pid)
-            for stream in filter(None, (process.stdin, process.stdout, process.stderr)):
-                with contextlib.suppress(OSError):
-                    stream.close()
-            process.wait()
 
     def run(
         self,

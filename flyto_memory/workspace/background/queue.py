@@ -25,7 +25,7 @@ def queue_of(folder: str) -> str:
 
 
 def request(folder: str, job: str, payload: Mapping[str, Any] | None = None, *, cwd: str | None = None) -> None:
-    """Queues the job "index", "capture" or "sync", unless an equal one is waiting. It never raises and never waits.
+    """Queues the job "index", "capture", "sync" or "backup", unless an equal one is queued. Never raises or waits.
 
     With `cwd`, the job works on that project and its layers. Without, it works on `folder` alone.
     """

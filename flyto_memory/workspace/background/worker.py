@@ -15,6 +15,7 @@ from flyto_memory.folder.lock import exclusive
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace import sync
 from flyto_memory.workspace.background import capture_job, failures, queue as jobs
+from flyto_memory.workspace.background.backups import Schedule
 from flyto_memory.workspace.workspace import Workspace
 
 
@@ -23,7 +24,11 @@ def _refresh_indexes(workspace: Workspace, payload: object) -> None:
         inner(store).disk.refresh()
 
 
-_JOBS = {"index": _refresh_indexes, "capture": capture_job.run_job, "sync": sync.run_job}
+def _back_up(workspace: Workspace, payload: object) -> None:
+    Schedule(workspace.folder, workspace.config["backup"]).run(workspace.own)
+
+
+_JOBS = {"index": _refresh_indexes, "capture": capture_job.run_job, "sync": sync.run_job, "backup": _back_up}
 
 
 def work(queue: Path, seconds: float = jobs.DEADLINE_SECONDS) -> None:
