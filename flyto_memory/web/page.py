@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -13,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from flyto_memory.core.changes import Receipt
-from flyto_memory.core.errors import RevisionConflict, SecretDetected
+from flyto_memory.core.errors import FlytoMemoryError, RevisionConflict, SecretDetected
 from flyto_memory.core.secrets.scan import mask
 from flyto_memory.stores.inner import inner
 from flyto_memory.web.diffs import Stretch, compare
@@ -69,8 +70,9 @@ class Page:
 
     def open(self) -> None:
         if "project" in self.route:
-            self.opened = self.site.projects.get(self.route["project"])
-            self.mask = lru_cache(maxsize=None)(inner(self.workspace.own).mask)
+            opened = self.site.projects.get(self.route["project"])
+            # A project whose settings are broken raises here, and its failure is shown with no project.
+            self.mask, self.opened = lru_cache(maxsize=None)(inner(opened.workspace.own).mask), opened
 
     @property
     def workspace(self) -> Workspace:
@@ -129,7 +131,10 @@ class Page:
         if self.error and status == 200:
             status = 409 if isinstance(self.error, RevisionConflict) else 422
         finding = self.error.finding if isinstance(self.error, SecretDetected) else ""
-        waiting = self.inbox.count(fresh=bool(self.notice)) if self.opened else 0
+        waiting = 0
+        # The inbox itself says why it cannot be read.
+        with contextlib.suppress(FlytoMemoryError, OSError):
+            waiting = self.inbox.count(fresh=bool(self.notice)) if self.opened else 0
         text = render(template, self.shown, {"page": self, "waiting": waiting, "finding": finding, **values})
         return Response(text.encode(errors="replace"), status, media_type="text/html")
 

@@ -56,7 +56,7 @@ class Server:
             self._server.run([self._socket])
 
     def _check_remotes(self) -> None:
-        """No GET may use the network, so the proposals that wait are asked for at the start."""
+        """No GET may fetch, so the proposals that wait are asked for at the start."""
         with contextlib.suppress(FlytoMemoryError, OSError):
             self._projects.get(self._projects.home.id).inbox.check_remotes()
 

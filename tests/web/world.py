@@ -3,11 +3,13 @@
 # ruff: noqa: E501
 
 import contextlib
+import os
 import random
 import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 from flyto_memory import Add, Entry, FileStore, GitSyncAdapter, SyncConfig, with_sync
 from flyto_memory.config.edit import update_config
@@ -127,17 +129,25 @@ class World:
         text = f"---\nname: Deploy token\ndescription: What the release job signs in with\n---\nUse {SECRET} for it.\n"
         (self.folder / "deploy-token.md").write_text(text)
 
-    def join_team(self):
-        git("init", "--bare", remote := self.root / "team.git")
+    def add_team(self, remote):
         with self.open() as workspace:
             layers.add(workspace, "team", url=str(remote), branch=None, folder=None, read_only=False, here=False)
+
+    def join_team(self):
+        git("init", "--bare", remote := self.root / "team.git")
+        self.add_team(remote)
         with self.open() as workspace:
             workspace.layer("team").save(Entry("Release days", description="We release on Tuesdays and Thursdays"))
             sync_layer(workspace.layer("team"))
 
-    def propose(self, name):
-        with self.open() as workspace:
-            return propose(workspace, [name], "team", message="This caught two of us last week")
+    def receive_proposal(self, name):
+        """Somebody with a home of their own proposes a memory for the team's layer."""
+        with mock.patch.dict(os.environ, FLYTO_HOME=str(self.root / f"home of {name}")):
+            other = World(self.root / name)
+            other.add_team(self.root / "team.git")
+            other.save(name, "Proposed text")
+            with other.open() as workspace:
+                propose(workspace, [name], "team", message="This caught two of us last week")
 
     def configure(self, section, **values):
         update_config(section, values)

@@ -85,7 +85,7 @@ def _confirm(page: Page) -> Response:
 
 def _undo(page: Page) -> Response:
     receipts: dict[str, Receipt] = {}
-    for batch in reversed(page.form.getlist("batch")):
+    for batch in reversed(page.form.getlist("batch") or [""]):
         layer, _, number = batch.partition(":")
         if not (number.isdecimal() and len(number) < 10):
             raise InvalidEntry("that is not a change from the history; reload the page and retry")

@@ -1,0 +1,17 @@
+import pytest
+
+from flyto_memory.workspace.background import queue
+from tests.web.world import World
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """What was asked of the background worker. None is started, so nothing changes behind a test's back."""
+    asked = []
+    monkeypatch.setattr(queue, "request", lambda folder, job, *arguments, **options: asked.append(job))
+    return asked
+
+
+@pytest.fixture
+def world(tmp_path, jobs):
+    return World(tmp_path).fill()
