@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-agents test-frameworks test-platforms lint
+.PHONY: browser demo test test-agents test-frameworks test-platforms test-ui lint
 
 demo: $(VENV)/.core
 	$(BIN)/flyto-memory --dir examples/memory recall "why did the refund job run before the invoices?"
@@ -21,6 +21,9 @@ test-frameworks: $(foreach name,current lowest hermes,build/frameworks/$(name)/.
 test-platforms:
 	$(PYTHON) -m tests.platforms.run $(ARGS)
 
+test-ui: $(VENV)/.playwright build/ui/.installed
+	$(BIN)/pytest -q tests/web/browser/check_*.py $(ARGS)
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -36,6 +39,19 @@ build/agents/.installed: tests/agents/package.json
 build/frameworks/%/.installed: tests/frameworks/%.txt pyproject.toml
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install -q --no-compile -r $< hypothesis pytest
+	touch $@
+
+build/ui/.installed: tests/web/browser/package.json | browser
+	mkdir -p build/ui
+	cp $< build/ui/
+	cd build/ui && npm install --no-package-lock --no-audit --no-fund
+	touch $@
+
+browser:
+	.ci/install-browser
+
+$(VENV)/.playwright: $(VENV)/.dev
+	$(BIN)/pip install -q playwright
 	touch $@
 
 $(VENV)/.core: pyproject.toml

@@ -36,6 +36,7 @@ _LIBRARIES = [
     "tests/integrations/test_mcp_server.py",
     "tests/recall/plugins/test_embedding_scorer.py",
     "tests/sync/s3",
+    "tests/web/test_page.py",
 ]
 PLATFORMS = {
     "lowest": (environments.lowest, [*_CORE, _SYNC, *_LIBRARIES]),

@@ -16,7 +16,7 @@ if __name__ == "__main__":
         world = World(home).fill()
         world.save("Idempotency keys", "A key expires after 24 hours.", agent="claude-code")
         with world.served() as address:
-            page = browser.new_page(viewport={"width": 1120, "height": 592})
+            page = browser.new_page(viewport={"width": 1180, "height": 537})
             page.goto(address)
             page.screenshot(path=PICTURE)
     print(f"Wrote {PICTURE}")
