@@ -59,7 +59,7 @@ def listed(document: Document, key: str) -> tuple[str, ...] | None:
     first = "" if first.lstrip().startswith("#") else first.strip()
     lines = [line for line in map(str.strip, rest) if line and line[0] != "#"]
     if not first and lines and lines[0][0] != "[":
-        if not all(line == "-" or line.startswith("- ") for line in lines):
+        if not all(line[:2].rstrip() == "-" for line in lines):
             return _wrapped(document.raw(key))
         items = [line[2:].strip() for line in lines]
     elif first[:1] in ("|", ">"):

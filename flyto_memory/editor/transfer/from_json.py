@@ -60,12 +60,21 @@ def _values(text: str, fields: FieldMap) -> list[tuple[str, Any]]:
         first = text.lstrip().partition("\n")[0].rstrip()
         if not objects or first.endswith(("[", "{")) or objects * 10 < len(lines):
             raise InvalidEntry(f"{_fault(error, with_line=True)}; nothing was imported") from None
-        return lines
+        return _unpacked(lines)
     if len(documents) == 1 and (tables := tables_in(documents[0][1])) is not None:
         return tables
     if len(documents) == 1 and (records := _records_in(documents[0][1], fields)) is not None:
         return [(f"record {number}", value) for number, value in enumerate(records, 1)]
-    return documents
+    return _unpacked(documents)
+
+
+def _unpacked(found: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """The values, with the records of each that is a whole export, as when several were joined."""
+    unpacked = []
+    for where, value in found:
+        tables = tables_in(value)
+        unpacked += [(where, value)] if tables is None else [(f"{where}, {place}", item) for place, item in tables]
+    return unpacked
 
 
 def _documents(text: str) -> Iterator[tuple[str, Any]]:

@@ -35,7 +35,8 @@ def tables_in(document: Any) -> list[Placed] | None:
     def numbered(key: str, word: str) -> list[Placed]:
         return [(f"{word} {number}", item) for number, item in enumerate(lists.get(key, ()), 1)]
 
-    if "observations" in lists and (peek(document, "exported_at") or {"summaries", "sessions"} & lists.keys()):
+    observed = has_key(lists.get("observations"), "narrative") or {"summaries", "sessions"} & lists.keys()
+    if "observations" in lists and (observed or has_key(document, "exported_at")):
         logs = [
             (key, Skip(key, f"they are a log, not memories ({len(lists[key]):,})"))
             for key in ("sessions", "prompts")

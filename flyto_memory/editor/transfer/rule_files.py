@@ -53,7 +53,9 @@ class Rule(NamedTuple):
 def rule_at(path: str) -> Rule | None:
     """What the file at this path from the project's root is to an agent."""
     for tool, pattern, always in _PATTERNS:
-        if found := pattern.fullmatch(path):
+        found = pattern.fullmatch(path)
+        # In a subfolder, a name in small letters, such as docs/agents.md, is a page about agents.
+        if found and not (found["base"] and path.removeprefix(found["base"]) in AGENT_FILES):
             return Rule(tool, found["base"], found.groupdict().get("topic"), always)
     return None
 

@@ -49,7 +49,7 @@ def test_each_agents_rules_keep_when_they_apply(project, store, bring):
     }
     files = {path: f"---\n{head}\n---\n" * bool(head) + f"Of {path}\n" for path, (head, _) in rules.items()}
     others = ["README.md", "notes.txt", ".clinerules/workflows/w.md", ".github/ISSUE.md", "node_modules/x/AGENTS.md"]
-    others += ["vendor/y/CLAUDE.md", ".claude/worktrees/w/CLAUDE.md", "sub/AGENTS.md", "sub/.git"]
+    others += ["docs/agents.md", "vendor/y/CLAUDE.md", ".claude/worktrees/w/CLAUDE.md", "sub/AGENTS.md", "sub/.git"]
     report = bring(".", files | dict.fromkeys(others, "No rule."))
     assert scopes(store) == {f"Of {path}": scope for path, (_, scope) in rules.items()}
     assert {found.path for found in report.found} == rules.keys()
@@ -150,3 +150,8 @@ def test_the_command_says_what_it_found_with_claude_codes_own_memory(project, ru
     write({"AGENTS.md": "Run make first."})
     assert len(json.loads(run("import", ".", "--json", cwd=source).stdout)["updated"]) == 1
     assert "cp1251" in run("import", ".", "--encoding", "rot13", cwd=source, code=2).stderr
+
+
+def test_a_list_that_was_pasted_with_no_break_spaces_is_read(store, bring):
+    bring(".", {".claude/rules/a.md": "---\npaths:\n  -\xa0db/**\n---\nNo joins."})
+    assert scopes(store) == {"No joins.": (False, ("db/**",))}

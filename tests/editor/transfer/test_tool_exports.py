@@ -74,3 +74,9 @@ def test_a_relation_becomes_a_link_in_the_memory_that_it_starts_from(store, brin
     bodies = {entry.name: entry.content for entry in store.list()}
     assert bodies == {"Cart": "Uses Redis\n\n- Cart waits for [[Tax]]", "Tax": "", "Ops": "- Ops owns Pager"}
     assert report.skipped == report.warnings == []
+
+
+def test_exports_that_were_joined_are_each_unpacked(store, bring):
+    text = f"// two exports\n{json.dumps(CLAUDE_MEM)}\n{json.dumps({'entities': ENTITIES, 'relations': []})}"
+    bring("a.json", {"a.json": text})
+    assert {entry.name for entry in store.list()} == {"Retries doubled charges", "Fix charges", "Cart", "Tax"}
