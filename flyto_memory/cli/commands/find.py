@@ -221,8 +221,8 @@ def _say_trace(events: Sequence[Event], matches: Sequence[Match], mask: Mask, be
         if matches:
             say()
         if on_terminal():
-            for *facts, why in rows:
-                say(f"{facts[0]:7}  {facts[1]}  {line(facts[2])}\n{'':9}{line(why)}")
+            for fate, score, place, reasons in rows:
+                say(f"{fate:7}  {score}  {line(place)}\n{'':9}{line(reasons)}")
         else:
             say_table(rows)
     if len(events) > len(rows):
