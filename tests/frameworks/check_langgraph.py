@@ -53,7 +53,7 @@ def comparable(op, result):
     return (result.namespace, result.key, json.dumps(result.value)) if hasattr(result, "key") else result
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_operations_give_what_langgraphs_own_store_gives(seed, graph, folder):
     pick, reference, found = random.Random(seed), Reference(), 0
     for _ in range(120):

@@ -25,7 +25,7 @@ from langgraph.store.base import (
 
 from flyto_memory.agent.tool_actions import retrying
 from flyto_memory.core.authors import acting_as
-from flyto_memory.core.changes import Add, Archive, Change, Receipt, Update
+from flyto_memory.core.changes import Add, Archive, Change, Receipt
 from flyto_memory.core.entry import Entry, is_expired
 from flyto_memory.core.errors import AmbiguousName, ConfigError, InvalidEntry, NotFound, RevisionConflict
 from flyto_memory.core.escaping import one_line
@@ -120,10 +120,9 @@ class LangGraphStore(BaseStore):  # type: ignore[misc, unused-ignore]
             if op.value is not None:
                 # The ticks keep the items of one batch in their order.
                 new = self._entry(op, old, now + len(changes) * _TICK)
-                if old is None:
-                    changes.append(Add(new))
-                elif replace(new, updated=old.updated) != old:
-                    changes.append(Update(new, expect=old.revision))
+                if old is None or replace(new, updated=old.updated) != old:
+                    # The last put wins, as LangGraph expects. The version that it replaces stays in the history.
+                    changes.append(Add(replace(new, revision=None), replace=True))
             elif old:
                 changes.append(Archive(old.path or old.name, reason="deleted through LangGraph"))
         try:
@@ -131,6 +130,7 @@ class LangGraphStore(BaseStore):  # type: ignore[misc, unused-ignore]
             with acting_as(_SOURCE):
                 return self._store.apply(changes) if changes else Receipt()
         except NotFound as error:
+            # Somebody else deleted an item first, so the batch is planned again.
             raise RevisionConflict(str(error)) from None
 
     def _entry(self, op: PutOp, old: Entry | None, now: datetime) -> Entry:
