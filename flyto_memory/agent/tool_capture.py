@@ -122,7 +122,7 @@ class _AllowedTools(Tools):
 
 def _converse(model: ToolModel, messages: list[Any], tools: Tools, max_turns: int) -> tuple[str, ...]:
     """Runs the loop, and returns the reason for each refusal."""
-    rejected = []
+    rejected: list[str] = []
     for _ in range(max_turns):
         # A copy, since a host may keep the list or add its own marks to it.
         message = _checked(model(copy.deepcopy(messages), tools.openai()))

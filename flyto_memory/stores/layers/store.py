@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -185,7 +185,7 @@ class LayeredStore(BaseStore[LayeredInner]):
     def list(
         self,
         *,
-        type: str | None = None,
+        type: str | Collection[str] | None = None,
         tag: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         include_expired: bool = False,
