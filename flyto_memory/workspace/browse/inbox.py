@@ -108,6 +108,10 @@ class Inbox:
         self._counted = time.monotonic(), len([*listing.waiting, *self._proposals, *clashes, *held])
         return Contents(listing.waiting[::-1], self._proposals, clashes, held, found, listing.sent, failures)
 
+    def files_of(self, duplicate: Finding) -> list[bytes]:
+        store = self._workspace.layer(duplicate.layer)
+        return [_bytes_of(store, path or "") for path in (duplicate.path, duplicate.other)]
+
     def decide(self, ids: Sequence[str], *, approve: bool, reason: str = "") -> decisions.Decided:
         """An id stands for the text that was shown, so a change that has been edited since is refused."""
         waiting = {item.id: item for item in self._waiting()}

@@ -52,7 +52,8 @@ def test_a_conflict_is_shown_side_by_side_and_settled(visit, world, choice, hour
     world.join_remote()
     world.clash()
     tab = visit("inbox?tab=conflicts")
-    assert "13:00" in tab.text(".line.removed") and "11:00" in tab.text(".line.added")
+    mine, theirs = tab.page.locator(".pair", has_text="The bank closes").locator(".line").all_inner_texts()
+    assert "13:00" in mine and "11:00" in theirs
     tab.page.get_by_text("Write the merged text yourself").click()
     tab.fill("The merged text of queue-order.md", "---\nname: Queue order\n---\nIt closes at 12:30.\n")
     if hour == "11:00":
@@ -87,7 +88,11 @@ def test_a_held_file_is_mended_or_allowed_and_then_synced(visit, world, is_secre
 
 def test_tidys_findings_are_acted_on_or_dismissed(visit, world):
     (world.checkout / "billing" / "schedule.py").write_text("JOBS = ['invoices', 'refunds']\n")
+    world.save("small-commits", description="One purpose for each commit", recall_when=["commit"])
     tab = visit("inbox?tab=findings")
+    tab.page.get_by_text("Compare with").click()
+    assert "hard to revert" in tab.text(".diff")
+    tab.click("Archive the other")
     tab.click("Still true", card(tab, "Queue order"))
     assert "Cited code has moved" not in tab.text()
     tab.click("Dismiss", card(tab, "Provider sandbox limits"))

@@ -139,10 +139,13 @@ def test_every_project_is_listed_and_searched(visit, world, tmp_path):
     assert "storefront" in tab.text(".project")
 
 
-def test_empty_and_missing_screens_say_what_to_do(visit, tmp_path):
+def test_empty_and_missing_screens_say_what_to_do(visit, tmp_path, monkeypatch):
+    monkeypatch.setenv("FLYTO_HOME", str(tmp_path / "new-home"))
     tab = visit(project=World(tmp_path, "new-project"))
     for screen, words in {
-        "?layer=project&state=archived": "Nothing is archived",
+        "": "No memories yet",
+        "history": "No changes on record",
+        "?state=archived": "Nothing is archived",
         "inbox": "Nothing needs you",
         "activity": "No activity",
         "sync": "only on this machine",
