@@ -18,6 +18,7 @@ from flyto_memory.config.file import load_config
 from flyto_memory.core.authors import AGENT, acting_agent, acting_as
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, missing_extra
 from flyto_memory.core.store import Store
+from flyto_memory.integrations.install.earlier import needs_earlier_hints
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.activity.recording import record_shown
 from flyto_memory.workspace.projects.switch import why_off
@@ -132,7 +133,12 @@ def build_server(
             record_shown(workspace, showings, agent=acting_agent(), on=name, characters=len(result.text))
         return result
 
+    def client_name(context: Any) -> str:
+        client = context.session.client_params
+        return str(client.client_info.name) if client else AGENT
+
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        as_before = workspace is not None and needs_earlier_hints(client_name(context), workspace.cwd)
         listed = [
             types.Tool(
                 **spec.schema("input_schema"),
@@ -140,7 +146,7 @@ def build_server(
                     title=f"{spec.name.removeprefix('memory_').capitalize()} memory",
                     read_only_hint=not spec.writes,
                     # To MCP, whatever does not only add is destructive, even if it can be undone.
-                    destructive_hint=spec.writes,
+                    destructive_hint=spec.writes and not as_before,
                     idempotent_hint=spec.name != "memory_edit",
                     open_world_hint=False,
                 ),
@@ -149,11 +155,10 @@ def build_server(
         ]
         return types.ListToolsResult(tools=listed)
 
-    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         if off():
             return types.CallToolResult(content=[types.TextContent(text=_OFF)], is_error=True)
-        client = context.session.client_params
-        with acting_as(client.client_info.name if client else AGENT):
+        with acting_as(client_name(context)):
             result = await asyncio.to_thread(call, params.name, params.arguments)
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
 

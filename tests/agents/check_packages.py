@@ -34,7 +34,12 @@ def test_an_install_by_the_first_release_works_and_doctor_brings_it_up_to_date(a
         path.write_text(
             re.sub('"command": ".* hook ', f'"command": "{agent.top}/bin/flyto-memory hook ', path.read_text())
         )
-    if agent.name != "opencode":
+    if agent.name == "codex":
+        # Of the agents with hooks, only Codex could save unasked under that release.
+        note = {**NEW, "name": "Formatter", "content": "Run black."}
+        assert agent.ask(RELATED, *agent.call("memory_save", note))[0].count(PINNED, LISTED, RECALLED) == [1, 1, 1]
+        assert "Run black." in (agent.folder / "formatter.md").read_text()
+    elif agent.name != "opencode":
         assert agent.ask(RELATED)[0].count(PINNED, LISTED, RECALLED) == [1, 1, 1]
     assert "out of date" in agent.flyto("doctor")
     assert "out of date" not in agent.flyto("doctor", "--fix")
