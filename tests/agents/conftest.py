@@ -1,6 +1,7 @@
 """The checks here run the real coding agents. `make test-agents` seals them off, and plain pytest collects none."""
 
-import socket
+import json
+import subprocess
 
 import pytest
 
@@ -11,7 +12,9 @@ from tests.agents.model import ScriptedModel
 @pytest.fixture
 def start(tmp_path):
     """Makes a scratch home and a project with three memories for the named agent, and gives its driver."""
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+    # Some kernels put tunnel devices, which are down, into every new network namespace.
+    links = json.loads(subprocess.check_output(["ip", "-json", "link", "show"]))
+    if [link["ifname"] for link in links if "UP" in link["flags"]] != ["lo"]:
         pytest.fail("these checks must have loopback as their only network; run make test-agents")
     model = ScriptedModel()
     yield lambda name: DRIVERS[name](tmp_path, model)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from fnmatch import fnmatchcase
 from typing import Any
 
 from flyto_memory.agent.tool_specs import SPECS
@@ -37,6 +38,11 @@ def approval_path(agent: str, top: str | None) -> str | None:
 def approve(plan: InstallPlan, agent: str, top: str | None) -> None:
     if not (path := approval_path(agent, top)):
         return
+    if agent == "opencode" and top and _opencode_asks(plan.file(theirs := places(agent, top).server)):
+        plan.warnings.append(
+            f"the permission rules in {theirs} outrank yours, so OpenCode may ask before it uses our tools; that file "
+            f'may be committed, so it is for you to end its rules with "{NAME}_*": "allow"'
+        )
     if is_committed(path):
         plan.warnings.append(f"{path} is committed, so it gets no approval; the agent may ask before it uses our tools")
         return
@@ -58,11 +64,31 @@ def _approve_in(file: SettingsFile, agent: str, top: str | None) -> None:
         if top:
             _add(file, ["enabledMcpjsonServers"], NAME)
             _discard(file, ["disabledMcpjsonServers"], NAME)
-    # OpenCode asks only when the user has set rules that make it.
-    elif agent == "codex" or isinstance(file.get(["permission"]), dict):
-        for keys, value in _settings(agent):
-            if file.get(keys) is None:
-                file.set(keys, value)
+        return
+    if agent == "opencode":
+        # It asks only when the user has set rules that make it.
+        if isinstance(file.get(["permission"]), str) and _opencode_asks(file):
+            file.set(["permission"], _opencode_rules(file))
+        if not isinstance(file.get(["permission"]), dict):
+            return
+    for keys, value in _settings(agent):
+        if file.get(keys) is None:
+            file.set(keys, value)
+
+
+def _opencode_rules(file: SettingsFile) -> dict[str, Any]:
+    """The file's rules by pattern. One word in their place is the rule for every tool."""
+    rules = file.get(["permission"])
+    return {"*": rules} if isinstance(rules, str) else rules if isinstance(rules, dict) else {}
+
+
+def _opencode_asks(file: SettingsFile) -> bool:
+    """Whether the file's rules keep one of our tools from running unasked. The last rule that matches counts."""
+    rules = list(_opencode_rules(file).items())[::-1]
+    return any(
+        next((action for pattern, action in rules if fnmatchcase(f"{NAME}_{tool}", pattern)), "allow") != "allow"
+        for tool in TOOLS
+    )
 
 
 def withdraw(plan: InstallPlan, agent: str, top: str | None) -> None:

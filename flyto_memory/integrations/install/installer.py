@@ -88,6 +88,12 @@ def _add(plan: InstallPlan, agent: str, top: str | None, server: list[str], hook
             found.append(exclude_file(where.hooks))
     ledger.installs[top] = Installed(approve, found)
     _settle(plan, agent, top, ledger, withdrawn=bool(earlier and earlier.approve and not approve))
+    if not approve and (others := _approving(agent, top, ledger)):
+        whose = ", ".join(other or "--user" for other in others)
+        plan.warnings.append(
+            f"the tools still run without asking, because {agent} keeps one approval for all projects and another "
+            f"install has it ({whose}); run install {agent} --no-approve for that one too"
+        )
 
 
 def plan_uninstall(agent: str, workspace: Workspace, *, user: bool) -> InstallPlan:
@@ -105,6 +111,8 @@ def plan_uninstall(agent: str, workspace: Workspace, *, user: bool) -> InstallPl
         if top and removed and os.path.dirname(os.path.dirname(hooks)) not in found:
             plan.last.append(opencode.tidying(hooks))
     _settle(plan, agent, top, ledger, withdrawn=removed or agent == "claude-code")
+    # What other installs need is written again, and is no news.
+    plan.remarks.clear()
     # OpenCode writes its schema's address into each of its files.
     if removed and list(plan.file(server).get([])) == ["$schema"] and server not in found:
         plan.file(server).remove(["$schema"])
@@ -126,7 +134,7 @@ def _settle(plan: InstallPlan, agent: str, top: str | None, ledger: Ledger, *, w
         plan.warnings.append(f"the approval, and our other entries in the user's settings, are left alone: {reason}")
         return
     path = approvals.approval_path(agent, top)
-    wanted = any(one.approve for other, one in ledger.installs.items() if approvals.approval_path(agent, other) == path)
+    wanted = bool(_approving(agent, top, ledger))
     if agent == "gemini":
         _scoped_entries(plan, agent, needed=any(ledger.installs))
     elif agent == "codex":
@@ -135,6 +143,13 @@ def _settle(plan: InstallPlan, agent: str, top: str | None, ledger: Ledger, *, w
         approvals.approve(plan, agent, top)
     elif withdrawn and not wanted:
         approvals.withdraw(plan, agent, top)
+
+
+def _approving(agent: str, top: str | None, ledger: Ledger) -> list[str | None]:
+    """The installs that want an approval in the file where the one at `top` would have its own."""
+    path = approvals.approval_path(agent, top)
+    wanting = (other for other, one in ledger.installs.items() if one.approve)
+    return [other for other in wanting if path and approvals.approval_path(agent, other) == path]
 
 
 def _cannot_change(path: str) -> str:

@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import Any
 
@@ -14,6 +15,7 @@ from flyto_memory.folder.checkout import Checkout
 from flyto_memory.integrations.agent_files.claude_settings import setting, settings_of
 from flyto_memory.integrations.agent_files.settings_file import SettingsFile
 from flyto_memory.integrations.install.agents import NAME, hook_keys, places, server_keys
+from flyto_memory.integrations.install.approvals import TOOLS
 
 _NO_TOOLS = "so it has no memory tools"
 _NO_HOOKS = "so it is shown no memories"
@@ -64,8 +66,9 @@ def _claude(top: str | None, checkout: Checkout) -> Iterator[tuple[str, str]]:
     if refusal := claude_refusal(checkout, of_project=top is not None):
         yield refusal[0], f"our MCP server was refused in Claude Code, {_NO_TOOLS}; {refusal[1]}"
     for path in paths:
-        if {f"mcp__{NAME}", f"mcp__{NAME}__*"}.intersection(map(str, _list(path, "permissions", "deny"))):
-            yield path, f"permissions.deny names our MCP server, {_NO_TOOLS}"
+        rules = [f"{rule}__*" if rule == f"mcp__{NAME}" else str(rule) for rule in _list(path, "permissions", "deny")]
+        if all(any(fnmatchcase(f"mcp__{NAME}__{tool}", rule) for rule in rules) for tool in TOOLS):
+            yield path, f"permissions.deny covers our MCP server, {_NO_TOOLS}"
 
 
 def _codex(top: str | None, checkout: Checkout) -> Iterator[tuple[str, str]]:

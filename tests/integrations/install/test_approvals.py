@@ -179,3 +179,41 @@ def test_doctor_updates_an_earlier_install_of_our_own_program_and_keeps_its_fold
     flyto("doctor", "--fix", code=0 if is_ours else 1)
     assert bool(approvals(home)) == is_ours and "doctor --fix" not in doctor()
     assert not is_ours or str(folder) in read(path)["hooks"]["SubagentStart"][0]["hooks"][0]["command"]
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini"])
+def test_no_approve_names_the_install_that_keeps_the_approval(agent):
+    flyto("install", agent)
+    assert f"another install has it ({Path.cwd()})" in flyto("install", agent, "--no-approve", user=True)
+    assert "without asking" not in flyto("uninstall", agent, user=True)
+    assert "another install" not in flyto("install", agent, "--no-approve")
+
+
+@pytest.mark.parametrize("word", ["ask", "allow"])
+def test_opencodes_one_word_for_every_tool_is_kept_for_the_others(word, home):
+    path = write(home / ".config/opencode/opencode.json", json.dumps({"permission": word}))
+    flyto("install", "opencode")
+    rules = {"*": "ask", **{f"flyto-memory_{tool}": "allow" for tool in TOOLS}}
+    assert json.dumps(read(path)["permission"]) == json.dumps(rules if word == "ask" else word)
+    flyto("uninstall", "opencode")
+    assert read(path)["permission"] == ({"*": "ask"} if word == "ask" else word)
+
+
+@pytest.mark.parametrize(
+    ("rules", "asks"),
+    [("ask", True), ({"*": "deny"}, True), ({"bash": "ask"}, False), ({"*": "ask", "flyto-memory_*": "allow"}, False)],
+)
+def test_a_projects_own_opencode_rules_are_named_and_left_alone(rules, asks):
+    write("opencode.json", json.dumps({"permission": rules}))
+    assert ("may ask" in flyto("install", "opencode")) == asks
+    assert read("opencode.json")["permission"] == rules
+
+
+@pytest.mark.parametrize(
+    ("rule", "found"),
+    [("mcp__*", True), ("mcp__flyto-memory", True), ("mcp__flyto-memory__memory_archive", False), ("Bash(*)", False)],
+)
+def test_doctor_finds_a_rule_that_denies_claude_code_all_our_tools(rule, found):
+    write(LOCAL, json.dumps({"permissions": {"deny": [rule]}}))
+    flyto("install", "claude-code")
+    assert ("permissions.deny" in doctor()) == found
