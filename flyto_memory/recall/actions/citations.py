@@ -31,14 +31,25 @@ _RULE = re.compile(
 )
 # An agent that runs the advised command has no need of the advice.
 _ADVISED = re.compile(r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:use|prefer|invoke)(?: the)? \**$")
-_PATH = re.compile(r"(?<![\w./*@~-])[\w*@~-]*+[./][\w./*{},@\[\]-]++|\b[A-Z][a-z]++file\b|\b[A-Z]{6,}+\b", re.ASCII)
+_FORBIDDEN = re.compile(r"(?i)\b(?:never|don'?t|do not|avoid)\**(?: (?:ever|run|use|call|running|using))* \**$")
+_PATH = re.compile(r"(?<![\w./*@~-])[\w*@~-]*+[./][\w./*{},@\[\]-]*+|\b[A-Z][a-z]++file\b|\b[A-Z]{6,}+\b", re.ASCII)
 _FILE = re.compile(r"(?:.*/)?(?:[^/]*\.[a-z*{][\w,{}-]{0,15}|[a-z]+file)|.+/.*")
 _PROGRAM = re.compile(r"(?:\.{0,2}/?[\w.-]+/)*[a-z][\w.+-]*")
-_CODE = re.compile(r"\b(?:E[A-Z]{4,}|SIG[A-Z]{3,}|[A-Z]{1,6}-?\d{3,5}|[A-Z]\w+(?:Error|Exception)|ERR_\w+)\b")
+# A name with one of these in it is an error's: AccessDenied, NoSuchBucket, CrashLoopBackOff.
+_TROUBLE = (
+    "BackOff|Bad|Conflict|Deadlock|Denied|Duplicate|Error|Exceeded|Exception|Expired|Failed|Failure|Invalid|Killed"
+    "|Mismatch|Missing|No|Not|Refused|Rejected|Unable|Unavailable|Violation|Warning"
+)
+_CODE = re.compile(
+    r"\b(?:E[A-Z]{4,}|SIG[A-Z]{3,}|[A-Z]{1,6}-?\d{3,5}|ERR_\w+|[A-Z]+_[A-Z_]*(?:ERROR|EXCEEDED|DENIED|FAILED)"
+    rf"|[A-Z]\w+(?:{_TROUBLE})(?:[A-Z]\w*)?|(?:{_TROUBLE})[A-Z]\w+)\b"
+)
 # These have the shape of an error code, and are words, or the errors of any program.
 _NO_CODES_WORDS = """
-    AssertionError EMPTY ENABLED ENTRYPOINT ERROR ERRORS EVERY EXACT EXACTLY EXPOSE ImportError KeyError RuntimeError
-    SHA256 TypeError ValueError
+    ArgumentError AssertionError AttributeError EMPTY ENABLED ENOENT ENTRYPOINT ERROR ERRORS EVERY EXACT EXACTLY EXPOSE
+    FileNotFoundError IllegalArgumentException IllegalStateException ImportError IndexError KeyError ModuleNotFoundError
+    NameError NoMethodError NoSQL NotFound NullPointerException OSError ReferenceError RuntimeError
+    RuntimeException SHA256 SyntaxError TypeError ValueError
 """
 _NO_CODES = frozenset(_NO_CODES_WORDS.split())
 _URL = re.compile(r"\b\w++://\S++|\[\[[^\]\n]*+\]\]")
@@ -53,7 +64,9 @@ def citations_of(entry: Entry) -> dict[str, Any]:
     for text, in_head in ((head, True), (body, False)):
         for kind, cited, at in _cited(text):
             weight = HEAD if in_head else _weight(text, at)
-            if kind == "commands" and _ADVISED.search(text, max(at - 30, 0), at):
+            if kind == "commands" and _FORBIDDEN.search(text, max(at - 30, 0), at):
+                weight = HEAD
+            elif kind == "commands" and _ADVISED.search(text, max(at - 30, 0), at):
                 weight = ELSEWHERE
             held = found[kind].get(cited)
             found[kind][cited] = weight if held is None else round(max(held, weight, min(held + _AGAIN, 0.8)), 2)

@@ -45,19 +45,31 @@ SUITES, NESTED = frozenset(_SUITES.split()), frozenset(_NESTED.split())
 
 
 def verbs_of(command: Command) -> list[str]:
-    """The words that say what a program such as git is to do."""
+    """The words that say what a program such as git is to do. Any program may have one, as `dbt seed` does."""
     if command.program not in SUITES or not command.operands:
-        return []
+        return _leading(command)[:1]
     first = command.operands[0]
     nested = command.program in NESTED or (first in NESTED and (first != "run" or command.program not in _RUN_A_THING))
     return [word for word in command.operands[: 1 + nested] if word[:1].isalpha() and " " not in word]
+
+
+def _leading(command: Command) -> list[str]:
+    """The plain words, two at most, that come straight after a program that we do not know."""
+    if any(command.program in known for known in (SUITES, LOOKERS, EVERYDAY)):
+        return []
+    words = []
+    for word in command.arguments[:2]:
+        if not (word[:1].isalpha() and word.replace("-", "").replace(":", "").isalpha()):
+            break
+        words.append(word.lower())
+    return words
 
 
 def only_looks(command: Command) -> bool:
     """Whether a command changes nothing, as far as its words show."""
     if command.program in LOOKERS:
         return not (command.program == "sed" and command.has("-i"))
-    return not LOOKING.isdisjoint([*verbs_of(command), *command.options])
+    return not LOOKING.isdisjoint([*verbs_of(command), *_leading(command), *command.options])
 
 
 def keys_of_command(command: Command) -> Iterator[str]:
@@ -75,6 +87,7 @@ def keys_of_cited(line: str) -> Iterator[str]:
 
 def keys_of_action(command: Command) -> Iterator[str]:
     yield from keys_of_command(command)
+    yield COMMAND + command.program
     yield from (OPTION + name for name in _switches([*command.options, *command.settings]))
     if not only_looks(command):
         yield from (COMMAND + package for package in _packages(command))
@@ -111,6 +124,8 @@ def judge(cited: Mapping[str, Any], command: Command, rarity: Callable[[str], fl
     looks, head, subject = only_looks(command), set(cited["head"]), _subject(command)
     verb = (verbs_of(command) or [command.program])[-1]
     everyday = verb.partition("-")[0].partition(":")[0] in EVERYDAY if verbs_of(command) else verb in EVERYDAY
+    # Running a tool that few projects have is news, whatever its verb.
+    everyday &= not _leading(command)
     best, words, packages, likenesses = 0.0, "", _packages(command), []
     switches, shared = _switches([*command.options, *command.settings]), set[str]()
     for line, weight in cited["commands"].items():
@@ -143,16 +158,17 @@ def judge(cited: Mapping[str, Any], command: Command, rarity: Callable[[str], fl
 def _likeness(command: Command, other: Command, looks: bool) -> float:
     """From 0 to 1, how far `command` is the `other` one, which a memory cites."""
     verbs, its = verbs_of(command), verbs_of(other)
-    if command.program != other.program or len(its) > len(verbs) or bool(verbs) != bool(its):
+    if command.program != other.program or len(its) > len(verbs) or (command.program in SUITES and verbs and not its):
         return 0.0
     if not all(map(fits, verbs, its)):
         return 0.0
     marks = [*other.options, *other.settings]
-    had = [mark for mark in marks if command.has(mark.partition("=")[0])]
+    had = [mark for mark in marks if command.has(mark.partition("=")[0]) or mark[1:3] in command.options]
     if looks:
         # Looking is routine, unless it is done in just the way that the memory warns of.
         return float(bool(marks) and had == marks)
-    likeness = 1.0 if len(its) == len(verbs) else 0.6
+    same = len(its) == len(verbs) and all(map(fits, _leading(command), _leading(other)))
+    likeness = 1.0 if same else 0.6
     return likeness * (1.0 if had == marks else 0.8 if had else 0.55)
 
 

@@ -77,11 +77,14 @@ def judge(cited: Mapping[str, Any], output: Output, rarity: Callable[[str], floa
     }
     for text, weight in [*cited["texts"].items(), (cited["description"], _DESCRIPTION)]:
         words = words_of(text)
-        for run in _runs(words, output.pairs):
+        runs = list(_runs(words, output.pairs))
+        # A message's own values, such as a name, differ each time and cut it into several runs.
+        covered = sum(map(len, runs)) / max(len(words), 1)
+        for run in runs:
             if telling := {word for word in run if _tells(word) and word not in output.own}:
                 score = 0.22 * min(len(telling), 4) + 0.1 * min(len(run) - len(telling), 5)
                 # A path or a name may come up in any output, where a sentence is a message.
-                score = score + 0.55 * (len(run) / len(words)) ** 2 if " " in text else 0.7 * score
+                score = score + 0.55 * covered**2 if " " in text else 0.7 * score
                 score *= (0.85 + 0.4 * weight) * (0.5 + 0.5 * max(rarity(TEXT + pair) for pair in _pairs(run)))
                 found[" ".join(run)] = max(score, found.get(" ".join(run), 0))
     if not found:

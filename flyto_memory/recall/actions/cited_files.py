@@ -18,7 +18,9 @@ _USUAL_WORDS = """
     version
 """
 _USUAL = frozenset(_USUAL_WORDS.split())
+_USUAL_FOLDERS = _USUAL | {"bin", "components", "doc", "docs", "internal", "scripts", "spec", "src", "tmp", "unit"}
 _FEW_PATHS = 6
+_LEADING = 0.7  # the weight of a citation in the opening
 
 
 def keys_of_cited(path: str) -> Iterator[str]:
@@ -42,7 +44,7 @@ def judge(cited: Mapping[str, Any], parts: list[str], rarity: Callable[[str], fl
     """How strong the evidence is, where 1 is enough, and the words of the memory that give it."""
     best, words = 0.0, ""
     for path, weight in cited["paths"].items():
-        if (likeness := _likeness(parts, path, weight)) and (score := likeness * (1.0 + 0.35 * weight)) > best:
+        if (likeness := _likeness(parts, path, weight, rarity)) and (score := likeness * (1.0 + 0.35 * weight)) > best:
             best, words = score, path
     # A memory that lists many files is a map, and about none of them.
     listed = sum("." in path for path in cited["paths"])
@@ -57,7 +59,7 @@ def judge(cited: Mapping[str, Any], parts: list[str], rarity: Callable[[str], fl
     return score, words or " ".join(sorted((name | folders) & head))
 
 
-def _likeness(parts: list[str], path: str, weight: float) -> float:
+def _likeness(parts: list[str], path: str, weight: float, rarity: Callable[[str], float]) -> float:
     """From 0 to 1, how surely the cited `path` means this file. It may be cited from any folder above or below."""
     usual = _stem(parts[-1]) in _USUAL
     path = path.removesuffix("/**").removesuffix("/*")
@@ -67,7 +69,7 @@ def _likeness(parts: list[str], path: str, weight: float) -> float:
                 if len(_stem(pattern[-1]).strip("*")) > 2 and not pattern[-1].startswith("*."):
                     return 0.9
                 # All the files of a kind are meant only by a memory that leads with them.
-                return 0.5 if len(pattern) < 2 or pattern[0] == "**" else 0.9 if weight >= 0.7 else 0.6
+                return 0.5 if len(pattern) < 2 or pattern[0] == "**" else 0.9 if weight >= _LEADING else 0.6
         return 0.0
     its = [part for part in path.split("/") if part not in ("", ".", "..", "~")]
     if not its:
@@ -79,6 +81,9 @@ def _likeness(parts: list[str], path: str, weight: float) -> float:
         return 1.0 if shorter > 1 or (len(parts) == 1 and not usual) else 0.55 if usual else 0.95
     if its == [_stem(parts[-1])] and len(parts) <= 2:
         return 0.0 if usual else 0.8
+    if parts[-1 - len(its) : -1] == its and its[-1] not in _USUAL_FOLDERS and weight >= _LEADING:
+        # A memory that leads with a folder means the files in it, unless many memories name that folder.
+        return max(min(0.15 + 0.15 * len(its), 0.7), (0.85 if len(its) > 1 else 0.65) * rarity(FILE + its[-1]) ** 2)
     if any(parts[at : at + len(its)] == its for at in range(len(parts) - len(its))):
         return min(0.15 + 0.15 * len(its), 0.7)
     return 0.0

@@ -24,7 +24,7 @@ def keys_of_triggers(triggers: Mapping[str, list[str]]) -> Iterator[str]:
     for text in triggers["commands"]:
         for command in _wanted(text)[:1]:
             literal = [word for word in command.operands if not is_wild(word)]
-            yield COMMAND if is_wild(command.program) else f"{COMMAND}{command.program} {''.join(literal[-1:]).lower()}"
+            yield COMMAND if is_wild(command.program) else f"{COMMAND}{command.program} {_bare(''.join(literal[-1:]))}"
     for glob in triggers["paths"]:
         for pattern in [] if glob.startswith("!") else alternatives(glob):
             literal = [part for part in pattern if not is_wild(part)]
@@ -47,7 +47,7 @@ def _last_run(pattern: list[str]) -> list[str]:
 def keys_of_action(action: Action) -> Iterator[str]:
     for command in action.commands:
         yield COMMAND
-        yield from (f"{COMMAND}{command.program} {word.lower()}" for word in ("", *command.operands))
+        yield from (f"{COMMAND}{command.program} {_bare(word)}" for word in ("", *command.operands))
     for parts in (parts for file in action.files for parts in file):
         yield from (PATH, PATH + "*", f"{PATH}*{parts[-1].rpartition('.')[2]}")
         yield from [f"{PATH}/{parts[-1]}"] if action.partial else []
@@ -107,7 +107,7 @@ def _starts(command: Command, start: Command) -> bool:
             break
         if is_option(word):
             may_be_value = "=" not in word
-        elif _is_word(word, wanted[0]):
+        elif fits(_bare(word), _bare(wanted[0])):
             wanted, may_be_value = wanted[1:], False
         elif may_be_value:
             may_be_value = False
@@ -120,5 +120,5 @@ def _is_first(word: str, command: Command) -> bool:
     return command.operands[0] == word and len(command.operands) > 1
 
 
-def _is_word(word: str, wanted: str) -> bool:
-    return fits(word.lower().removeprefix("./").rstrip("/"), wanted.lower().removeprefix("./").rstrip("/"))
+def _bare(word: str) -> str:
+    return word.lower().removeprefix("./").rstrip("/")

@@ -35,6 +35,9 @@ _WRAPPERS = {
     **dict.fromkeys(("bundle exec", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "mise exec"), ""),
 }
 _GIT_VALUES = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+# Nearly every program that has one spelling of these has the other.
+_SAME_OPTIONS = {"--force": "-f", "--recursive": "-r", "-R": "-r", "--yes": "-y"}
+_SHORT_VERBS = {"npm i": "install", "pnpm i": "install", "bun i": "install", "cargo b": "build", "cargo t": "test"}
 
 
 class Command:
@@ -55,18 +58,22 @@ class Command:
             taken = 2 if self.arguments[0] in _GIT_VALUES else 1
             self.settings = [*self.settings, *self.arguments[:taken]]
             del self.arguments[:taken]
+        if self.arguments and (verb := _SHORT_VERBS.get(f"{self.program} {self.arguments[0]}")):
+            self.arguments[0] = verb
         self.operands = [word for word in self.arguments if not is_option(word)]
         self.options = [word for word in self.arguments if is_option(word)]
 
     def has(self, option: str) -> bool:
-        """Whether it was given this option or setting. `-f` is in `-rf`, and `--tag` in `--tag=x`."""
+        """Whether it was given this option or setting. `-f` is in `-rf` and `--force`, and `--tag` in `--tag=x`."""
         given = [*self.options, *self.settings]
         if any(word == option or word.startswith(option + "=") for word in given):
             return True
         if "=" in option:
             name, _, value = option.partition("=")
             return (name, value) in zip(self.arguments, self.arguments[1:], strict=False)
-        letters = "".join(word for word in self.options if _is_cluster(word))
+        option = _SAME_OPTIONS.get(option, option)
+        spellings = [*self.options, *filter(None, map(_SAME_OPTIONS.get, self.options))]
+        letters = "".join(filter(_is_cluster, spellings))
         return _is_cluster(option) and all(letter in letters for letter in option)
 
 

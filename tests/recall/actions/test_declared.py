@@ -55,6 +55,19 @@ def test_a_command_matches_in_any_part_of_a_line(line):
 
 
 @pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("git push --force", "git push -f"),
+        ("rm -rf build", "rm --recursive --force ./build/"),
+        ("npm install", "npm i"),
+    ],
+)
+def test_a_command_matches_in_another_spelling(one, other):
+    assert matches({"command": other}, commands=[one])
+    assert matches({"command": one}, commands=[other])
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "git stashed",
