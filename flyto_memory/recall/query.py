@@ -16,7 +16,7 @@ from flyto_memory.recall.text.english import EVERYDAY, VARIANTS
 from flyto_memory.recall.text.languages import detect
 from flyto_memory.recall.text.languages.language import TAG, TAG_LENGTH, Language, bare, plain
 from flyto_memory.recall.text.small_talk import FILLER
-from flyto_memory.recall.text.spelling import SHARED_START, are_kin, likely_slips, one_edit_away
+from flyto_memory.recall.text.spelling import SHARED_START, are_kin, likely_slips, one_edit_away, other_forms
 
 MOST_TERMS = 64
 _QUERY_CHARS = 20_000
@@ -223,6 +223,7 @@ class Query:
         return respelt
 
     def _near(self, word: str, guess: bool) -> Iterator[tuple[Counter[str], float]]:
+        yield self._frequencies([form if "-" in form else stems([form])[0] for form in other_forms(word)]), 1.0
         if not word.isalpha():
             # A code in the plural, or a name with its version: "E501s", "node20".
             yield self._frequencies([word.removesuffix("s")]), 1.0

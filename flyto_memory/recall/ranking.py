@@ -9,9 +9,10 @@ from collections.abc import Iterable, Sequence
 from itertools import compress, count, islice, pairwise, repeat
 from typing import NamedTuple
 
-from flyto_memory.recall.query import Query
+from flyto_memory.recall.query import Query, is_vague
 from flyto_memory.recall.search_index import Candidate
 from flyto_memory.recall.source import Accept, Source
+from flyto_memory.recall.text.analyser import analyse_as
 
 Key = tuple[int, str]
 """A position in the list of sources, and a path there. Two layers may hold the same path."""
@@ -31,6 +32,7 @@ class Overlap(NamedTuple):
     """What a memory shares with a query. `phrases` are pairs of terms that are close together in both.
 
     For a memory with cues, `parts` divides `header`: what the name and description share, and what each cue does.
+    `said` then has what the name and each cue share, with how much of that name or cue it is, from 0 to 1.
     """
 
     counts: Counter[str]
@@ -39,6 +41,7 @@ class Overlap(NamedTuple):
     name: Sequence[str] = ()
     phrases: Sequence[frozenset[str]] = ()
     parts: Sequence[Sequence[str]] = ()
+    said: Sequence[tuple[Sequence[str], float]] = ()
 
 
 class Hit(NamedTuple):
@@ -122,9 +125,20 @@ def _located(query: Query, hit: Hit) -> Overlap:
         places = compress(count(), map(counts.__contains__, terms))
         close = {frozenset((terms[here], terms[there])) for here, there in pairwise(places) if there - here <= _CLOSE}
         phrases = sorted(close & query.phrases, key=sorted)
-    cues = [[query.forms.get(term, "") for term in cue.split()] for cue in hit.candidate.cues.splitlines()]
-    parts = [head[: len(head) - sum(map(len, cues))], *cues] if cues else []
-    return Overlap(counts, hit.overlap.length, header, name, phrases, [sorted(counts.keys() & part) for part in parts])
+    cues = [cue.split() for cue in hit.candidate.cues.splitlines()]
+    if not cues:
+        return Overlap(counts, hit.overlap.length, header, name, phrases)
+    in_cues = [sorted(counts.keys() & map(query.forms.get, cue, repeat(""))) for cue in cues]
+    parts = [sorted(counts.keys() & head[: len(head) - sum(map(len, cues))]), *in_cues]
+    wholes = [analyse_as(hit.candidate.name, None) if name else [], *cues]
+    said = [(part, _share_of(part, whole)) for part, whole in zip([name, *in_cues], wholes, strict=True) if part]
+    return Overlap(counts, hit.overlap.length, header, name, phrases, parts, said)
+
+
+def _share_of(part: Sequence[str], whole: Sequence[str]) -> float:
+    """How much of a phrase some of its terms are. An everyday word counts half."""
+    some, total = (sum(2 - is_vague(term) for term in set(terms)) for terms in (part, whole))
+    return some / max(some, total)
 
 
 def _scored(query: Query, source: int, candidate: Candidate, overlap: Overlap) -> Hit:

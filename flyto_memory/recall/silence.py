@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from flyto_memory.recall.query import Query, is_vague
@@ -36,7 +37,9 @@ _PAIR, _STRAY_PAIR, _CHARACTER, _PARTICLE = 1.0, 0.3, 0.35, 0.02
 def weigh(query: Query, hits: Sequence[Hit], similarity: Mapping[Key, float]) -> dict[Key, float]:
     """Each hit's evidence, where `ENOUGH` passes. `similarity` has the cosine of each hit that has an embedding."""
     scales = _Scales(query)
-    evidence = {hit.key: scales.evidence(hit.overlap) for hit in hits}
+    overlaps = {hit.key: hit.overlap for hit in hits}
+    claims = Counter(term for overlap in overlaps.values() for term in overlap.header)
+    evidence = {key: scales.evidence(overlap, claims) for key, overlap in overlaps.items()}
     for key in evidence.keys() & similarity.keys():
         meaning = _MEANING * (similarity[key] - scales.chance_cosine)
         evidence[key] = max(0.0, _WORDS_BESIDE_MEANING * evidence[key] + meaning)
@@ -82,13 +85,20 @@ class _Scales:
         crowded = _CROWD_COSINE * math.log(max(crowd, 0.5))
         self.chance_cosine = _CHANCE_COSINE + (_QUESTION_COSINE if self._is_question else 0) + crowded
 
-    def evidence(self, overlap: Overlap) -> float:
+    def evidence(self, overlap: Overlap, claims: Counter[str]) -> float:
+        """`claims` has, for each term, how many of the hits hold it in their header."""
         if not overlap.counts or not self._total:
             return 0.0
         weight = self._weights.__getitem__
         norm = 0.36 + 0.84 * overlap.length / _USUAL_LENGTH
         found = sum(weight(term) * times / (times + norm) for term, times in overlap.counts.items())
-        found += _HEADER * sum(map(weight, overlap.header)) + _NAME * sum(map(weight, overlap.name))
+        # Each cue is one more name for the memory. Of so many names, one counts only as far as the prompt says it.
+        names = overlap.said if overlap.parts else [(overlap.name, 1.0)]
+        named = max((share * sum(map(weight, terms)) for terms, share in names), default=0.0)
+        if overlap.parts and len(overlap.header) == 1:
+            # One word that calls for several memories picks out none of them.
+            named /= claims[overlap.header[0]]
+        found += _HEADER * sum(map(weight, overlap.header)) + _NAME * named
         found += _PHRASE * sum(min(map(weight, phrase)) for phrase in overlap.phrases)
         if len(overlap.counts) == 1 < len(self._weights) and not self._is_telling(overlap):
             found *= _LONE_VAGUE_WORD

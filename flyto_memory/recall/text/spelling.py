@@ -21,6 +21,16 @@ def are_kin(one: str, other: str) -> bool:
     return shared >= SHARED_START and (is_one_edit or (shared >= 6 and len(long) <= 2))
 
 
+def other_forms(word: str) -> set[str]:
+    """How else `word` may be written: "followup" with its hyphen, "searchable" and "400ing" without their endings."""
+    forms = {f"{word[:at]}-{word[at:]}" for at in range(2, len(word) - 1)}
+    if word.endswith("able") and len(word) >= _LONG:
+        forms |= {word[:-4], word[:-4] + "e"}
+    if (code := word.removesuffix("ing").removesuffix("ed")).isdigit():
+        forms.add(code)
+    return forms
+
+
 def likely_slips(word: str) -> set[str]:
     """The words that `word` may be a typo for: two letters swapped, one left out or doubled, or a neighbouring key.
 
