@@ -1,6 +1,6 @@
 """Shows that the code which reads untrusted text takes linear time: 1 MiB against 128 KiB of the same pattern.
 
-python benchmarks/hostile_text.py
+python benchmarks/hostile_text.py [READER...]
 
 Linear code gives a ratio near 8, and quadratic code near 64. Exits with 1 for a ratio over 24.
 """
@@ -12,13 +12,19 @@ import sys
 import time
 from collections.abc import Callable
 
-from flyto_memory import InvalidEntry
+from flyto_memory import Entry, InvalidEntry
 from flyto_memory.core.escaping import as_data
+from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.links import find_links
+from flyto_memory.core.markdown.trigger_keys import listed
 from flyto_memory.core.memory_md.block import hand_text
+from flyto_memory.core.memory_md.facts import facts_in
 from flyto_memory.core.secrets.scan import mask
+from flyto_memory.recall.actions.citations import citations_of
+from flyto_memory.recall.actions.shell import commands_in
 from flyto_memory.recall.text.analyser import analyse
+from flyto_memory.recall.text.typed import typed
 
 PATTERNS = (
     *("a", " ", "\n", "aB", "a.", "a/", "_", "库", "e\u0301", "\u0301", "é ", "\u200b", "<", "< ", "[[", "](", "](("),
@@ -41,6 +47,8 @@ PATTERNS = (
     "-----BEGIN PRIVATE KEY-----\nAAAAAAAAAAAAAAAAAAAA ",
     *("key", "key_", "key a1b2c3 ", "token:(", 'pw="', "key: a.b(", "${KEY:-", "\\", '\\"', "%3D", "A1+", "login -p"),
     *("login -p ", "echo a --password-stdin ", "-sk-ant-A1", "sk.eyJA1", "pa-A1-", "a:b1@tcp(", "password=a,b="),
+    *("<task>", "<task>a</task>", "</task><system-a ", "[Image #", "- a\n", "a:\n- b\n", "# a\n", "<!--", "**", "| a"),
+    *("a, ", "{a,", "'a', ", " #", "$(", "a;", "a <<E\n", "sh -c ", "sudo ", "'", '"$(', "never `a b` ", "NoA", "A_"),
 )
 LIMIT = 24
 # Below this, a ratio is timer noise.
@@ -53,6 +61,11 @@ def read_header(text: str) -> None:
             read_entry("a.md", frame.format(text).encode())
 
 
+def read_list(text: str) -> None:
+    for frame in (" {}", " [{}]", "\n  - {}", ' "{}"'):
+        listed(Document(f"---\npaths:{frame.format(text)}\n---\n".encode()), "paths")
+
+
 READERS: dict[str, Callable[[str], object]] = {
     "secret guard": mask,
     "analyser": analyse,
@@ -60,6 +73,11 @@ READERS: dict[str, Callable[[str], object]] = {
     "link finder": lambda text: list(find_links(text)),
     "escaping": as_data,
     "MEMORY.md reader": hand_text,
+    "MEMORY.md facts": lambda text: facts_in(text.encode()),
+    "typed words": typed,
+    "trigger lists": read_list,
+    "command splitter": commands_in,
+    "citations": lambda text: citations_of(Entry("a", content=text)),
 }
 
 
@@ -75,7 +93,10 @@ def seconds(reader: Callable[[str], object], pattern: str, size: int) -> float:
 
 def main() -> None:
     missed = False
-    for name, reader in READERS.items():
+    if unknown := set(sys.argv[1:]) - READERS.keys():
+        sys.exit(f"no reader is named {min(unknown)!r}; there are: {', '.join(READERS)}")
+    for name in sys.argv[1:] or READERS:
+        reader = READERS[name]
         rows = [(seconds(reader, p, 2**20 - 64), seconds(reader, p, 2**17), p) for p in PATTERNS]
         slowest, _, pattern = max(rows)
         ratio, worst = max(((big / small, p) for big, small, p in rows if big > NOISE_SECONDS), default=(0.0, ""))

@@ -6,6 +6,7 @@ import re
 
 from flyto_memory.core.entry import Entry, Match, revision_of
 from flyto_memory.core.escaping import as_data, one_line
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.core.secrets.stretch import LONG, masked_stretch
 from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.stores.inner import Mask
@@ -44,7 +45,8 @@ def opening_tag(match: Match, mask: Mask, *, description_chars: int = 300, trigg
         ("layer", match.layer if match.layer != "project" else None, 64),
         ("source", entry.source, 80),
         ("updated", entry.updated and entry.updated.date().isoformat(), 10),
-        ("description", entry.description, description_chars),
+        # The description of a fact in MEMORY.md only repeats its text.
+        ("description", entry.description if entry.path != MEMORY_MD else None, description_chars),
         *((key, "; ".join(getattr(entry, key)), 2000) for key in TRIGGERS if triggers),
         ("note", " ".join(notes), 600),
     )

@@ -170,12 +170,12 @@ class ToolActions:
     def _find(self, name: str) -> Entry:
         """The memory of this name or path. It also takes a name as we escaped it, or written as a [[link]]."""
         plain = _unquoted(name.strip().removeprefix("[[").removesuffix("]]"))
-        if entry := self._store.get(name) or self._store.get(plain):
+        if entry := self._store.get(name) or self._store.get(plain) or self._inside.section(plain):
             return entry
         near = [match.entry for match in self._store.search(plain, limit=3)]
         if len(same := [entry for entry in near if as_line(entry.name, self._mask) == plain]) == 1:
             return same[0]
-        names = " or ".join(f'"{entry.name}"' for entry in near)
+        names = " or ".join(dict.fromkeys(f'"{entry.name}"' for entry in near))
         hint = f"did you mean {names}?" if near else "memory_search finds memories by their words"
         raise NotFound(f'no memory is named "{as_line(name, self._mask, 200)}"; {hint}')
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from unicodedata import normalize
 
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.names import fold
 from flyto_memory.recall.search_index import SearchIndex
+
+if TYPE_CHECKING:
+    from flyto_memory.core.entry import File
 
 T = TypeVar("T")
 Accept = Callable[[Mapping[str, Any]], bool]
@@ -27,6 +30,9 @@ class Source(Protocol):
 
     def load(self, paths: Iterable[str]) -> dict[str, Entry]:
         """Reads memories from their files, leaving out those that are gone."""
+
+    def read(self, path: str) -> File | None:
+        """One file as it is, or None if there is none."""
 
 
 def hidden_names(nearer: Sequence[Source], names: Collection[str], now: float) -> set[str]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar, overload
 
 from flyto_memory.core.entry import Entry, Match, entry_from_json
+from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.events import Reporter
-from flyto_memory.core.names import ARCHIVE
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD
 from flyto_memory.core.store import Store
 from flyto_memory.recall.engine import Layer, Recall, Recollection
 from flyto_memory.recall.search_index import Where
@@ -63,6 +65,9 @@ class Inner(Protocol):
 
     def mark_used(self, entries: Iterable[Entry]) -> None:
         """Notes that these memories were shown to a model."""
+
+    def section(self, name: str) -> Entry | None:
+        """The text in MEMORY.md itself that a search gives under this name, which `get` does not find."""
 
 
 class Counts(NamedTuple):
@@ -162,6 +167,15 @@ class OwnInner(Inner):
         if paths := [entry.path for entry in entries if entry.path]:
             self.backend.used(paths)
 
+    def section(self, name: str) -> Entry | None:
+        from flyto_memory.core.memory_md.facts import section_of
+
+        files = []
+        for source in self.sources:
+            with contextlib.suppress(FlytoMemoryError, OSError):
+                files.append(source.read(MEMORY_MD))
+        return section_of([file.data for file in files if file], name)
+
 
 class _Adapted(Inner):
     """Somebody else's store, which has only the `Store` protocol."""
@@ -212,6 +226,9 @@ class _Adapted(Inner):
 
     def mark_used(self, entries: Iterable[Entry]) -> None:
         """Such a store keeps no record of use."""
+
+    def section(self, name: str) -> Entry | None:
+        return None
 
 
 Inner_co = TypeVar("Inner_co", bound=OwnInner, covariant=True)

@@ -25,7 +25,9 @@ def require(workspace: Workspace, name: str) -> Entry:
     """The memory of this name, even if it has expired. If there is none, the error suggests similar names."""
     if entry := workspace.store.get(name, include_expired=True):
         return entry
-    near = [f'"{match.entry.name}"' for match in workspace.store.search(name, limit=3)]
+    if inner(workspace.store).section(name):
+        raise NotFound(f'"{name}" is text in MEMORY.md itself, and no memory; change it in that file')
+    near = dict.fromkeys(f'"{match.entry.name}"' for match in workspace.store.search(name, limit=3))
     hint = f"did you mean {' or '.join(near)}?" if near else "flyto-memory list shows their names"
     raise NotFound(f'no memory is named "{name}"; {hint}')
 
@@ -40,6 +42,17 @@ def located(workspace: Workspace, name: str, layer: str | None) -> tuple[str, En
     if entry is None:
         raise NotFound(f'the {layer} layer has no memory named "{name}"; flyto-memory list --layer {layer} shows them')
     return layer, entry
+
+
+def readable(workspace: Workspace, name: str, layer: str | None) -> tuple[str, Entry]:
+    """Like `located`, and also finds the text in MEMORY.md itself that a search gives under this name."""
+    try:
+        return located(workspace, name, layer)
+    except NotFound:
+        for holder, store in workspace.layers(layer).items():
+            if section := inner(store).section(name):
+                return holder, section
+        raise
 
 
 def changeable(workspace: Workspace, name: str, layer: str | None) -> tuple[str, Entry]:

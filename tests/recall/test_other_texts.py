@@ -1,8 +1,10 @@
 """What recall finds besides a memory's name, description and body, and what it does not take for the user's words."""
 
 import pytest
+from click.testing import CliRunner
 
 from flyto_memory import AmbiguousName, Archive, Conversation, Entry, FileStore, with_watcher
+from flyto_memory.cli.main import cli
 from flyto_memory.recall.text.typed import typed
 
 MEMORY_MD = """\
@@ -64,6 +66,21 @@ def test_facts_are_no_memories_and_pointers_are_no_facts(store, folder):
     assert store.get("Billing") is None
 
 
+@pytest.mark.parametrize("name", ["Billing", "billing", "MEMORY.md"])
+def test_a_model_reads_facts_by_the_name_or_path_that_a_search_gave(store, folder, name):
+    write(folder, "MEMORY.md", MEMORY_MD)
+    text = Conversation(store).tools.call("memory_read", {"name": name}).text
+    assert text.index("per tenant") < text.index("half-even") < text.index("thumbnailer")
+    assert ("# Shop" in text) == (name == "MEMORY.md")
+
+
+def test_show_prints_facts_and_other_commands_say_where_they_are(folder):
+    write(folder, "MEMORY.md", MEMORY_MD)
+    assert "half-even" in CliRunner().invoke(cli, ["--dir", str(folder), "show", "Billing"]).output
+    refusal = CliRunner().invoke(cli, ["--dir", str(folder), "archive", "Billing"])
+    assert "text in MEMORY.md itself" in f"{refusal.output}{refusal.exception}"
+
+
 def test_a_model_cannot_change_a_fact(store, folder):
     write(folder, "MEMORY.md", "Rounding is half-even, says MEMORY.md.\n")
     assert "the user's own" in Conversation(store).tools.call("memory_archive", {"name": "MEMORY.md"}).text
@@ -74,7 +91,7 @@ def test_facts_follow_the_file_and_come_once(folder, options):
     write(folder, "MEMORY.md", MEMORY_MD)
     with FileStore(folder, *options) as store:
         conversation = Conversation(store)
-        assert "half-even" in conversation.context("rounding")
+        assert conversation.context("rounding").count("half-even") == 1
         assert conversation.context("rounding") == ""
         assert store.find_relevant("rounding", exclude=["MEMORY.md"]) == []
         write(folder, "MEMORY.md", MEMORY_MD.replace("half-even", "downward"))
@@ -101,6 +118,26 @@ def test_cues_are_searched_and_given_as_the_reason(store):
     (match,) = store.find_relevant("cutting the releases, zebra")
     assert match.reasons[0] == 'cue "cut a release"'
     assert match.reasons[1] == "words: release, cut"
+
+
+def test_a_cue_counts_as_a_name_unless_its_word_calls_for_other_memories_too(store):
+    def evidence():
+        events = []
+        store.find_relevant("bump nokogiri for the advisory", trace=events.append)
+        return {event.data["path"]: event.data["evidence"] for event in events}
+
+    store.save(Entry("gems", description="Upgrade with care, one gem each time", recall_when=["bump dependencies"]))
+    store.save(Entry("pods", description="Upgrade with care", recall_when=["bump gem dependencies each time"]))
+    both = evidence()
+    assert both["gems.md"] > both["pods.md"]
+    store.save(Entry("pods", description="Upgrade with care", content="A bump hurts.", recall_when=["ios build"]))
+    assert evidence()["gems.md"] > both["gems.md"]
+
+
+@pytest.mark.parametrize("word", ["followup", "searchable", "429ing"])
+def test_another_form_of_a_word_is_found(store, word):
+    store.save(Entry("Limits", description="A follow-up search gets 429"))
+    assert names(store.find_relevant(word)) == ["Limits"]
 
 
 def test_a_reason_holds_no_piece_of_a_secret(store, folder):

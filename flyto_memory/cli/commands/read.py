@@ -14,7 +14,7 @@ from flyto_memory.core.entry import Entry, entry_to_json, format_date
 from flyto_memory.core.triggers import TRIGGERS
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.care.listing import SORTS, Row, listed
-from flyto_memory.workspace.edit import located
+from flyto_memory.workspace.edit import readable
 
 
 def _values(session: Session, layer: str, entry: Entry) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def show_command(session: Session, name: str, layer: str | None, as_json: bool) 
     from flyto_memory.cli.review_report import step_json, step_line
     from flyto_memory.workspace.review.authorship import last_change
 
-    layer, entry = located(session.existing(), name, layer)
+    layer, entry = readable(session.existing(), name, layer)
     values, step = _values(session, layer, entry), last_change(session.workspace, layer, entry)
     if as_json:
         say_json({**values, "changed_by": step and step_json(step)})

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from flyto_memory.core.entry import Entry, revision_of
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.memory_md.block import hand_text
-from flyto_memory.core.names import FACT, MEMORY_MD, NAME_CHARS
+from flyto_memory.core.names import FACT, MEMORY_MD, NAME_CHARS, fold
 
 _FACT_CHARS, _DESCRIPTION_CHARS = 2000, 200
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
@@ -33,6 +33,18 @@ def facts_in(data: bytes) -> dict[str, Entry]:
             entry = Entry(name, description=summary, content=text, path=MEMORY_MD, revision=revision)
             facts[FACT + revision[:16]] = entry
     return facts
+
+
+def section_of(files: Sequence[bytes], name: str) -> Entry | None:
+    """The facts of this name in some MEMORY.md files as one entry to read. The name MEMORY.md gives all their text."""
+    if fold(name) == fold(MEMORY_MD):
+        name, texts = MEMORY_MD, [hand_text(Document(data).content).strip() for data in files]
+    else:
+        facts = [fact for data in files for fact in facts_in(data).values() if fold(fact.name) == fold(name)]
+        name, texts = facts[0].name if facts else name, [fact.content for fact in facts]
+    text = "\n\n".join(filter(None, texts))
+    revision = revision_of(text.encode(errors="replace"))
+    return Entry(name, content=text, path=MEMORY_MD, revision=revision) if text else None
 
 
 def _pieces(text: str) -> Iterator[tuple[str, str]]:

@@ -59,6 +59,9 @@ class LooseEntries:
         assert self._index is not None
         return action(self._index)
 
+    def read(self, path: str) -> None:
+        """Loose entries have no files."""
+
     def load(self, paths: Iterable[str]) -> dict[str, Entry]:
         return {path: self._entries[path] for path in paths}
 
