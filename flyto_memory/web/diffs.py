@@ -55,7 +55,7 @@ def compare(old: bytes | str | None, new: bytes | str | None, shown: Callable[[s
 
 def _lines(text: bytes | str | None, shown: Callable[[str], str]) -> list[str]:
     text = decode(text)[0] if isinstance(text, bytes) else text
-    return visible(shown(text)).replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    return visible(shown(text)).removesuffix("\n").split("\n") if text else []
 
 
 def _numbered(lines: Sequence[str], start: int, end: int) -> list[Line]:

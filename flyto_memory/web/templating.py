@@ -12,10 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from flyto_memory import __version__
+from flyto_memory.core.escaping import printable
 
 _shown: ContextVar[Callable[[str], str]] = ContextVar("shown")
-# Control codes, and the characters that reorder text or carry words which only a model can read.
-_UNSEEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _SPANS = ((365 * 86400, "y"), (30 * 86400, "mo"), (86400, "d"), (3600, "h"), (60, "m"))
 
 
@@ -34,8 +33,10 @@ def render(template: str, shown: Callable[[str], str], values: Mapping[str, Any]
 
 
 def visible(text: str) -> str:
-    """`text` with its invisible characters spelt out."""
-    return text if text.isprintable() else _UNSEEN.sub(lambda found: f"‹U+{ord(found[0]):04X}›", text)
+    """`text` with each invisible character spelt out, or a person could approve words that they never saw."""
+    if printable(text := text.replace("\r\n", "\n")) == text:
+        return text
+    return text.translate({ord(char): f"‹U+{ord(char):04X}›" for char in set(text) if printable(char) != char})
 
 
 def plural(count: int, one: str, many: str = "") -> str:

@@ -201,9 +201,9 @@ def test_a_draft_takes_in_a_newer_change_and_keeps_its_own_words_in_a_clash():
 def test_an_approval_covers_only_the_text_that_was_shown(client, world):
     world.save("Queue order", "First", agent="codex")
     (shown,) = re.findall(r'name="id" value="(\w+)"', client.get("inbox?tab=changes").text)
-    world.save("Queue order", "Second", agent="codex")
+    world.save("Queue order", "Second\u2060", agent="codex")
     reply = client.post("inbox?tab=changes", do="approve", id=shown)
-    assert reply.status == 409 and "Second" in reply.text
+    assert reply.status == 409 and "Second‹U+2060›" in reply.text
 
 
 def test_markdown_links_only_to_memories_and_outside_pages():
