@@ -110,14 +110,11 @@ class Ledger:
         old, new = words_in(shareable(before).values()), words_in(shareable(after).values())
         self._withdrawn = (self._withdrawn | (old - new - self._published)) - (new - old)
 
-    def resolved(self, machine, path, note, files):
+    def resolved(self, machine, note, files):
         """Takes in a person's choice of one version, which replaces whatever the file held by then."""
         self.did(machine, note, EDIT)
         copies = {at: text for at, text in files.items() if note_in(at, text) == note}
         self._recorded |= words_in(copies.values())
-        if copies and path not in copies:
-            # The version goes where the conflict was, so a memory that has moved since gains a second copy.
-            self._unsure.add(note)
 
     def lost_state(self, machine):
         self._stateless.add(machine)
@@ -140,8 +137,6 @@ class Ledger:
         note = note_in(path, text)
         if note not in self._unsure | self._purged_notes and not words_in([text]) & self._left_the_remote:
             self.counts["held with no purged text"] += 1
-        # A held file cannot follow its memory's move, so it may stay as a second copy.
-        self._unsure.add(note)
         lines = [line for line in text.splitlines() if words_in([line]) & self._purged]
         return None if note in self._purged_notes else lines
 

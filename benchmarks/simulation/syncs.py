@@ -50,7 +50,7 @@ def _command(machine, *arguments):
 
 def _resolve(world, machine, conflict, random):
     note = note_in(conflict["path"], conflict["local"] + conflict["remote"])
-    world.ledger.resolved(machine, conflict["path"], note, machine.files())
+    world.ledger.resolved(machine, note, machine.files())
     machine.command("sync", "resolve", conflict["id"], side := random.choice(["--local", "--remote"]))
     return f"{conflict['path']} {side}"
 

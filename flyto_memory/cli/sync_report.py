@@ -40,6 +40,8 @@ def say_result(result: SyncResult, label: str = "", *, folder: str | os.PathLike
     tell("Held back", others)
     for path in others[:_MOST_SHOWN]:
         complain("warning", f"{label}{path}: {result.reasons.get(path)}")
+    if len(others) > _MOST_SHOWN:
+        complain("note", f"{label}flyto-memory doctor says why the other {len(others) - _MOST_SHOWN:,} are held back")
     tell("Conflicts", result.conflicts)
     if result.conflicts:
         complain("note", "both versions are kept; see flyto-memory sync conflicts")

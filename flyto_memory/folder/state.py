@@ -34,8 +34,9 @@ DISMISSED = STATE + "dismissed"  # the findings of `tidy` that a person has seen
 IMPORTS = STATE + "imports"  # the file that each imported memory came from, and digests of what was written
 SYNC_NOTES = STATE + "removals/"  # what each batch removed or skipped, until a sync has read it
 JOURNAL = STATE + "journal"  # the steps of the batch that is being written
-# This holds digests alone: for the path of each memory that was saved as private, its longest line.
-PRIVATE_MARKS = STATE + "private"
+# These hold digests alone.
+PRIVATE_MARKS = STATE + "private"  # for the path of each memory that was saved as private, its longest line
+RELICS = STATE + "relics"  # the versions of files that may hold text which a purge removed
 # These hold nothing of a memory. Nor does `.gitignore`, which `Folder.make_state` writes.
 LOCK = STATE + "lock"
 GENERATION = STATE + "generation"  # random bytes that every batch replaces
@@ -49,7 +50,7 @@ REMOVED_BY_ERASE = (TIDY_REPLIES, AGENT_WRITES)
 # JSON, which loses each key and each item of a list that is the memory's path:
 KEYED_BY_PATH = (TIDY, DISMISSED, IMPORTS)
 REWRITTEN_BY_ERASE = (HISTORY, KEYS, USAGE, INDEX, PRIVATE_MARKS, REVIEW, ACTIVITY)  # each by code of its own
-LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER)
+LEFT_BY_ERASE = (STAGE, JOURNAL, SYNC_NOTES, LOCK, GENERATION, SCRUB, SPANNING, SYNC_MARKER, BARRIER, RELICS)
 
 
 def key_of(text: str) -> str:

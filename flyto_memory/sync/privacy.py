@@ -57,6 +57,8 @@ def doubt_about(
     plain = kind in shareable and not document.problem
     # A tool may have put a header of its own above the real one.
     second = document.body if not plain or document.body.lstrip().startswith("---") else ""
+    if kind is None:
+        head = re.sub(r"(?i)[ \t](?=type: *\S+(?:\s*$| \w+:))", "\n", head, flags=re.M)  # two lines were joined
     hinted = _private_hint(head, private_types, shareable) or _private_hint(second, private_types, shareable)
     advice = "mend its header, or give it one type that may be shared, such as project"
     if hinted:

@@ -35,6 +35,7 @@ SLIPS = [
         )
     ),
     MINE.replace("\n", "\r"),
+    MINE.replace("\ntype", " type"),
     '{"name": "Me", "type": "user"}\nzanzibar\n',
     note("").removesuffix("\n").replace("name: Note", "version: 1") + MINE,
 ]

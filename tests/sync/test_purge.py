@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from flyto_memory import Archive, Entry, FileStore, Rename, SyncError
+from flyto_memory import Archive, Entry, FileStore, Rename, Restore, SyncError
 from flyto_memory.sync.engine.withholding import WITHHELD
 from flyto_memory.sync.git.remote import GitRemote
 from flyto_memory.sync.purge import replace_history
@@ -165,13 +165,56 @@ def test_an_edit_that_would_bring_the_text_back_is_held_until_it_is_out(leaked, 
     assert LEAK not in everything_in(bare_remote) + objects_of(two)
 
 
-def test_undo_does_not_send_the_text_back(leaked, bare_remote):
+@pytest.mark.parametrize("unsent", ["", "mine\n"])
+def test_undo_does_not_send_the_text_back_whatever_follows_it(leaked, bare_remote, unsent):
     one, two = leaked
+    two.write("a.md", LEAKY + unsent)
     one.write("a.md", MENDED)
     purge(one)
     two.sync()
     two.store.undo()
-    assert two.sync().held == ("a.md",) and LEAK not in everything_in(bare_remote)
+    assert "on line 8;" in two.sync().reasons["a.md"]
+    two.write("a.md", two.read("a.md") + "more\n")
+    assert two.sync().held == ("a.md",)
+    two.store.apply([Rename("a.md", "Moved")])
+    assert two.sync().held == ("moved.md",) and LEAK not in everything_in(bare_remote)
+    two.write("moved.md", two.read("moved.md").replace(LEAK, "gone"))
+    assert "moved.md" in two.sync().pushed
+
+
+def test_a_memory_that_was_archived_before_a_purge_can_be_restored(machine):
+    one = machine("one")
+    one.save("Old")
+    one.sync()
+    one.store.apply([Archive("Old")])
+    purge(one)
+    one.store.apply([Restore("Old")])
+    assert "old.md" in one.sync().pushed
+
+
+def test_a_move_alone_gives_way_to_what_the_purger_did(pair, bare_remote):
+    one, two = pair({"a.md": LEAKY, "b.md": note(f"only {LEAK}"), "c.md": note("c")})
+    for name in "ab":
+        (two.folder / f"{name}.md").rename(two.folder / f"{name}-moved.md")
+    one.write("a.md", MENDED)
+    one.store.delete("b.md")
+    purge(one)
+    assert two.sync().held == () and two.files() == {"a-moved.md": MENDED, "c.md": note("c")}
+    assert LEAK not in everything_in(bare_remote)
+
+
+@pytest.mark.parametrize("mover", [0, 1])
+def test_a_held_memory_that_was_moved_stays_one_memory(leaked, bare_remote, mover):
+    one, two = leaked
+    one.write("a.md", MENDED)
+    two.write("a.md", LEAKY.replace(LEAK, f"{LEAK}, mine"))
+    (leaked[mover].folder / "a.md").rename(leaked[mover].folder / "moved.md")
+    purge(one)
+    (path,) = two.sync().held
+    two.write(path, MENDED + "mine\n")
+    two.sync(), one.sync()
+    assert one.files() == two.files() == {"moved.md": MENDED + "mine\n", "b.md": note("b"), "c.md": note("c")}
+    assert LEAK not in everything_in(bare_remote)
 
 
 @pytest.mark.parametrize(("lost", "edited"), [("home", False), ("home", True), ("everything", True)])

@@ -17,7 +17,7 @@ from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.header_writer import is_rewritable, open_for_edit, write_new, write_over
 from flyto_memory.core.markdown.links import rebase_links
 from flyto_memory.core.markdown.scalars import read_list, write_value
-from flyto_memory.core.names import BATCH_CHANGES
+from flyto_memory.core.names import ARCHIVE_KEYS, BATCH_CHANGES
 from flyto_memory.core.planning import lookup
 from flyto_memory.core.planning.draft import Draft, View
 from flyto_memory.core.planning.relink import drop_memory_md_lines, relink, return_memory_md_lines
@@ -26,7 +26,6 @@ from flyto_memory.core.secrets.scan import mask
 from flyto_memory.core.triggers import TRIGGERS, Unsaid
 from flyto_memory.core.types.registry import TypeRegistry
 
-_ARCHIVE_KEYS = ("superseded_by", "archive_reason", "index_lines")
 _REASON_CHARS = 500
 
 
@@ -255,7 +254,7 @@ class Plan:
                 return_memory_md_lines(self._draft, read_list(document.raw("index_lines")), home, target)
             except ValueError:
                 self.warnings.append(f"{path}: index_lines could not be read, so MEMORY.md lists the memory anew")
-            for key in _ARCHIVE_KEYS:
+            for key in ARCHIVE_KEYS:
                 if document.raw(key).strip() not in ("", "[]"):
                     document.set(key, None)
             data = document.to_bytes()

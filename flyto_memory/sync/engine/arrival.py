@@ -18,7 +18,7 @@ from flyto_memory.sync.engine.conflicts import open_conflicts
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.local import check_arrival
 from flyto_memory.sync.merge.identity import moves_between
-from flyto_memory.sync.privacy import UNREVIEWED, widens_scope, with_private_lines
+from flyto_memory.sync.privacy import widens_scope, with_private_lines
 
 
 def recover(replica: Replica) -> list[str]:
@@ -102,7 +102,7 @@ def bring_in(
                 state.refused[path] = str(error)
         skipped = {*arriving, *erasing} - plans.keys()
         # Half of a move, or of a merge that spans two paths, would double or drop a memory.
-        apart = {path for path, why in state.held.items() if why != UNREVIEWED}
+        apart = state.held.keys() & state.private.keys()  # a private file is no longer the branch's memory
         for source, target in moves_between(objects, ours, tree, skipped - apart).items():
             skipped.update((source, target))
         if postponed := not mixed.isdisjoint(skipped):

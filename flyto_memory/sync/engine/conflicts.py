@@ -18,6 +18,7 @@ from flyto_memory.sync.commits.records import Conflict
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.engine.state import State
 from flyto_memory.sync.merge.files import has_markers, own_side
+from flyto_memory.sync.merge.identity import moves_between
 
 SETTLED = "chosen"  # as `kept`: a person has decided, so the conflict is only named in the commit
 
@@ -48,12 +49,25 @@ def close_mended(replica: Replica, theirs: Tree, ours: Tree) -> None:
     def marked(blob: str | None) -> bool:
         return bool(blob and is_plain(blob) and has_markers(objects.read_known([blob]).get(blob, b"")))
 
-    for conflict in open_conflicts(replica, theirs) if state.conflicts or state.erased else ():
-        now, base = ours.get(conflict.path), state.bases.get(conflict.path)
+    found = open_conflicts(replica, theirs) if state.conflicts or state.erased else []
+    moves = moves_between(objects, state.bases, ours, {conflict.path for conflict in found})
+    for conflict in found:
+        now, base = ours.get(moves.get(conflict.path, conflict.path)), state.bases.get(conflict.path)
         edited = now not in (None, base) or (now and conflict.id in state.waiting and conflict.path not in state.held)
         had_markers = conflict.kept == "both" and edited and (conflict.id in state.waiting or marked(base))
         if key_of(conflict.path) in state.erased or (had_markers and not marked(now)):
             close(state, conflict)
+
+
+def follow_moves(replica: Replica, theirs: Tree, tree: Tree) -> None:
+    """Moves the record of each open conflict along with its memory, where `tree` has that at another path."""
+    objects = replica.objects
+    found = records.conflicts(objects, tree)
+    moves = moves_between(objects, theirs, tree, {conflict.path for conflict in found})
+    for conflict in found:
+        if conflict.path in moves:
+            records.close_conflict(tree, conflict)
+            records.open_conflict(objects, tree, conflict._replace(path=moves[conflict.path]))
 
 
 def to_send(replica: Replica, ours: Tree, moves: Mapping[str, str]) -> dict[str, Conflict]:

@@ -69,6 +69,8 @@ def write_commit(replica: Replica, branch: Branch, snapshot: Snapshot, merge: Me
     for conflict in records.conflicts(objects, tree) if state.closed or snapshot.evicted else ():
         if conflict.id in state.closed or conflict.path in snapshot.evicted:
             records.close_conflict(tree, conflict)
+    if state.conflicts or state.applied != branch.tip:
+        conflicts.follow_moves(replica, merge.theirs, tree)
     opened = [conflict for conflict in sent.values() if conflict.kept != conflicts.SETTLED]
     for conflict in opened:
         records.open_conflict(objects, tree, conflict)

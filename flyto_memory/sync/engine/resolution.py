@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import AmbiguousName, InvalidEntry, NotFound
 from flyto_memory.core.names import MEMORY_MD
-from flyto_memory.sync.commits.objects import blob_id, is_plain
+from flyto_memory.sync.commits.objects import blob_id, is_plain, place
 from flyto_memory.sync.commits.records import Conflict
 from flyto_memory.sync.engine.conflicts import close, open_conflicts
 from flyto_memory.sync.engine.replica import Replica
 from flyto_memory.sync.engine.run import Engine
 from flyto_memory.sync.engine.survey import hold_back, read_folder
 from flyto_memory.sync.local import check_arrival
-from flyto_memory.sync.merge.moves import can_move, is_replaced
+from flyto_memory.sync.merge.identity import moves_between
+from flyto_memory.sync.merge.moves import as_moved, can_move, is_replaced
 from flyto_memory.sync.privacy import private_name, with_private_lines
 
 _OTHER_SIDE = {"local": "remote", "remote": "local"}
@@ -42,6 +43,17 @@ def _conflicts(replica: Replica) -> list[Conflict]:
     return [*recorded, *(Conflict(*values) for values in state.blocked)]
 
 
+def _paths_now(replica: Replica, conflicts: list[Conflict]) -> dict[str, str]:
+    """Where the memory of each conflict is, by its id. A record follows a move only once that is pushed."""
+    state, objects, moves = replica.state, replica.objects, {}
+    if sources := {conflict.path for conflict in conflicts if conflict.kept != "none"}:
+        ours = dict(state.bases)
+        for path, file in read_folder(replica.local, state).changed.items():
+            place(ours, path, objects.stage(file.data) if file else None)
+        moves = moves_between(objects, state.bases, ours, sources)
+    return {c.id: c.path if c.kept == "none" else moves.get(c.path, c.path) for c in conflicts}
+
+
 def _seen_from_here(replica: Replica, conflict: Conflict) -> Conflict:
     if conflict.machine == replica.state.machine:
         return conflict
@@ -51,13 +63,14 @@ def _seen_from_here(replica: Replica, conflict: Conflict) -> Conflict:
 
 def list_conflicts(engine: Engine) -> list[OpenConflict]:
     with engine.session() as (replica, _):
-        found = []
-        for conflict in _conflicts(replica):
+        found, conflicts = [], _conflicts(replica)
+        paths = _paths_now(replica, conflicts)
+        for conflict in conflicts:
             seen = _seen_from_here(replica, conflict)
             local, remote = (
                 replica.objects.read(blob) if is_plain(blob) else b"" for blob in (seen.local, seen.remote)
             )
-            found.append(OpenConflict(conflict.id, seen.path, seen.time, seen.kept, local, remote))
+            found.append(OpenConflict(conflict.id, paths[conflict.id], seen.time, seen.kept, local, remote))
         return found
 
 
@@ -71,7 +84,7 @@ def resolve(engine: Engine, ids: Collection[str], choice: str | bytes) -> None:
         state, found = replica.state, [conflict for conflict in _conflicts(replica) if conflict.id in ids]
         if not found:
             raise NotFound("that conflict has just been resolved; flyto-memory sync conflicts lists the open ones")
-        path = found[0].path
+        path = _paths_now(replica, found)[found[0].id]
         if isinstance(choice, bytes):
             _check_text(replica, path, choice)
         if blocked := next((conflict for conflict in found if conflict.kept == "none"), None):
@@ -86,20 +99,22 @@ def resolve(engine: Engine, ids: Collection[str], choice: str | bytes) -> None:
             )
         if choice != "keep":
             chosen = _chosen(replica, _seen_from_here(replica, found[0]), choice)
-            _check_same_memory(replica, found[0])
-            _replace(replica, path, replica.objects.read(chosen))
+            data, now = replica.objects.read(chosen), replica.local.read(path) if can_move(path) else None
+            known = replica.objects.read_known(filter(is_plain, (found[0].local, found[0].remote)))
+            if now and known:
+                _check_same_memory(path, now[0], known.values())
+                data = data if isinstance(choice, bytes) else as_moved(data, now[0], known.values())
+            _replace(replica, path, data)
         for conflict in found:
             close(state, conflict)
         replica.save()
 
 
-def _check_same_memory(replica: Replica, conflict: Conflict) -> None:
+def _check_same_memory(path: str, now: bytes, versions: Iterable[bytes]) -> None:
     """Raises if the memory has left its path since the conflict, and another has it now."""
-    found = replica.local.read(conflict.path) if can_move(conflict.path) else None
-    versions = replica.objects.read_known(filter(is_plain, (conflict.local, conflict.remote))).values()
-    if found and versions and all(is_replaced(version, found[0]) for version in versions):
+    if all(is_replaced(version, now) for version in versions):
         raise InvalidEntry(
-            f"{conflict.path} now holds another memory, so it was not replaced; take what you need from "
+            f"{path} now holds another memory, so it was not replaced; take what you need from "
             "flyto-memory sync conflicts, and close the conflict with --keep"
         )
 

@@ -14,12 +14,13 @@ from flyto_memory.folder.trail import Trail
 from flyto_memory.sync.commits.lineage import ancestors
 from flyto_memory.sync.commits.objects import blob_id, is_plain
 from flyto_memory.sync.commits.purged import PURGED, Purged
-from flyto_memory.sync.engine.replica import Replica, memory_paths
+from flyto_memory.sync.engine.relics import Relics
+from flyto_memory.sync.engine.replica import Replica, memory_paths, some
 from flyto_memory.sync.engine.survey import Survey
 from flyto_memory.sync.merge import clues
 from flyto_memory.sync.merge.files import merge_file
 from flyto_memory.sync.merge.identity import moves_between
-from flyto_memory.sync.merge.moves import can_move
+from flyto_memory.sync.merge.moves import can_move, only_moved
 
 WITHHELD = "it may bring back what sync purge removed"
 _ANYWHERE = ""  # in `State.withheld`, in place of a path: the clues that count in any file
@@ -31,69 +32,94 @@ def withhold(replica: Replica, survey: Survey, *, joining: bool) -> None:
     The state keeps those clues as digests, since the versions that they came from are about to go.
     """
     state = replica.state
-    files = {path: file.data for path, file in survey.changed.items() if file}
+    files = [file.data for file in survey.changed.values() if file]
     known = state.withheld
     # A file that is held for another reason keeps its clues.
     state.withheld = {key: known[key] for key in map(key_of, survey.held) if key in known} if known else {}
-    if files and replica.objects.has_path(state.tip, PURGED):
-        judge, anywhere = _Judge(replica, survey.changed, joining), set(known.get(_ANYWHERE, ()))
-        for path, data in files.items():
-            outcome, key = judge.outcome(path, data), key_of(path)
-            if key not in known:
-                own, telling = judge.suspects(path, data, outcome)
-                known[key] = sorted(map(key_of, own))
-                anywhere.update(map(key_of, telling))
-            watched = anywhere.union(known[key])
-            found = {clue for clue in clues.all_clues(outcome or data) if key_of(clue) in watched} if watched else set()
-            if found or known[key]:
-                state.withheld[key] = known[key]
-            if found or judge.is_purged(blob_id(data)):
-                survey.hold(path, _reason(data, found))
-        known[_ANYWHERE] = sorted(anywhere)
+    if replica.objects.has_path(state.tip, PURGED):
+        tree = replica.objects.tree(state.tip)
+        relics = Relics(replica.local.folder, replica.objects, tree, set(map(blob_id, files)))
+        if files:
+            _hold_suspects(replica, survey, _Judge(replica, survey.changed, joining, relics), known, relics)
     if state.withheld and known.get(_ANYWHERE):
         state.withheld[_ANYWHERE] = known[_ANYWHERE]
 
 
+def _hold_suspects(
+    replica: Replica, survey: Survey, judge: _Judge, known: dict[str, list[str]], relics: Relics
+) -> None:
+    """`known` has the clues that earlier syncs found, and gains those of this one."""
+    files = {path: file.data for path, file in survey.changed.items() if file}
+    outcomes = {path: judge.outcome(path, data) for path, data in files.items()}
+    anywhere, tainted = set(known.get(_ANYWHERE, ())), []
+    for path, data in files.items():
+        if (key := key_of(path)) not in known or (path not in replica.state.held and judge.is_old(path, data)):
+            own, telling = judge.suspects(path, data, outcomes[path])
+            known[key] = sorted({*known.get(key, ()), *map(key_of, own)})
+            anywhere.update(map(key_of, telling))
+    for path, data in files.items():
+        own_keys = known[key_of(path)]
+        watched, sent = anywhere.union(own_keys), outcomes[path] or data
+        found = {clue for clue in clues.all_clues(sent) if key_of(clue) in watched} if watched else set()
+        if found or own_keys:
+            replica.state.withheld[key_of(path)] = own_keys
+        if found:
+            survey.hold(path, _reason(data, found))
+            # Both halves of a move wait, or the memory would leave the branch and later come back as another.
+            if (source := judge.came_from.get(path)) in survey.changed and survey.changed[source] is None:
+                del survey.changed[source]
+        if found or sent != data:
+            tainted.append(blob_id(data))
+    relics.add(tainted)
+    known[_ANYWHERE] = sorted(anywhere)
+
+
 def _reason(data: bytes, found: set[str]) -> str:
-    if numbers := clues.line_numbers(data, found):
-        lines = f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:10]))}"
-        return f"{WITHHELD}, on {lines}; change or remove that text, or delete the memory"
-    return f"{WITHHELD}; edit it, taking out whatever leaked, or delete the memory"
+    numbers = clues.line_numbers(data, found)
+    lines = f", on line{'s' * (len(numbers) > 1)} {some(list(map(str, numbers)), 10)}" if numbers else ""
+    return f"{WITHHELD}{lines}; change or remove that text, or delete the memory"
 
 
 class _Judge:
-    def __init__(self, replica: Replica, changed: Mapping[str, File | None], joining: bool) -> None:
+    def __init__(self, replica: Replica, changed: Mapping[str, File | None], joining: bool, relics: Relics) -> None:
         self._objects, self._bases = objects, bases = replica.objects, replica.state.bases
         self._joining, self._folder, self._tip = joining, replica.local.folder, replica.state.tip
         self._theirs = objects.tree(replica.state.tip)
-        self._purged = Purged(objects, self._theirs)
+        self._purged, self._relics = Purged(objects, self._theirs), relics
         self._present = set(self._theirs.values())
-        self._stale = {path: blob for path, blob in bases.items() if self.is_purged(blob)}
+        self._stale = {path: blob for path, blob in bases.items() if self._is_purged(blob)}
         self._texts = objects.read_known(self._stale.values())
-        self._came_from: dict[str, str] = {}
+        self.came_from: dict[str, str] = {}
         self._went_to: dict[str, str] = {}
         if self._stale:
             ours = {path: blob for path, blob in bases.items() if path not in changed}
             ours.update((path, objects.stage(file.data)) for path, file in changed.items() if file)
-            self._came_from = {new: old for old, new in moves_between(objects, bases, ours, self._stale).items()}
+            self.came_from = {new: old for old, new in moves_between(objects, bases, ours, self._stale).items()}
             self._went_to = moves_between(objects, bases, self._theirs, self._stale)
 
-    def is_purged(self, blob: str) -> bool:
+    def _is_purged(self, blob: str) -> bool:
         return blob not in self._present and self._purged.has_version(blob)
+
+    def is_old(self, path: str, data: bytes) -> bool:
+        """Whether a file has gone back to a version from before a purge. Unsent work from then is merged instead."""
+        blob, unsent = blob_id(data), self.came_from.get(path, path) in self._stale
+        return self._is_purged(blob) or (blob in self._relics and not unsent)
 
     def _versions(self, path: str) -> tuple[bytes | None, bytes]:
         """The purged version that a file descends from, if it is known, and what the branch has in its place."""
-        source = self._came_from.get(path, path)
+        source = self.came_from.get(path, path)
         theirs = self._theirs.get(self._went_to.get(source, source), " ")
         return self._texts.get(self._stale.get(source, "")), self._objects.read(theirs) if is_plain(theirs) else b""
 
     def outcome(self, path: str, data: bytes) -> bytes | None:
         """What a push would send of a file that descends from a purged version; None if that is the file as it is."""
-        if self._came_from.get(path, path) in self._stale:
+        if self.came_from.get(path, path) in self._stale:
             base, theirs = self._versions(path)
             if base is not None and (theirs or path == MEMORY_MD):
                 merged = merge_file(base, data, theirs, is_memory_md=path == MEMORY_MD)
                 return (merged.data or b"\n") if merged.clean else None
+            if base is not None and path in self.came_from and only_moved(base, data):
+                return b"\n"  # a removal beats a move
         return None
 
     def suspects(self, path: str, data: bytes, outcome: bytes | None) -> tuple[set[str], set[str]]:
@@ -102,13 +128,15 @@ class _Judge:
         if telling:
             telling -= self._public
         own: set[str] = set()
-        if self._came_from.get(path, path) in self._stale and outcome is None:
-            base, theirs = self._versions(path)
-            own = {clues.whole(data)} if base is None else clues.lines_with_dropped_words(base, data, theirs)
+        base, theirs = self._versions(path) if (stale := self.came_from.get(path, path) in self._stale) else (None, b"")
+        joins = self._joining and path not in self._bases and path != MEMORY_MD
+        if self.is_old(path, data) or (base is None and (stale or (joins and self._may_be_old(path, data)))):
+            # Nothing tells which of its lines were purged, so any may be that the branch does not have.
+            own = clues.all_clues(outcome or data) - self._public
+            telling |= own & clues.telling_clues(data)
+        elif base is not None and outcome is None:
+            own = clues.lines_with_dropped_words(base, data, theirs)
             own = own and own - self._public
-        elif self._joining and path not in self._bases and path != MEMORY_MD and self._may_be_old(path, data):
-            # It may be an old copy that was edited, and nothing is left to compare it with.
-            own = {clues.whole(data)}
         return (set(), set()) if blob_id(data) in self._present else (own, telling)
 
     def _may_be_old(self, path: str, data: bytes) -> bool:

@@ -1,6 +1,6 @@
 """Recognises purged text in a file that was edited without knowledge of the purge. It touches no disk.
 
-A clue is a line, a word that could be a secret, or a whole text.
+A clue is a line, or a word that could be a secret.
 """
 
 from __future__ import annotations
@@ -33,11 +33,7 @@ def _odd_words(lines: list[str]) -> set[str]:
 
 def all_clues(data: bytes) -> set[str]:
     lines = _own_lines(data)
-    return {whole(data), *lines, *_odd_words(lines)}
-
-
-def whole(data: bytes) -> str:
-    return "\0" + decode(data)[0]
+    return {*lines, *_odd_words(lines)}
 
 
 def telling_clues(data: bytes) -> set[str]:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from flyto_memory.core.markdown.document import Document
 from flyto_memory.core.markdown.header_reader import read_values
 from flyto_memory.core.markdown.links import rewrite_links
-from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES, is_stored, same_name
+from flyto_memory.core.names import ARCHIVE, ARCHIVE_KEYS, MEMORY_MD, TYPES, is_stored, same_name
 
 _ALIKE = 0.5  # the share of their words that two versions of a memory have in common
 _MOST_PAIRS = 20_000
+_MARKER = r"(?m)^(?:<{7} |={7}|>{7} ).*"  # of a conflict; its words are not the memory's
 
 
 class _Memory(NamedTuple):
@@ -51,6 +52,16 @@ def live_path(path: str) -> str:
 def only_moved(old: bytes, new: bytes) -> bool:
     """Whether a memory says what it said before it was renamed, archived or restored."""
     return _read("", old).substance == _read("", new).substance
+
+
+def as_moved(chosen: bytes, now: bytes, versions: Collection[bytes]) -> bytes:
+    """One of a memory's earlier `versions`, with what a rename or an archiving has since written into its header."""
+    document, current, earlier = Document(chosen), Document(now), list(map(Document, versions))
+    for key in ("name", *ARCHIVE_KEYS):
+        value = current.raw(key).rstrip().removeprefix(" ")
+        if all(version.raw(key).strip() != value.strip() for version in earlier):
+            document.set(key, value or None)
+    return document.to_bytes() if document.head != Document(chosen).head else chosen
 
 
 def are_two(one: bytes, other: bytes) -> bool:
@@ -97,7 +108,8 @@ def find_moves(before: Mapping[str, bytes], after: Mapping[str, bytes], freed: C
 
 def _edited_too(left: Mapping[str, _Memory], added: Mapping[str, _Memory]) -> dict[str, str]:
     """Pairs the memories that were both moved and edited, the most alike first."""
-    words = {path: set(memory.text.split()) for path, memory in {**left, **added}.items()} if left and added else {}
+    both = {**left, **added} if left and added else {}
+    words = {path: set(re.sub(_MARKER, "", memory.text).split()) for path, memory in both.items()}
     scored = []
     for source, old in left.items():
         for target, new in added.items():

@@ -23,16 +23,22 @@ def test_an_edit_is_not_merged_into_the_memory_that_took_its_path(pair, first):
         }
 
 
-def test_resolving_an_old_conflict_does_not_overwrite_the_memory_that_took_its_path(pair):
+@pytest.mark.parametrize("renamed", [True, False])
+def test_resolving_an_old_conflict_does_not_overwrite_the_memory_that_took_its_path(pair, renamed):
     one, two = pair({"c.md": text("C#", "old")}, conflicts="local")
     one.write("c.md", text("C#", "one"))
     two.write("c.md", text("C#", "two"))
     one.sync()
     two.sync()
-    two.store.apply([Rename("C#", "Sharp")])
+    if renamed:
+        two.store.apply([Rename("C#", "Sharp")])
     two.write("c.md", text("C++", "plus"))
-    with pytest.raises(InvalidEntry, match="another memory"):
+    if renamed:
         two.resolve("remote")
+        assert two.store.get("Sharp").content == "one"
+    else:
+        with pytest.raises(InvalidEntry, match="another memory"):
+            two.resolve("remote")
     assert two.store.get("c.md").content == "plus"
 
 
