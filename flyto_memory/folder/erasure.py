@@ -10,8 +10,10 @@ from typing import Any
 from flyto_memory.core.changes import ERASED, Receipt
 from flyto_memory.core.encoding import decode, encode
 from flyto_memory.core.entry import File
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.trigger_keys import read_aliases
 from flyto_memory.core.memory_md.hand_lines import take_lines
-from flyto_memory.core.names import MEMORY_MD, fold, is_memory, lookup_keys
+from flyto_memory.core.names import MEMORY_MD, fold, is_memory, lookup_keys, new_path
 from flyto_memory.folder import state, usage
 from flyto_memory.folder.history import History, Record, Version, record_path
 from flyto_memory.folder.paths import Folder
@@ -75,7 +77,7 @@ class Erasure:
         self.paths.update(path for path in ours - self._taken if not os.path.lexists(self._folder.join(path)))
         for path in filter(is_memory, ours):
             name = share.before[path].name if path in share.before else path
-            self._links.setdefault(path, set()).update(lookup_keys(name, path))
+            self._links.setdefault(path, set()).update(lookup_keys(name, path, self._aliases(record, path, share)))
             self._every_link |= self._links[path]
         versions = [*filter(None, (self._rest_of(version, share) for version in record.versions))]
         for version in versions:
@@ -85,6 +87,12 @@ class Erasure:
                 self._links.pop(version.path, None)
         moves = [move for move in record.moves if move not in share.moves and move[0] not in share.before]
         return replace(record, versions=versions, moves=moves)
+
+    def _aliases(self, record: Record, path: str, share: Share) -> list[str]:
+        """The other names that our memory had before this batch, less those that lead to another memory's file."""
+        olds = [old.before for old in record.versions if old.path == path and old.before and path in share.before]
+        files = {name: new_path(name, lambda _: False) for old in olds for name in read_aliases(Document(old.data))}
+        return [name for name, at in files.items() if at in self._ever or not os.path.lexists(self._folder.join(at))]
 
     def _rest_of(self, version: Version, share: Share) -> Version | None:
         path, before, after, text_after = version

@@ -36,12 +36,22 @@ _CODE = re.compile(r"(?ms)(?<=\n)(```|~~~).*?(?:^\1|\Z)")
 
 
 def private_name(path: str, data: bytes, private_types: Collection[str]) -> str | None:
-    """The memory's name if it is kept back or has a private type. Of the types themselves, only a local one stays."""
+    """The memory's name, with a line for each alias, if it is kept back or has a private type.
+
+    Of the types themselves, only a local one stays.
+    """
     if path.startswith(TYPES):
         info = defined_type(path, data)
         return path if info and info.scope == "local" else None
     values = read_values(document := Document(data), path, [])
-    return str(values["name"]) if (values["type"] or DEFAULT_TYPE) in private_types or is_kept_back(document) else None
+    private = (values["type"] or DEFAULT_TYPE) in private_types or is_kept_back(document)
+    return "\n".join([values["name"], *values["aliases"]]) if private else None
+
+
+def link_targets(path: str, names: str) -> set[str]:
+    """Every folded text by which a link leads to a private memory. `names` is its `private_name`."""
+    name, *aliases = names.split("\n")
+    return lookup_keys(name, path, aliases) | lookup_keys(name, live_path(path))
 
 
 def doubt_about(
@@ -152,7 +162,7 @@ def _lines(text: str, eol: str) -> list[str]:
 def _hidden(lines: list[str], published: bytes, private: Mapping[str, str]) -> set[int]:
     if not private:
         return set()
-    keys = set().union(*(lookup_keys(name, at) for path, name in private.items() for at in (path, live_path(path))))
+    keys = set().union(*(link_targets(path, names) for path, names in private.items()))
     known = {line.strip() for line in split_lines(decode(published)[0])}
     starts = iter(link.start for link in find_links("".join(lines)) if fold(link.target) in keys)
     hidden, start = set(), next(starts, None)

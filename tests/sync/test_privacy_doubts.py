@@ -162,3 +162,16 @@ def test_a_private_type_that_arrives_holds_its_memories_from_that_same_sync(mach
     two.write("day.md", note("zanzibar", type="diary"))
     assert two.sync().held == ("day.md",)
     assert "zanzibar" not in everything_in(bare_remote)
+
+
+def test_a_line_that_links_to_a_private_memory_by_an_alias_stays_here_and_is_erased_with_it(machine, bare_remote):
+    one = machine("one", shared=True)
+    one.write("me.md", MINE.replace("type:", "title: My home\naliases: [Address]\ntype:"))
+    one.write("MEMORY.md", "- [[Address]] is zanzibar\n- [[my home]], zanzibar\n- shared\n")
+    one.save("Other")
+    one.sync()
+    assert "zanzibar" not in everything_in(bare_remote) and "- shared" in everything_in(bare_remote)
+    one.store.delete("me.md")
+    one.sync()
+    kept = [path.name for path in one.folder.rglob("*") if path.is_file() and b"zanzibar" in path.read_bytes()]
+    assert kept == [] and "zanzibar" not in everything_in(bare_remote)

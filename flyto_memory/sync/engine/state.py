@@ -45,7 +45,7 @@ class State:
     private_types: list[str] = field(default_factory=list)  # the types by which `held` was decided
     held: dict[str, str] = field(default_factory=dict)  # files that stay here, and why
     refused: dict[str, str] = field(default_factory=dict)  # files that stay on the remote, and why
-    private: dict[str, str] = field(default_factory=dict)  # the name of each private memory, past ones too
+    private: dict[str, str] = field(default_factory=dict)  # the names of each private memory, past ones too
     prints: dict[str, str] = field(default_factory=dict)  # by the key of such a path, the key of its longest line
     removed: list[str] = field(default_factory=list)  # keys of paths removed on purpose, until that is sent
     erased: list[str] = field(default_factory=list)  # keys of paths that are yet to get their tombstone

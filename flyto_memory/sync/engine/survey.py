@@ -13,7 +13,7 @@ from flyto_memory.core.entry import File
 from flyto_memory.core.errors import FlytoMemoryError
 from flyto_memory.core.markdown.links import find_links
 from flyto_memory.core.memory_md.copies import INDEX_COPY, is_index_copy
-from flyto_memory.core.names import MEMORY_MD, TYPES, fold, lookup_keys, new_path, stem_of
+from flyto_memory.core.names import MEMORY_MD, TYPES, fold, new_path, stem_of
 from flyto_memory.folder.scan import signature
 from flyto_memory.folder.state import PRIVATE_MARKS, key_of, read_state
 from flyto_memory.sync.commits.objects import blob_id
@@ -24,6 +24,7 @@ from flyto_memory.sync.privacy import (
     PRIVATE,
     defined_type,
     doubt_about,
+    link_targets,
     lists_private,
     long_lines,
     print_of,
@@ -159,7 +160,7 @@ def _remember_linked(local: LocalFolder, survey: Survey, memory_md: bytes) -> No
     for link in find_links(decode(memory_md)[0]):
         paths = [f"{link.target}.md", new_path(link.target, lambda _: False)] if link.wiki else [link.target]
         for path in (path for path in paths if key_of(path) in survey.prints):
-            known = fold(link.target) in lookup_keys(survey.private[path], path) if path in survey.private else False
+            known = fold(link.target) in link_targets(path, survey.private[path]) if path in survey.private else False
             if not known and (path in survey.held or not os.path.lexists(local.folder.join(path))):
                 survey.private.setdefault(paths[0], link.target)
 
