@@ -23,7 +23,7 @@ _SERVER_TABLES = {"codex": "mcp_servers", "opencode": "mcp"}
 _SERVER_EXTRAS: dict[str, dict[str, Any]] = {
     "claude-code": {"type": "stdio", "alwaysLoad": True},
     # Codex gives a server only the variables that it is told to.
-    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", OFF, "SSH_AUTH_SOCK"]},
+    "codex": {"env_vars": ["FLYTO_HOME", "FLYTO_MEMORY_DIR", OFF, "SSH_AUTH_SOCK", "CODEX_HOME"]},
     "cursor": {"type": "stdio"},
     "opencode": {"type": "local"},
 }
