@@ -17,7 +17,7 @@ _EVERY_FILE = ("**", "**/*")
 _KEYS = frozenset({*TRIGGERS, *_GLOB_KEYS})
 _NONE: dict[str, tuple[str, ...]] = dict.fromkeys(TRIGGERS, UNSAID)
 # One item of a list with commas. A comma in quotes, or in a glob's braces or brackets, is part of the item.
-_ITEM = r"""\s*+("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|(?:\{[^{}]*+\}|\[[^\[\]]*+\]|[^,])++)"""
+_ITEM = r"""(?<!\s)\s*+("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|(?:\{[^{}]*+\}|\[[^\[\]]*+\]|[^,])++)"""
 _PAIR = r"[\w-]+:(?:\s|$)"
 # "TypeError: x" and "fatal: not a repository" are messages, though YAML would take each for a mapping.
 _PAIR_OF_ERRORS = r"(?!error:|fatal:|panic:|warning:)[a-z_-]+:\s*+(?:\S*+|[\"'].*)$"

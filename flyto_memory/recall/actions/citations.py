@@ -52,7 +52,7 @@ _NO_CODES_WORDS = """
     RuntimeException SHA256 SyntaxError TypeError ValueError
 """
 _NO_CODES = frozenset(_NO_CODES_WORDS.split())
-_URL = re.compile(r"\b\w++://\S++|\[\[[^\]\n]*+\]\]")
+_URL = re.compile(r"\b\w++://\S++|\[\[[^\[\]\n]*+\]\]")
 
 
 def citations_of(entry: Entry) -> dict[str, Any]:

@@ -162,7 +162,7 @@ class _Reader:
         """Reads up to `closer`, which ends a substitution, or to the end."""
         words: list[str] = []
         written: list[str] = []
-        word: str | None = None
+        pieces: list[str] = []  # of the word being read
         role, token = "", re.compile(_TOKEN)
         while len(self.parts) < _MOST_COMMANDS:
             found = token.match(self._text, self._at)
@@ -170,24 +170,25 @@ class _Reader:
             self._at = found.end() if found else self._at
             if kind == "open" and text == closer:
                 kind = "end"
-            if kind == "plain" and word is None and text.startswith("#"):
+            if kind == "plain" and not pieces and text.startswith("#"):
                 self._at = self._line_end()
             elif kind in ("plain", "single", "escaped"):
-                word = (word or "") + text
+                pieces.append(text)
             elif kind == "quote":
-                word = (word or "") + self._quoted(depth)
+                pieces.append(self._quoted(depth))
             elif kind == "open":
                 self._substitute(text, depth)
-                word = word if text == "(" else (word or "") + "$"
+                pieces += [] if text == "(" else ["$"]
             else:
-                if word is not None:
+                if pieces:
+                    word = "".join(pieces)
                     if role.startswith("<<") and role != "<<<":
                         self._heredocs.append((word, words))
                     elif not role:
                         words.append(word)
                     elif ">" in role and not role.endswith("&"):
                         written.append(word)
-                    word, role = None, ""
+                    pieces, role = [], ""
                 if kind in ("heredoc", "redirect"):
                     role = text
                 elif kind == "end":
