@@ -72,6 +72,7 @@ class Ledger:
         self._deeds = defaultdict(list)
         self._written = set()
         self._removed = set()  # words that somebody took out
+        self._removals = Counter()  # how often
         self._withdrawn = set()  # words that were taken out, or made private, before they were sent
         self._published = set()
         self._left_the_remote = set()  # by a purge
@@ -106,7 +107,9 @@ class Ledger:
         # Counted by file, since a word may be taken out of one of two copies.
         had, has = (Counter(word for text in files.values() for word in words_in([text])) for files in (before, after))
         self._written.update(has)
-        self._removed = self._removed.union(had - has).difference(has - had)
+        # An undo takes back one removal, and not another machine's as well.
+        self._removals = self._removals + (had - has) - (has - had)
+        self._removed = self._removed.union(had - has).difference((has - had).keys() - self._removals.keys())
         old, new = words_in(shareable(before).values()), words_in(shareable(after).values())
         self._withdrawn = (self._withdrawn | (old - new - self._published)) - (new - old)
 

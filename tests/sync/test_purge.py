@@ -318,6 +318,20 @@ def test_an_unsent_archiving_outlives_a_missed_purge_and_a_lost_state(leaked, ba
     assert "b.md" not in two.files() and "b.md" not in git(bare_remote, "ls-tree", "--name-only", "main")
 
 
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_delete_after_a_missed_purge_and_a_lost_state_erases_no_edit_that_it_did_not_know(leaked, seen):
+    one, two = leaked
+    one.write("b.md", note("b\nedited"))
+    one.sync()
+    if seen:
+        two.sync()
+    purge(one)
+    two.store.delete("b.md")
+    shutil.rmtree(two.engine().files.directory)
+    two.sync(), one.sync()
+    assert ("b.md" in one.files(), "b.md" in two.files()) == (not seen, not seen)
+
+
 def test_a_line_that_was_changed_only_after_the_purge_is_not_held(leaked):
     one, two = leaked
     one.write("a.md", LEAKY.replace("5", "five"))

@@ -38,6 +38,7 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
     receipt = replace(batch.receipt, warnings=(*batch.receipt.warnings, *_back_up(disk, batch)))
     state: dict[str, File | None] = {}
     erased: Collection[str] = ()
+    revisions: Collection[str] = ()
     stored, line = receipt, None
     if plan.writes or plan.erased:
         number, now = max(history.ids(), default=0) + 1, disk.settings.now()
@@ -61,7 +62,7 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
             # Before the commit, so that a crash cannot leave the records of a memory that has gone.
             log.erase(folder, erasure.covers)
             state.update(erasure.writes)
-            erased, stored = erasure.paths, erasure.scrub(receipt)
+            erased, revisions, stored = erasure.paths, erasure.revisions, erasure.scrub(receipt)
         else:
             state[record.path] = record.to_file()
         state.update(tracked.writes() if tracked else ())
@@ -72,7 +73,8 @@ def commit_to_disk(disk: Disk, batch: PlannedBatch) -> Receipt:
     removed = [path for path, file in plan.writes.items() if file is None]
     # A sync makes the folder of notes, so a folder that has never synced gets none.
     if (removed or erased) and request.action != SYNC and os.path.isdir(folder.join(SYNC_NOTES)):
-        note = {"removed": sorted(map(key_of, removed)), "erased": sorted(map(key_of, erased))}
+        # With the history gone, only the revisions tell a sync with no bases whether others have edited it since.
+        note = {"removed": sorted(map(key_of, [*removed, *revisions])), "erased": sorted(map(key_of, erased))}
         state[f"{SYNC_NOTES}{receipt.batch:08d}-{os.urandom(4).hex()}"] = File(json.dumps(note).encode())
     if not batch.writes and not state:
         return receipt

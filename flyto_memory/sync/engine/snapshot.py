@@ -124,7 +124,11 @@ def _join(replica: Replica, survey: Survey, removed: set[str], erased: set[str])
         if path not in state.bases and was_there(path, blob_id(data)):
             # The remote may no longer have it.
             state.bases[path] = objects.write(data)
-    state.bases.update((path, theirs[path]) for path in absent if key_of(path) in erased and is_plain(theirs[path]))
+    for path in (path for path in absent if key_of(path) in erased and is_plain(theirs[path])):
+        # An edit beats a delete, so a version that was never here must not pass for the one that was erased.
+        edited = purged and (purged.has_path(path) or any(at == path and blob != theirs[path] for at, blob in past))
+        if not edited or key_of(revision_of(objects.read(theirs[path]))) in removed:
+            state.bases[path] = theirs[path]
     for path in absent:
         if path not in state.bases:
             survey.changed.pop(path, None)

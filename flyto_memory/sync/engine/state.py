@@ -47,7 +47,7 @@ class State:
     refused: dict[str, str] = field(default_factory=dict)  # files that stay on the remote, and why
     private: dict[str, str] = field(default_factory=dict)  # the names of each private memory, past ones too
     prints: dict[str, str] = field(default_factory=dict)  # by the key of such a path, the key of its longest line
-    removed: list[str] = field(default_factory=list)  # keys of paths removed on purpose, until that is sent
+    removed: list[str] = field(default_factory=list)  # keys of paths removed on purpose and versions erased, until sent
     erased: list[str] = field(default_factory=list)  # keys of paths that are yet to get their tombstone
     lost: dict[str, list[Any]] = field(default_factory=dict)  # removed or emptied of late: [old blob, new blob, time]
     sending: list[dict[str, Any]] = field(default_factory=list)  # pushes that may have landed; see `outgoing.landed`
