@@ -20,8 +20,9 @@ from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry, File, revision_of
 from flyto_memory.core.errors import FlytoMemoryError, GuardRejected
 from flyto_memory.core.guards import guard_secrets
-from flyto_memory.core.markdown.header_reader import read_entry
-from flyto_memory.core.markdown.header_writer import write_over
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import KEEP_BACK, is_kept_back, read_entry
+from flyto_memory.core.markdown.header_writer import kept_back, write_over
 from flyto_memory.core.memory_md.block import hand_bytes
 from flyto_memory.core.names import MEMORY_MD, is_memory, is_stored
 from flyto_memory.core.secrets.files import guard_file
@@ -59,11 +60,16 @@ def place_of(workspace: Workspace, file: str) -> tuple[FileStore, str] | None:
 
 
 def prepare_write(store: FileStore, path: str, change: Callable[[str], str], call: str, agent: str = SOURCE) -> None:
-    """Raises GuardRejected if `change` would add a secret to the file's text. If not, keeps the file as it is now."""
+    """Raises GuardRejected if `change` would add a secret or publish the file. If not, keeps the file as it is now."""
     inside = inner(store)
     old = inside.disk.read(path)
     coming = change(decode(old.data)[0].replace("\r\n", "\n") if old else "").encode(errors="replace")
     _guard(inside, path, coming, old)
+    if coming and _releases(path, old, coming):
+        raise GuardRejected(
+            f"the user keeps {path} off shared remotes, and only they may change that; "
+            f'write it again with the line "{KEEP_BACK}: true" in its header'
+        )
     if not inside.read_only:
         with inside.disk.writing():
             kept = old and [base64.b64encode(old.data).decode(), old.mtime_ns, old.mode]
@@ -95,7 +101,10 @@ def record_write(store: FileStore, path: str, agent: str, call: str, *, whole: b
         if path == MEMORY_MD:
             new, earlier = (_hand_written(file) for file in (new, earlier))
         data = new and (_completed(inside, path, new, earlier) if is_memory(path) else new.data)
-        if data == (earlier and earlier.data):
+        # The tool may not have done what it announced.
+        if restored := bool(data and _releases(path, earlier, data)):
+            data = kept_back(path, data or b"")
+        if data == (earlier and earlier.data) and not restored:
             return None
         put = Put(path, data, expect=revision_of(new.data) if new else "", guarded=False)
         request = WriteRequest([put], action=ACTION.format(agent=agent), earlier={path: earlier})
@@ -110,6 +119,11 @@ def _guard(inside: FileInner, path: str, data: bytes, old: File | None) -> None:
     if (allow := inside.settings.allow) is not None:
         guard_secrets({} if old else {"path": path}, {}, allow)
         guard_file(f"file {path}", data, old and old.data, allow)
+
+
+def _releases(path: str, old: File | None, data: bytes) -> bool:
+    """Whether `data` lacks the mark that kept the `old` file off shared remotes."""
+    return bool(old and path != MEMORY_MD and is_kept_back(Document(old.data)) and not is_kept_back(Document(data)))
 
 
 def _waiting(inside: FileInner) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 from flyto_memory.core.entry import Entry, format_date
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.document import Document
-from flyto_memory.core.markdown.header_reader import read_metadata, read_values
+from flyto_memory.core.markdown.header_reader import KEEP_BACK, read_metadata, read_values
 from flyto_memory.core.markdown.migrations import current_version, migrate, version_of
 from flyto_memory.core.markdown.scalars import read_text, write_value
 from flyto_memory.core.markdown.trigger_keys import always_applies, listed
@@ -42,6 +42,13 @@ def open_for_edit(path: str, data: bytes) -> Document:
         raise InvalidEntry(f"{path} has format version {version_of(document)}; upgrade flyto-memory to change it")
     migrate(document)
     return document
+
+
+def kept_back(path: str, data: bytes) -> bytes:
+    """`data` with the mark that keeps it off shared remotes."""
+    document = open_for_edit(path, data)
+    document.set(KEEP_BACK, "true")
+    return document.to_bytes()
 
 
 def write_over(path: str, data: bytes, entry: Entry) -> bytes:

@@ -13,8 +13,9 @@ from flyto_memory.core.changes import ERASED, Add, Archive, Change, Delete, Put,
 from flyto_memory.core.entry import Entry, File, is_expired
 from flyto_memory.core.errors import InvalidEntry, NotFound, UnsafePath
 from flyto_memory.core.guards import Guard, check_text, checked, checked_name, fields_of, guard_secrets
-from flyto_memory.core.markdown.header_reader import read_entry
-from flyto_memory.core.markdown.header_writer import is_rewritable, open_for_edit, write_new, write_over
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import is_kept_back, read_entry
+from flyto_memory.core.markdown.header_writer import is_rewritable, kept_back, open_for_edit, write_new, write_over
 from flyto_memory.core.markdown.links import rebase_links
 from flyto_memory.core.markdown.scalars import read_list, write_value
 from flyto_memory.core.names import ARCHIVE_KEYS, BATCH_CHANGES
@@ -216,6 +217,9 @@ class Plan:
                 self._shelve(path, file, {"superseded_by": successor, "archive_reason": _reason(change)})
                 return successor
             successor = self._add(entry, True)
+            if self._draft.before[successor] is None and is_kept_back(Document(file.data)):
+                new = self._draft.file(successor)
+                self._draft.write(successor, new._replace(data=kept_back(successor, new.data)))
         relink(self._draft, old, self._draft.entry(successor).name, successor)
         self._archive(path, _reason(change), successor)
         return successor

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from flyto_memory.core.entry import Entry
+from flyto_memory.core.markdown.document import Document
+from flyto_memory.core.markdown.header_reader import is_kept_back
 from flyto_memory.editor.capture.windows import WINDOW_CHARS
 from flyto_memory.editor.models.shown import is_seen_whole
 from flyto_memory.stores.base import OwnStore
@@ -35,12 +37,18 @@ def choose_groups(store: OwnStore, entries: Sequence[Entry], reviewed: Mapping[s
 
 
 def _around_each(store: OwnStore, free: dict[str, tuple[Entry, str]]) -> Iterator[list[Entry]]:
-    mask = inner(store).mask
+    inside = inner(store)
+
+    def can_merge(entry: Entry) -> bool:
+        # A merge would carry the text of one that is kept back to a shared remote.
+        file = inside.backend.read(entry.path or "")
+        return is_seen_whole(entry, inside.mask) and not (file and is_kept_back(Document(file.data)))
+
     for path in list(free):
         if path not in free:
             continue
         seed, scope = free.pop(path)
-        if not is_seen_whole(seed, mask):
+        if not can_merge(seed):
             continue
         # Duplicates need not share a word, so the last few are shown together whatever a search says.
         peers = list(islice((other for other, (_, its) in free.items() if its == scope), GROUP_SIZE))
@@ -51,7 +59,7 @@ def _around_each(store: OwnStore, free: dict[str, tuple[Entry, str]]) -> Iterato
         for other in peers:
             if len(group) < GROUP_SIZE and other in free:
                 entry, its = free[other]
-                if its == scope and len(entry.content) <= room and is_seen_whole(entry, mask):
+                if its == scope and len(entry.content) <= room and can_merge(entry):
                     group.append(free.pop(other)[0])
                     room -= len(entry.content)
         yield group
