@@ -114,12 +114,15 @@ def _printed(value: object, depth: int) -> Iterator[str]:
 
 
 def _patched(patch: str) -> list[tuple[str, str | None, list[tuple[str, str]]]]:
-    """Each file of a patch in the format of Codex and OpenCode, with the lines that it adds."""
+    """Each file of a patch in the format of Codex and OpenCode, with the lines that it adds. A removal leaves none."""
     files: list[tuple[str, str, list[str]]] = []
     for line in patch.split("\n"):
         if line.startswith(_PATCH_FILES):
             verb, _, path = line.partition(": ")
+            if verb == "*** Move to" and files:
+                files[-1] = ("*** Delete File", files[-1][1], [])
             files.append((verb, path.strip(), []))
         elif files and line.startswith("+"):
             files[-1][2].append(line[1:])
-    return [(path, "" if verb == "*** Add File" else None, [("", "\n".join(added))]) for verb, path, added in files]
+    whole = {"*** Add File": "", "*** Delete File": ""}
+    return [(path, whole.get(verb), [("", "\n".join(added))]) for verb, path, added in files]

@@ -1,7 +1,7 @@
 """The review book in `.flyto/review/`: one item for each file that an agent changed, until a person decides.
 
 KEY      an item, named by the key of its path
-head     a sum of those keys, by which a lost item is noticed, and whether the branch is marked
+head     a sum of those keys, by which a lost item is noticed; whether the branch is marked; announced removals
 prints   digests of text that was rejected or approved; see `prints.py`
 shown    the id that `review` last showed for each path and each proposal, by its key
 
@@ -30,6 +30,7 @@ from flyto_memory.folder.paths import Folder
 from flyto_memory.folder.state import REVIEW, key_of, list_state, parse_json, read_own
 
 _MOST_PRINTS = 5000
+_GOING = "going "
 SUSPECT, CLEARED = "suspect", "cleared"
 
 
@@ -83,6 +84,14 @@ class Book:
     def head(self) -> dict[str, Any]:
         """`marked`: the last sync met a marked branch. `unfilled`: some item's `before` is not known."""
         return self._values("head")
+
+    def remover(self, path: str) -> str:
+        """The agent that is about to remove this file with its own tool, if any."""
+        return str(self.head.get(_GOING + key_of(path), ""))
+
+    def set_remover(self, path: str, agent: str) -> None:
+        self.head.pop(_GOING + key_of(path), None)
+        self.head.update({_GOING + key_of(path): agent} if agent else {})
 
     @property
     def shown(self) -> dict[str, Any]:

@@ -7,7 +7,9 @@ import pytest
 
 from flyto_memory import Rename, Turn, capture
 from flyto_memory.core.authors import acting_as
+from flyto_memory.integrations.hooks.tool_call import ToolCall
 from flyto_memory.testing import ScriptedModel
+from flyto_memory.workspace.agent_writes import prepare_write, record_write
 from tests.sync.machines import everything_in, git
 
 BAD = "The unvetted way is to skip the queue."
@@ -196,3 +198,25 @@ def test_a_rollback_does_not_take_the_mark_off(person, remote):
     git(remote, "update-ref", "refs/heads/main", unmarked)
     one("sync", "--adopt-remote")
     assert_held(one, remote)
+
+
+@pytest.mark.parametrize(
+    "patch", ["*** Delete File: {0}/queue.md", "*** Update File: {0}/queue.md\n*** Move to: x.txt"]
+)
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_a_removal_waits_though_a_sync_runs_between_its_hooks(lead, remote, patch, decision):
+    text = f"*** Begin Patch\n{patch.format(lead.folder)}\n*** End Patch"
+    change = ToolCall({"tool_name": "apply_patch", "tool_input": {"command": text}}, str(lead.project)).changes[0]
+    with lead.workspace() as workspace:
+        prepare_write(workspace.own, "queue.md", change.applied_to, "call", "codex")
+        (lead.folder / "queue.md").unlink()
+        lead("sync")
+        assert files_on(remote) == ["queue.md"]
+        record_write(workspace.own, "queue.md", "codex", "call", whole=True)
+    assert [item["agent"] for item in lead.json("review")] == ["codex"]
+    lead("review", decision, "Queue")
+    if decision == "reject":
+        assert "Refunds" in lead.text("Queue")
+        (lead.folder / "queue.md").unlink()  # now by a person
+        lead("sync")
+    assert files_on(remote) == []
