@@ -32,6 +32,10 @@ def _listing(workspace: Workspace, layer: str | None) -> Listing:
     return found
 
 
+def _is_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
 def _sent_json(sent: Sent) -> dict[str, Any]:
     values = {key: getattr(sent, key) or None for key in ("layer", "branch", "status", "by", "reason")}
     return {"kind": "sent", "name": ", ".join(sent.names), **values, "time": format_date(sent.time)}
@@ -66,7 +70,7 @@ def review_command(ctx: click.Context, layer: str | None, as_json: bool) -> None
         _say_sent(each)
     if not found.waiting:
         say("Nothing waits for review")
-    elif all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout)):
+    elif _is_terminal():
         _step_through(workspace, found, layer)
         return
     else:
@@ -143,11 +147,18 @@ def approve_command(session: Session, names: Sequence[str], everything: bool, la
     """Let changes leave this machine, or accept proposals.
 
     NAME is a memory's name or path, or an id from review. It refuses text that has changed since review showed it.
+    Text that review has not shown is shown first, and on a terminal it then asks.
     """
     workspace = session.existing()
     chosen = _chosen(workspace, names, everything, layer)
     by_id = [item for item in chosen if item.id in names]
-    items = [*by_id, *decisions.as_shown(workspace, [i for i in chosen if i not in by_id], everything=everything)]
+    by_name = decisions.as_shown(workspace, [item for item in chosen if item not in by_id], everything=everything)
+    if not as_json and (unseen := decisions.never_shown(workspace, by_name)):
+        for item in unseen:
+            say_waiting(item)
+        if _is_terminal():
+            click.confirm("Approve what is shown above?", abort=True)
+    items = [*by_id, *by_name]
     decided = decisions.approve(workspace, items)
     if left := len(chosen) - len(items):
         decided.notes.append(f"{left:,} more came after the list was shown, and still wait; see flyto-memory review")

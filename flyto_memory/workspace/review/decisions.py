@@ -102,6 +102,12 @@ def _lookup_keys(item: Waiting) -> set[str]:
     return keys | ({fold(item.branch.rpartition("/")[2])} if item.branch else set())
 
 
+def never_shown(workspace: Workspace, items: Sequence[Waiting]) -> list[Waiting]:
+    """The ones that were not on the last list that a person saw."""
+    shown = {name: Book(inner(store).folder).shown for name, store in workspace.layers().items()}
+    return [item for item in items if item.id not in map(shown[item.layer].get, _keys(item))]
+
+
 def as_shown(workspace: Workspace, items: Sequence[Waiting], *, everything: bool) -> list[Waiting]:
     """The ones that a person means to approve. Raises if one is no longer the text that `review` last showed.
 

@@ -95,3 +95,14 @@ def test_on_a_terminal_it_steps_through_them(person):
     os.close(ours)
     assert alone.waiting() == ["Three"]
     assert sorted(row["name"] for row in alone.json("list")) == ["One", "Three"]
+
+
+def test_text_that_was_never_shown_is_shown_before_it_is_approved(lead, remote, monkeypatch):
+    lead.agent_saves("Retries", "Retry twice.")
+    with monkeypatch.context() as patch:
+        patch.setattr("flyto_memory.cli.commands.review._is_terminal", lambda: True)
+        assert "+Retry twice." in lead("review", "approve", "Retries", code=1)  # nobody answers
+    lead("sync")
+    assert "twice" not in everything_in(remote)
+    assert "+Retry twice." in lead("review", "approve", "Retries")
+    assert "twice" in everything_in(remote)
