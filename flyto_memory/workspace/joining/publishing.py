@@ -13,9 +13,10 @@ from flyto_memory.core.changes import Put
 from flyto_memory.core.entry import revision_of
 from flyto_memory.core.errors import ConfigError, FlytoMemoryError, NotFound
 from flyto_memory.core.escaping import one_line
-from flyto_memory.core.markdown.header_reader import KEEP_BACK, read_entry
-from flyto_memory.core.markdown.header_writer import open_for_edit
+from flyto_memory.core.markdown.header_reader import read_entry
+from flyto_memory.core.markdown.header_writer import kept_back
 from flyto_memory.core.names import ARCHIVE, BATCH_CHANGES, MEMORY_MD, TYPES, choose, stem_of
+from flyto_memory.folder.checkout import EMBEDDED_BRANCH
 from flyto_memory.stores.backend import WriteRequest
 from flyto_memory.stores.file.disk import Disk
 from flyto_memory.stores.gate import apply_batch
@@ -30,6 +31,7 @@ from flyto_memory.sync.review.book import Book
 from flyto_memory.workspace.remotes import branches_of, is_s3
 
 _ALIKE = 0.75
+_DEFAULT_BRANCH = "main"
 
 
 class Outgoing(NamedTuple):
@@ -127,9 +129,8 @@ def keep_back(disk: Disk, memories: Collection[Outgoing]) -> None:
     puts = []
     for one in dict.fromkeys(memories):
         if file := disk.read(one.path):
-            document = open_for_edit(one.path, file.data)
-            document.set(KEEP_BACK, "true")
-            puts.append(Put(one.path, document.to_bytes(), expect=one.revision, mtime_ns=file.mtime_ns, guarded=False))
+            data = kept_back(one.path, file.data)
+            puts.append(Put(one.path, data, expect=one.revision, mtime_ns=file.mtime_ns, guarded=False))
     for start in range(0, len(puts), BATCH_CHANGES):
         # Past the store, whose driver would ask for a sync with the remote that is being left.
         apply_batch(disk, WriteRequest(puts[start : start + BATCH_CHANGES], action="keep back"))
@@ -137,7 +138,7 @@ def keep_back(disk: Disk, memories: Collection[Outgoing]) -> None:
 
 def refuse_mistyped(table: Mapping[str, Any], name: str, *, read_only: bool) -> None:
     """For a shared branch that does not exist yet: raises if it looks like a slip for one that does."""
-    wanted = table.get("branch", "main")
+    wanted = table.get("branch", _DEFAULT_BRANCH)
     branches = [] if is_s3(table["url"]) else sorted(branches_of(table))
     near = next((other for other in branches if _is_slip(wanted, other)), None)
     if near or (read_only and branches):
@@ -147,10 +148,19 @@ def refuse_mistyped(table: Mapping[str, Any], name: str, *, read_only: bool) -> 
 
 
 def _is_slip(wanted: str, other: str) -> bool:
-    """Whether two names differ only in a separator or by a slip in one word. team-a and team-b are two names."""
+    """Whether `wanted` can hardly be meant as a second branch beside `other`, as shop is beside ship or shops."""
+    if wanted in (_DEFAULT_BRANCH, EMBEDDED_BRANCH):
+        return False
     ours, theirs = (re.findall(r"[^\W\d_]+|\d+", name.casefold()) for name in (wanted, other))
     pairs = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
     if len(ours) != len(theirs) or len(pairs) != 1:
-        return "".join(ours) == "".join(theirs)
-    one, two = pairs[0]
-    return one.isalpha() and max(len(one), len(two)) > 3 and SequenceMatcher(None, one, two).ratio() >= _ALIKE
+        # "1-12" and "11-2" are two names.
+        return "".join(ours) == "".join(theirs) and (ours == theirs or "".join(ours).isalpha())
+    short, long = sorted(pairs[0], key=len)
+    if not (short + long).isalpha() or len(short) < 4:
+        return False
+    if other == EMBEDDED_BRANCH:
+        return SequenceMatcher(None, short, long).ratio() >= _ALIKE
+    swapped = (long[:at] + long[at + 1] + long[at] + long[at + 2 :] for at in range(len(long) - 1))
+    dropped = (long[:at] + long[at + 1 :] for at in range(1, len(long) - 1))
+    return short in (*swapped, *dropped)

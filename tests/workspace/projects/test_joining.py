@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from flyto_memory import ConfigError
 from flyto_memory.cli import joining
 from flyto_memory.sync.suggestions import Suggestion
-from flyto_memory.workspace.joining.publishing import Outgoing
+from flyto_memory.workspace.joining.publishing import Outgoing, refuse_mistyped
 from tests.sync.machines import bare, clone_with, everything_in, git
 from tests.workspace.projects.people import computer  # noqa: F401 - a fixture
 
@@ -95,3 +96,13 @@ def test_a_suggested_layer_waits_for_a_person(computer, team, tmp_path):  # noqa
 def test_a_branch_cannot_suggest_anything_but_a_plain_address(url):
     assert not Suggestion(url, None, False).is_sound
     assert Suggestion("git@forge.invalid:acme/memory.git", "main", False).is_sound
+
+
+def test_only_a_plain_slip_is_refused_as_a_new_branch(monkeypatch):
+    there = ["main", "flyto-memory", "team-notes", "memory/shop", "memory/maria", "memory/billing", "v1-12"]
+    monkeypatch.setattr("flyto_memory.workspace.joining.publishing.branches_of", lambda _: there)
+    for branch in ("flyto/memory", "mail", "memory/ship", "memory/shops", "memory/mario", "memory/building", "v11-2"):
+        refuse_mistyped({"url": "x.git", "branch": branch}, branch, read_only=False)
+    for branch in ("mian", "Main", "team_notes", "teamnotes", "team-ntes", "memroy/shop", "memory/shoop"):
+        with pytest.raises(ConfigError, match="did you mean"):
+            refuse_mistyped({"url": "x.git", "branch": branch}, branch, read_only=False)
