@@ -11,7 +11,7 @@ import time
 
 from flyto_memory.core.errors import ConfigError
 from flyto_memory.folder.home import is_session_off
-from flyto_memory.integrations.dialects import AFTER_TOOL, BEFORE_TOOL, DIALECTS
+from flyto_memory.integrations.dialects import AFTER_TOOL, BEFORE_TOOL, DIALECTS, END, STOP
 
 # Every tool call starts this process, and `typing` alone would be a fifth of its cost.
 TYPE_CHECKING = False
@@ -74,16 +74,19 @@ def run_hook(arguments: Sequence[str]) -> NoReturn:
 def _run(arguments: Sequence[str], deadline: _Deadline) -> None:
     # Read first, so that the agent never writes to a closed pipe.
     event = None if os.isatty(0) else _read_event()
-    if os.environ.get("FLYTO_MEMORY_INNER") or is_session_off():
+    if os.environ.get("FLYTO_MEMORY_INNER"):
         return
     folder, agent = _parse(arguments)
     if not event or not isinstance(event.get("hook_event_name"), str):
         raise ConfigError("stdin held no event: a JSON object with hook_event_name, of at most 32 MiB")
     # Cursor also runs Claude Code's hooks, under its own event names. Those are for `hook cursor` to answer.
-    if event["hook_event_name"] not in DIALECTS[agent].events:
+    if (kind := DIALECTS[agent].events.get(event["hook_event_name"])) is None:
+        return
+    # The end of a turn is noted even so, or the turn would be captured when the session is resumed.
+    if is_session_off() and kind not in (STOP, END):
         return
     deadline.allow(_ANSWER_SECONDS)
-    if DIALECTS[agent].events[event["hook_event_name"]] in (BEFORE_TOOL, AFTER_TOOL):
+    if kind in (BEFORE_TOOL, AFTER_TOOL):
         _run_for_tool(agent, event, folder, deadline)
         return
     from flyto_memory.integrations.hooks.events import HookCall

@@ -117,6 +117,11 @@ def are_strangers(roots: list[str], others: list[str]) -> bool:
     return bool(roots and others and set(roots).isdisjoint(others))
 
 
+def lacks_commits_of(roots: list[str], others: list[str]) -> bool:
+    """Whether a checkout has none of another project's first commits, as any clone or copy of that one would."""
+    return bool(others) and set(roots).isdisjoint(others)
+
+
 def roots_of(checkout: Checkout) -> list[str]:
     from flyto_memory.folder.identity import identify
 
@@ -143,7 +148,7 @@ def _can_take(tie: Tie, other: Tie) -> bool:
     if not (other.sure and os.path.isdir(other.folder)) or load_config(other.folder)["sync"].get("url"):
         return False
     in_use = any(map(os.path.isdir, other.checkouts))
-    return not (tie.goes_by_name and (in_use or are_strangers(tie.roots, other.roots)))
+    return not (tie.goes_by_name and (in_use or lacks_commits_of(tie.roots, other.roots)))
 
 
 def _follow(project: Project, tie: Tie) -> Project:

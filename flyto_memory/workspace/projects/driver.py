@@ -12,7 +12,7 @@ from flyto_memory.folder.paths import flyto_home
 from flyto_memory.folder.scan import folder_signature
 from flyto_memory.folder.state import key_of
 from flyto_memory.workspace.background.sync_driver import BackgroundDriver
-from flyto_memory.workspace.projects.branches import Tie, are_strangers, name_of, rival_of, tie_of
+from flyto_memory.workspace.projects.branches import Tie, lacks_commits_of, name_of, rival_of, tie_of
 
 if TYPE_CHECKING:
     from flyto_memory.sync.adapter import SyncResult
@@ -50,7 +50,7 @@ class PersonalDriver(BackgroundDriver):
         if tie.goes_by_name and not tie.sure:
             named = [commit for owner in owners(self.direct().engine(terms)) for commit in owner.roots]
             rival = rival_of(tie) if project else None
-            if rival or are_strangers(tie.roots, named):
+            if rival or ((project or tie.roots) and lacks_commits_of(tie.roots, named)):
                 question = _question(tie, rival)
                 tie._replace(question=question).save()
                 raise SyncError(question)

@@ -235,3 +235,34 @@ def test_a_promoted_memory_is_checked_in_the_project_that_it_came_from(laptop):
     notes = {at: " ".join(laptop.json(at, "search", "refund jobs")[0]["notes"]) for at in (root, clone, other)}
     assert ("unchanged" in notes[root], "jobs.py is gone" in notes[clone], notes[other]) == (True, True, "")
     assert (laptop.json(other, "verify"), laptop.json(clone, "verify")[0]["layer"]) == ([], "user")
+
+
+def test_a_namesake_with_no_commit_is_asked_about(computer, laptop, remote):  # noqa: F811
+    first = laptop.project("notes", commit="One")
+    laptop.run(first, "save", "First", "text")
+    laptop.run(first, "setup", remote, "--yes")
+    desktop = computer("desktop")
+    desktop.run(None, "setup", remote, "--yes")
+    second = desktop.project("notes")
+    desktop.run(second, "save", "Second", "text")
+    assert "projects join" in desktop.run(second, "sync", code=1).stderr
+    assert desktop.names(second) == ["Second"] and "Second" not in everything_in(remote)
+
+
+def test_a_session_that_was_off_is_not_captured_when_it_is_resumed(laptop, run):
+    root, transcript, asked = laptop.project("shop"), laptop.home / "session.jsonl", laptop.home / "asked"
+    laptop.run(root, "config", "set", "model.command", json.dumps(["sh", "-c", f"cat >> {asked}; echo []"]))
+
+    def turn(words):
+        with transcript.open("a") as file:
+            for role in ("user", "assistant"):
+                message = {"role": role, "content": f"{words} is that we always ship on Fridays, remember that."}
+                print(json.dumps({"type": role, "sessionId": "s", "message": message}), file=file)
+        return {"session_id": "s", "transcript_path": str(transcript)}
+
+    event = json.dumps({"hook_event_name": "Stop", "cwd": str(root), **turn("The hidden plan")})
+    assert run("hook", "claude-code", input=event, env={"FLYTO_MEMORY_OFF": "1"}).stdout == ""
+    assert not list(laptop.home.rglob("*.route"))
+    laptop.hook(root, "SessionEnd", **turn("The open plan"))
+    laptop.work()
+    assert ("open plan" in asked.read_text(), "hidden plan" in asked.read_text()) == (True, False)

@@ -63,3 +63,12 @@ def test_an_mcp_client_is_named_as_the_agent(store):
 
     asyncio.run(save())
     assert [change.author.agent for change in changes_in("project", store)] == ["some-agent"]
+
+
+def test_a_programs_own_author_replaces_the_git_identity(person, remote, tmp_path):
+    adapter = GitSyncAdapter(remote, author="Bot <bot@example.invalid>")
+    with person("owner").seated(), FileStore(tmp_path / "library", with_sync(adapter)) as store:
+        store.save(Entry("From a program", description="About it", content="Text."))
+    log = git(remote, "log", "main", "--format=raw")
+    assert "author Bot <bot@example.invalid>" in log and '"by": ["Bot <bot@example.invalid>"' in log
+    assert "owner@example.invalid" not in log
