@@ -21,6 +21,7 @@ from flyto_memory.web.diffs import Stretch, compare
 from flyto_memory.web.templating import Address, render
 from flyto_memory.workspace.browse.details import handle_of
 from flyto_memory.workspace.browse.inbox import Inbox
+from flyto_memory.workspace.browse.lookout import Lookout
 from flyto_memory.workspace.browse.projects import Opened, OpenProjects
 from flyto_memory.workspace.browse.shelf import Shelf
 from flyto_memory.workspace.workspace import Workspace
@@ -88,6 +89,11 @@ class Page:
     def inbox(self) -> Inbox:
         assert self.opened
         return self.opened.inbox
+
+    @property
+    def lookout(self) -> Lookout:
+        assert self.opened
+        return self.opened.lookout
 
     def compare(self, old: bytes | str | None, new: bytes | str | None) -> list[Stretch]:
         return compare(old, new, self.shown)

@@ -1,6 +1,10 @@
+import contextlib
+
 import pytest
 
 from flyto_memory.workspace.background import queue
+from flyto_memory.workspace.browse.projects import OpenProjects
+from tests.web.client import Client
 from tests.web.world import World
 
 
@@ -15,3 +19,9 @@ def jobs(monkeypatch):
 @pytest.fixture
 def world(tmp_path, jobs):
     return World(tmp_path).fill()
+
+
+@pytest.fixture
+def client(world):
+    with contextlib.closing(OpenProjects(world.listed)) as projects:
+        yield Client(projects)

@@ -28,16 +28,19 @@ _IN_OVERVIEW, _IN_TAB = 5, 30
 
 
 def show(page: Page) -> Response:
-    contents, tab = page.inbox.contents(), page.query.get("tab", "")
+    contents, look, tab = page.inbox.contents(), page.lookout.look(), page.query.get("tab", "")
     tab = tab if tab in _TABS or tab in findings.KINDS else ""
     lists = {key: getattr(contents, key) for key in _TABS if key != "findings"}
-    lists |= {kind: [each for each in contents.findings if each.kind == kind] for kind in findings.KINDS}
+    counts = {key: len(items) for key, items in lists.items()} | {"findings": len(look.findings)}
+    lists |= {kind: [each for each in look.findings if each.kind == kind] for kind in findings.KINDS}
     size = _IN_TAB if tab in lists else _IN_OVERVIEW
     number = max(min(page.number("page", 1), -(-len(lists.get(tab, ())) // size)), 1)
     wanted = [key for key in lists if tab in ("", key) or (tab == "findings" and key in findings.KINDS)]
     return page.render(
         "inbox.html",
         contents=contents,
+        look=look,
+        counts=counts,
         tabs=_TABS,
         tab=tab,
         kinds=findings.KINDS,
@@ -69,6 +72,11 @@ def _decide(page: Page) -> Response:
 def _check(page: Page) -> Response:
     page.inbox.check_remotes()
     return page.done("Asked the remotes for proposals")
+
+
+def _look_again(page: Page) -> Response:
+    page.lookout.look(anew=True)
+    return page.done("Started a new look through the memories")
 
 
 def _seen(page: Page) -> Response:
@@ -128,6 +136,7 @@ ACTIONS = {
     **dict.fromkeys(("propose-team", "propose-org"), _propose),
     **{f"settle-{side}": _settle for side in ("local", "remote", "keep", "text")},
     "check": _check,
+    "look-again": _look_again,
     "seen": _seen,
     "allow": _allow,
     "dismiss": _dismiss,

@@ -1,4 +1,4 @@
-"""All that needs a person in one project. Only `check_remotes` uses the network or changes anything."""
+"""All that awaits a decision in one project. Only `check_remotes` uses the network or changes anything."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from flyto_memory.stores.file.store import FileStore
 from flyto_memory.stores.inner import inner
 from flyto_memory.sync.engine.resolution import OpenConflict
 from flyto_memory.workspace.browse.files import read_file
-from flyto_memory.workspace.care.findings import Finding, findings
+from flyto_memory.workspace.care.findings import Finding
 from flyto_memory.workspace.conflicts import open_conflicts, settle
 from flyto_memory.workspace.review import decisions
 from flyto_memory.workspace.review.changes import PROPOSAL, Waiting
@@ -60,7 +60,6 @@ class Contents(NamedTuple):
     proposals: list[Waiting]
     conflicts: list[Clash]
     held: list[Held]
-    findings: list[Finding]
     sent: list[Sent]
     failures: list[str]
 
@@ -103,10 +102,8 @@ class Inbox:
             except FlytoMemoryError as error:
                 failures.append(f"the {layer} layer's conflicts could not be read: {error}")
         held = [_held(stores[each.layer], each) for each in troubles if each.kind == "held"]
-        mine = [layer for layer, store in workspace.layers().items() if not inner(store).read_only]
-        found = [finding for layer in mine for finding in findings(workspace, layer)]
         self._counted = time.monotonic(), len([*listing.waiting, *self._proposals, *clashes, *held])
-        return Contents(listing.waiting[::-1], self._proposals, clashes, held, found, listing.sent, failures)
+        return Contents(listing.waiting[::-1], self._proposals, clashes, held, listing.sent, failures)
 
     def files_of(self, duplicate: Finding) -> list[bytes]:
         store = self._workspace.layer(duplicate.layer)

@@ -12,6 +12,7 @@ from flyto_memory.stores.file.store import SyncDriver
 from flyto_memory.stores.options import Settings, with_watcher
 from flyto_memory.workspace.background.sync_driver import BackgroundDriver
 from flyto_memory.workspace.browse.inbox import Inbox
+from flyto_memory.workspace.browse.lookout import Lookout
 from flyto_memory.workspace.browse.shelf import Shelf
 from flyto_memory.workspace.projects.listing import Listed, find_listed, list_projects
 from flyto_memory.workspace.workspace import Workspace
@@ -27,6 +28,7 @@ class Opened(NamedTuple):
     workspace: Workspace
     shelf: Shelf
     inbox: Inbox
+    lookout: Lookout
     stamp: tuple[int, ...]
 
 
@@ -57,7 +59,8 @@ class OpenProjects:
                     opened.workspace.close()
                 project = self.home if id == self.home.id else find_listed(id)
                 workspace = project.open([with_watcher(), _syncing_only_after_writes])
-                opened = Opened(project, workspace, Shelf(workspace), Inbox(workspace), stamp)
+                shelf = Shelf(workspace)
+                opened = Opened(project, workspace, shelf, Inbox(workspace), Lookout(workspace, shelf), stamp)
             self._open[id] = opened
             if len(self._open) > _MOST_OPEN:
                 self._open.pop(next(iter(self._open))).workspace.close()

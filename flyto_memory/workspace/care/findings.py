@@ -75,6 +75,12 @@ def dismiss(workspace: Workspace, layer: str, path: str, mark: str) -> None:
         write_state(inside.folder, DISMISSED, {"marks": marks})
 
 
+def undismissed(workspace: Workspace, found: Sequence[Finding]) -> list[Finding]:
+    """Those of some earlier findings that have not been dismissed since."""
+    marks = {layer: _dismissed(workspace, layer) for layer in {each.layer for each in found}}
+    return [each for each in found if each.mark not in marks[each.layer].get(each.path, ())]
+
+
 def _dismissed(workspace: Workspace, layer: str) -> dict[str, list[str]]:
     marks = read_state(inner(workspace.layer(layer)).folder, DISMISSED).get("marks")
     return {path: its for path, its in marks.items() if isinstance(its, list)} if isinstance(marks, dict) else {}
