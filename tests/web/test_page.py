@@ -1,6 +1,5 @@
 """The routes and their guards, with no browser. `make test-ui` drives the screens themselves."""
 
-import asyncio
 import contextlib
 import html
 import http.client
@@ -9,71 +8,21 @@ import signal
 import socket
 import subprocess
 import sys
-from typing import NamedTuple
-from urllib.parse import unquote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 from flyto_memory import Entry
-from flyto_memory.web.app import build_app
 from flyto_memory.web.markdown import to_html
 from flyto_memory.workspace.browse.drafts import FIELDS, carry_over, draft_of
-from flyto_memory.workspace.browse.projects import OpenProjects
+from tests.web.client import TOKEN, item, names
 from tests.web.world import SECRET
 
-HOST, TOKEN = "127.0.0.1:8400", "the-token"
 MEMORY = "m/project/queue-order.md"
 SCREENS = ["", "?q=refund", "?state=archived&sort=used", "new", "inbox", "activity", "history", "sync"]
+SCREENS += ["m/project/MEMORY.md", "m/user/MEMORY.md?view=file"]
 SCREENS += ["try?q=refunds+run+late", "try?kind=command&q=git+stash", "/the-token/projects?q=refund"]
 SCREENS += [f"{MEMORY}?view={view}" for view in ("", "history", "edit", "rename", "file")]
-
-
-class Reply(NamedTuple):
-    status: int
-    headers: dict
-    text: str
-
-
-class Client:
-    def __init__(self, projects):
-        self.app, self.base = build_app(projects, TOKEN, 8400), f"/{TOKEN}/p/{projects.home.id}/"
-
-    def send(self, method, address, body=b"", **headers):
-        path, _, query = (address if address.startswith("/") else self.base + address).partition("?")
-        pairs = [(key.encode(), value.encode()) for key, value in {"host": HOST, **headers}.items() if value]
-        scope = {"type": "http", "method": method, "scheme": "http", "headers": pairs}
-        sent = []
-
-        async def receive():
-            return {"type": "http.request", "body": body}
-
-        async def send(message):
-            sent.append(message)
-
-        asyncio.run(self.app({**scope, "path": unquote(path), "query_string": query.encode()}, receive, send))
-        headers = {key.decode(): value.decode() for key, value in sent[0]["headers"]}
-        return Reply(sent[0]["status"], headers, b"".join(message["body"] for message in sent[1:]).decode())
-
-    def get(self, address, **headers):
-        return self.send("GET", address, **headers)
-
-    def post(self, address, *, origin=f"http://{HOST}", **fields):
-        reply = self.send("POST", address, urlencode(fields, doseq=True).encode(), origin=origin)
-        return self.get(reply.headers["location"]) if reply.status == 303 else reply
-
-
-@pytest.fixture
-def client(world):
-    with contextlib.closing(OpenProjects(world.listed)) as projects:
-        yield Client(projects)
-
-
-def item(entry, layer="project"):
-    return f"{layer}:{entry.revision}:{entry.path}"
-
-
-def names(reply):
-    return [re.sub("<.*?>", "", name) for name in re.findall(r'<a class="name cut".*?>(.*?)</a>', reply.text)]
 
 
 def test_a_request_needs_the_token_our_host_and_our_origin(client, world):
@@ -226,3 +175,8 @@ def test_the_command_serves_on_loopback_until_it_is_interrupted(world, run):
     assert process.returncode == 0
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "is in use" in run("ui", "--no-browser", "--port", taken.getsockname()[1], code=1).stderr
+
+
+def test_a_description_stays_one_line(client, world):
+    client.post("new", do="create", name="Wrapped", description="First half\r\n\r\nsecond half\r\n")
+    assert world.get("Wrapped").description == "First half second half"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from starlette.responses import Response
 
-from flyto_memory.core.entry import is_expired
+from flyto_memory.core.entry import Entry, is_expired
 from flyto_memory.core.markdown.links import Link
 from flyto_memory.core.names import ARCHIVE, MEMORY_MD, TYPES
 from flyto_memory.sync.merge.files import has_markers
@@ -16,10 +18,22 @@ from flyto_memory.workspace.browse import details
 from flyto_memory.workspace.browse.shelf import Row
 
 
+def _rendered(page: Page, entry: Entry, targets: Mapping[tuple[str, bool], Row | None]) -> str:
+    def address_of(link: Link) -> str | None:
+        target = targets.get((link.target, link.wiki))
+        return page.memory_url(target.layer, target.entry.path) if target else None
+
+    return to_html(page.shown(entry.content), (entry.path or "").removeprefix(ARCHIVE), address_of)
+
+
 def show(page: Page) -> Response:
     workspace, layer, view = page.workspace, page.route["layer"], page.query.get("view")
-    if view == "file" or page.route["path"] == MEMORY_MD or page.route["path"].startswith(TYPES):
+    if view == "file" or page.route["path"].startswith(TYPES):
         return editing.show_file(page)
+    if page.route["path"] == MEMORY_MD:
+        entry = details.memory_md_of(workspace, layer)
+        body = _rendered(page, entry, details.targets_of(workspace, layer, entry)) if entry.content else None
+        return page.render("memory_md.html", layer=layer, body=body)
     if view == "edit":
         return editing.show_edit(page)
     nearest = page.shelf.overview().nearest
@@ -28,13 +42,7 @@ def show(page: Page) -> Response:
     if view == "rename":
         return page.render("rename.html", row=row)
     targets = details.targets_of(workspace, layer, entry)
-
-    def address_of(link: Link) -> str | None:
-        target = targets.get((link.target, link.wiki))
-        return page.memory_url(target.layer, target.entry.path) if target else None
-
     versions = history.versions_of(page, row) if view == "history" else None
-    home = (entry.path or "").removeprefix(ARCHIVE)
     return page.render(
         "memory.html",
         row=row,
@@ -42,7 +50,7 @@ def show(page: Page) -> Response:
         is_in_conflict=has_markers(entry.content.encode(errors="replace")),
         is_expired=is_expired(entry, page.shelf.now()),
         hidden_by=None if is_archived or nearest.get(entry.name) == layer else nearest.get(entry.name),
-        body=to_html(page.shown(entry.content), home, address_of) if versions is None else None,
+        body=_rendered(page, entry, targets) if versions is None else None,
         versions=versions,
         authors=details.authors_of(workspace, layer, entry),
         use=uses(workspace.layer(layer)).get(entry.path or ""),

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from flyto_memory.core.errors import InvalidEntry
 from flyto_memory.core.markdown.dates import parse_date
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.folder import usage
 from flyto_memory.folder.activity import log
 from flyto_memory.folder.activity.log import SAVED, SHOWN, Item, Line
@@ -106,7 +107,7 @@ class _Known:
         self._paths = {name: path for path, name in self._names.items()}
 
     def path_of(self, item: Item) -> str:
-        is_placed = item.path in self._names or item.path.startswith(".")
+        is_placed = item.path in self._names or item.path == MEMORY_MD or item.path.startswith(".")
         return item.path if is_placed else self._paths.get(item.name, item.path)
 
     def mention(self, layer: str, item: Item) -> Mention:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from flyto_memory.core.entry import Entry
 from flyto_memory.core.errors import AmbiguousName, NotFound
 from flyto_memory.core.markdown.links import Link, find_links
-from flyto_memory.core.names import ARCHIVE, check_relative, is_memory, lookup_keys
+from flyto_memory.core.memory_md.facts import section_of
+from flyto_memory.core.names import ARCHIVE, MEMORY_MD, check_relative, is_memory, lookup_keys
 from flyto_memory.folder.state import key_of
 from flyto_memory.recall.freshness.evidence import MOST_REFS, examine, names_a_file
 from flyto_memory.recall.freshness.refs import parse_ref
@@ -49,6 +50,12 @@ def memory_at(workspace: Workspace, layer: str, handle: str) -> Entry:
     if is_memory(path.removeprefix(ARCHIVE)) and (entry := parse(inner(store).backend, path)):
         return entry
     raise NotFound(f"the {layer} layer has no memory at {path}; it may have been renamed, archived or deleted")
+
+
+def memory_md_of(workspace: Workspace, layer: str) -> Entry:
+    """What was written by hand in a layer's MEMORY.md, as one entry to read."""
+    file = inner(workspace.layer(layer)).disk.read(MEMORY_MD)
+    return section_of([file.data] if file else [], MEMORY_MD) or Entry(MEMORY_MD, path=MEMORY_MD)
 
 
 def targets_of(workspace: Workspace, layer: str, entry: Entry) -> dict[tuple[str, bool], Row | None]:

@@ -44,6 +44,8 @@ def _value(key: str, text: str) -> Any:
         return [tag.strip() for tag in text.split(",") if tag.strip()]
     if key in TRIGGERS:
         return [line for line in text.split("\n") if line.strip()]
+    if key == "description":
+        return " ".join(filter(None, map(str.strip, text.split("\n"))))
     if key == "expires":
         try:
             return parse_date(text.strip()) if text.strip() else None

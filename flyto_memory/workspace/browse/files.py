@@ -18,6 +18,8 @@ from flyto_memory.workspace.edit import save_edit
 def read_file(store: FileStore, path: str) -> bytes:
     """The file's bytes. Of MEMORY.md, only what was written by hand."""
     file = inner(store).disk.read(path) if is_stored(path) else None
+    if file is None and path == MEMORY_MD:
+        return b""
     if file is None:
         raise NotFound(f"there is no file {path}; it may have been renamed, archived or deleted")
     return hand_bytes(file.data) if path == MEMORY_MD else file.data

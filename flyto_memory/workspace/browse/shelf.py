@@ -129,9 +129,10 @@ class Shelf:
         return rows
 
     def _ranked(self, choice: Choice, rows: list[Row], most: int) -> list[Row]:
-        if not rows:
-            return []
         is_narrowed = choice._replace(query="", layer="", sort="") != Choice()
+        # With no filter there may be matches even so, among the facts of MEMORY.md.
+        if is_narrowed and not rows:
+            return []
         revisions = {row.entry.revision for row in rows} if is_narrowed else None
 
         def accept(header: Mapping[str, Any]) -> bool:

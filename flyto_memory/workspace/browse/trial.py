@@ -8,6 +8,7 @@ from flyto_memory.agent.action_context import ACTION_BUDGET, ACTION_LIMIT, lay_o
 from flyto_memory.agent.context import BUDGET, LIMIT, NEAR, lay_out
 from flyto_memory.agent.render import version_of
 from flyto_memory.core.events import Event
+from flyto_memory.core.names import MEMORY_MD
 from flyto_memory.recall.actions.action import Action
 from flyto_memory.stores.inner import inner
 from flyto_memory.workspace.actions import explanation, recall_action
@@ -51,8 +52,11 @@ def try_out(workspace: Workspace, shelf: Shelf, kind: str, text: str) -> Trial:
     rows = [Row(match.layer or "project", match.entry, match) for match in matches]
     given = [row for row in rows if version_of(row.entry) in shown]
     whys.update({(row.layer, row.entry.path): "there is no room left for it" for row in rows if row not in given})
-    taken = {(row.layer, row.entry.path) for row in given}
+    # The facts of MEMORY.md share their path.
+    taken = {(row.layer, row.entry.path, row.entry.revision) for row in given}
     nearest = shelf.find(Choice(text), _MOST_MISSED + len(given))
     otherwise = "it shares too little with the prompt" if kind == "prompt" else f"it does not name this {kind}"
-    missed = [(row, whys.get(key, otherwise)) for row in nearest if (key := (row.layer, row.entry.path)) not in taken]
+    others = (row for row in nearest if (row.layer, row.entry.path, row.entry.revision) not in taken)
+    whys = {key: why for key, why in whys.items() if key[1] != MEMORY_MD}
+    missed = [(row, whys.get((row.layer, row.entry.path), otherwise)) for row in others]
     return Trial(block, given, missed[:_MOST_MISSED], is_held)
