@@ -236,6 +236,17 @@ def test_an_old_copy_does_not_send_the_text_back(leaked, bare_remote, lost, edit
     assert LEAK not in everything_in(bare_remote)
 
 
+def test_an_old_memory_md_does_not_send_the_text_back_and_a_newcomer_s_is_not_held(pair, machine, bare_remote):
+    one, two = pair({"MEMORY.md": f"first\n{LEAK}\n"})
+    one.write("MEMORY.md", "first\n")
+    purge(one)
+    two.write("MEMORY.md", f"{LEAK}\nmine\n")
+    shutil.rmtree(two.engine().files.directory)
+    assert two.sync().held == ("MEMORY.md",) and LEAK not in everything_in(bare_remote)
+    (new := machine("new")).write("MEMORY.md", "hello\n")
+    assert new.sync().pushed == ("MEMORY.md",)
+
+
 def test_a_purge_does_not_hide_a_rollback_and_restoring_brings_no_purged_text(leaked, bare_remote):
     one, two = leaked
     two.write("dropped.md", note("dropped"))

@@ -84,7 +84,7 @@ class _Judge:
     def __init__(self, replica: Replica, changed: Mapping[str, File | None], joining: bool, relics: Relics) -> None:
         self._objects, self._bases = objects, bases = replica.objects, replica.state.bases
         self._joining, self._folder, self._tip = joining, replica.local.folder, replica.state.tip
-        self._theirs = objects.tree(replica.state.tip)
+        self._theirs, self._marker = objects.tree(replica.state.tip), replica.files.marker
         self._purged, self._relics = Purged(objects, self._theirs), relics
         self._present = set(self._theirs.values())
         self._stale = {path: blob for path, blob in bases.items() if self._is_purged(blob)}
@@ -129,7 +129,7 @@ class _Judge:
             telling -= self._public
         own: set[str] = set()
         base, theirs = self._versions(path) if (stale := self.came_from.get(path, path) in self._stale) else (None, b"")
-        joins = self._joining and path not in self._bases and path != MEMORY_MD
+        joins = self._joining and path not in self._bases
         if self.is_old(path, data) or (base is None and (stale or (joins and self._may_be_old(path, data)))):
             # Nothing tells which of its lines were purged, so any may be that the branch does not have.
             own = clues.all_clues(outcome or data) - self._public
@@ -142,7 +142,9 @@ class _Judge:
     def _may_be_old(self, path: str, data: bytes) -> bool:
         """Whether a file with no base may descend from a purged version, at this path or before a move."""
         if self._purged.has_path(path):
-            return True
+            # Any folder may have a MEMORY.md of its own, so it takes another sign that this one has been here.
+            shared = clues.telling_clues(data) & clues.telling_clues(self._versions(path)[1])
+            return path != MEMORY_MD or bool(shared) or self._folder.read(self._marker) is not None
         if not can_move(path):
             return False
         trail, first = Trail(self._folder), None
