@@ -166,3 +166,19 @@ def test_it_works_with_no_script(visit, world):
     tab.page.get_by_label("Select Staging dashboards").check()
     tab.click("Pin")
     assert len(tab.names()) == 2 and world.get("Staging dashboards").pinned
+
+
+def test_a_fact_in_memory_md_is_written_found_and_read(visit):
+    tab = visit()
+    tab.click("MEMORY.md")
+    tab.audit()
+    tab.click("Edit")
+    tab.page.fill("textarea", "## House rules\n\n- No deploys on a **Friday**. <img src=x onerror=alert(1)>\n")
+    tab.click("Save")
+    tab.go("?q=friday")
+    tab.audit()
+    tab.click("House rules")
+    assert tab.text(".prose strong") == "Friday"
+    tab.audit()
+    tab.go(f"{MEMORY}?view=edit")
+    tab.audit()
