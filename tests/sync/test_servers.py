@@ -19,6 +19,8 @@ from flyto_memory.sync.purge import replace_history
 from flyto_memory.sync.s3.remote import S3Remote
 from tests.compatibility import released
 
+pytestmark = pytest.mark.slow
+
 REQUIRED = os.environ.get("FLYTO_REQUIRE_SERVERS") == "1"
 QUEUE = Entry("Queue order", description="Refunds drain before invoices", content="Refunds first.\n")
 
