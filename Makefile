@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: browser demo test test-agents test-frameworks test-platforms test-ui lint
+.PHONY: browser demo test test-agents test-frameworks test-platforms test-slow test-ui lint
 
 demo: $(VENV)/.core
 	$(BIN)/flyto-memory --dir examples/memory recall "why did the refund job run before the invoices?"
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto -m slow $(ARGS)
 
 test-agents: $(VENV)/.dev build/agents/.installed
 	tests/agents/run $(BIN)/python -n 2 -rfEP $(ARGS)

@@ -7,6 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from runpy import run_path
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 EXAMPLE = str(Path(__file__).parents[2] / "examples" / "chat_agent.py")
 
 

@@ -64,6 +64,7 @@ def answer(memory, request, prompts):
     return json.dumps({"sent": sent, "captures": prompts, "state": state}).encode()
 
 
+@pytest.mark.slow
 def test_a_new_process_for_each_request_gets_the_bytes_of_a_conversation_that_stayed_open(tmp_path):
     with FileStore(tmp_path / "open", CLOCK) as kept, FileStore(tmp_path / "served", CLOCK) as served:
         for entry in MEMORIES:

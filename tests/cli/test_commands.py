@@ -22,7 +22,8 @@ def test_a_memory_from_save_to_delete(cli, store):
     assert "Saved" in cli("save", "Queue order", "-d", "Refund jobs drain first", input="The bank closes.\n").stdout
     assert "Replaced" in cli("save", "Queue order", "-t", "feedback").stdout
     shown = json.loads(cli("show", "queue-order", "--json").stdout)
-    assert list(shown) == [field.name for field in fields(Entry)]
+    assert list(shown) == [*(field.name for field in fields(Entry)), "changed_by"]
+    del shown["changed_by"]
     assert (shown["content"], shown["type"]) == ("The bank closes.", "feedback")
     assert json.loads(cli("list", "--json").stdout) == [{key: shown[key] for key in shown if key != "content"}]
     assert "> The bank closes." in cli("search", "bank").stdout

@@ -205,6 +205,7 @@ def test_two_layers_cannot_share_a_remote_branch(one, remote):
     one("layers", "add", "org", remote, "--branch", "org")
 
 
+@pytest.mark.slow
 def test_the_example_takes_a_type_and_a_memory_to_a_second_machine(tmp_path, machine):
     code = "import pathlib, runpy, sys; runpy.run_path(sys.argv[1])['main'](pathlib.Path(sys.argv[2]))"
     done = subprocess.run([sys.executable, "-c", code, EXAMPLE, tmp_path], capture_output=True, text=True, timeout=300)

@@ -6,7 +6,7 @@ from tests.cli.test_sync import flyto, remote, requests  # noqa: F401 - fixtures
 from tests.compatibility import released
 from tests.sync.machines import everything_in, git, note
 
-pytestmark = pytest.mark.usefixtures("requests")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("requests")]
 
 
 class Old:

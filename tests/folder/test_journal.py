@@ -35,6 +35,7 @@ def contents(folder):
     return found
 
 
+@pytest.mark.slow
 @needs_fork
 def test_a_kill_at_any_step_leaves_all_of_a_batch_or_none(copies):
     outcomes = []

@@ -7,11 +7,14 @@ import subprocess
 import sysconfig
 import tomllib
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from flyto_memory.workspace.background import failures
 from flyto_memory.workspace.workspace import Workspace
 from tests.background import wait_until_idle
+
+pytestmark = pytest.mark.slow
 
 FACT = "Refunds drain first, because the bank's window closes at noon."
 QUESTION = "Why does the job queue drain refunds before invoices?"

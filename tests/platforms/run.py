@@ -37,7 +37,6 @@ _LIBRARIES = [
     "tests/recall/plugins/test_embedding_scorer.py",
     "tests/sync/s3",
     "tests/web/test_page.py",
-    "tests/web/test_page.py",
 ]
 PLATFORMS = {
     "lowest": (environments.lowest, [*_CORE, _SYNC, *_LIBRARIES]),

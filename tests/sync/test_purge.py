@@ -10,6 +10,8 @@ from flyto_memory.sync.git.remote import GitRemote
 from flyto_memory.sync.purge import replace_history
 from tests.sync.machines import SECRET, clone_with, everything_in, git, note, offline
 
+pytestmark = pytest.mark.slow
+
 LEAK = "zanzibar"
 LEAKY, MENDED = (note(f"1\n2\nthe word is {word}\n4\n5") for word in (LEAK, "withheld"))
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.compatibility import released
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="the simulation forks")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not hasattr(os, "fork"), reason="the simulation forks")]
 SIMULATION = Path(__file__).parents[2] / "benchmarks" / "sync_simulation.py"
 
 

@@ -223,6 +223,7 @@ def test_what_we_write_reads_back_here_and_in_strict_yaml(entry):
     assert header.get("metadata", {}) == entry.metadata
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(
     st.binary(max_size=60) | noise.map(str.encode) | noise.map(lambda text: f"---\n{text}\n---\nBody".encode()), entries

@@ -137,6 +137,7 @@ ANSWERS = st.lists(ITEMS | VALUES, max_size=5).map(lambda items: json.dumps({"ch
 NOISE = st.sampled_from(["", "", "<think>", "</think>", "```json\n", "{", '{"', "[{", "]"]) | st.text(max_size=8)
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(NOISE, ANSWERS, NOISE, st.none() | st.integers(0, 200))
 def test_any_reply_parses_to_a_batch_that_the_store_takes(before, answer, after, cut):

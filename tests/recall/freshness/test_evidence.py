@@ -187,6 +187,7 @@ def test_a_ref_reads_back_as_written(ref):
     assert parse_ref(str(ref)) == ref
 
 
+@pytest.mark.slow
 def test_verify_lists_what_moved_and_confirms_by_name(run, project):
     run("save", MEMORY.name, "-d", MEMORY.description, MEMORY.content, cwd=project)
     assert run("verify", cwd=project).stdout == ""
@@ -254,6 +255,7 @@ def test_a_name_that_was_only_ever_in_a_comment_is_never_reported_gone(store, pr
     assert "src/jobs.py has changed" in notes(store)
 
 
+@pytest.mark.slow
 def test_verify_changes_a_teams_memory_only_when_its_layer_is_named(run, project, store, folder):
     store.save(MEMORY)
     run("config", "set", "layers.team", folder, cwd=project)

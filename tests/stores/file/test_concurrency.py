@@ -9,6 +9,8 @@ import pytest
 from flyto_memory import Add, Entry, FileStore, LockTimeout, RevisionConflict
 from flyto_memory.stores.inner import inner
 
+pytestmark = pytest.mark.slow
+
 
 def test_eight_processes_saving_at_once_lose_nothing(store, folder):
     script = (

@@ -11,6 +11,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from flyto_memory import Add, Archive, Delete, Entry, FileStore, FlytoMemoryError, Rename, Restore, Supersede
 from tests.faults import Crash, at_step, crash
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["walrus", "badger", "otter"]
 names = st.sampled_from(["one", "two", "库存"])
 entries = st.builds(Entry, names, content=st.sampled_from(WORDS))

@@ -92,6 +92,7 @@ def test_erasing_a_user_memory_leaves_its_text_in_neither_folder(store, tmp_path
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"Knows Go" in path.read_bytes()]
 
 
+@pytest.mark.slow
 @needs_fork
 def test_a_kill_at_any_step_leaves_all_or_nothing_and_the_retry_lands_once(tmp_path):
     halves = 0

@@ -118,6 +118,7 @@ LATER = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later", LATER)
 def test_it_still_waits_after(lead, remote, later):
     edit(lead)

@@ -173,6 +173,7 @@ def test_bad_proposals_say_why_and_push_nothing(reader, handbook):
     assert everything_in(handbook) == before and reader.json("review") == []
 
 
+@pytest.mark.slow
 def test_the_example_tells_the_story():
     example = Path(__file__).parents[3] / "examples" / "team_story.py"
     printed = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True, timeout=600).stdout
