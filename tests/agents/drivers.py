@@ -108,8 +108,9 @@ class Driver:
         termios.tcsetwinsize(theirs, (50, 160))
         process = self._start([PROGRAMS / self.program, *flags], None, stdin=theirs, stdout=theirs, stderr=theirs)
         try:
-            for pattern, keys in dialogue:
-                screen = _watch(terminal, pattern, SECONDS / 2)
+            for number, (pattern, keys) in enumerate(dialogue):
+                # A busy agent drops an Enter, and one too many on an empty line does nothing.
+                screen = _watch(terminal, pattern, SECONDS / 2, when_still=b"\r" if number else b"")
                 assert re.search(pattern, screen), screen[-2000:]
                 # Keys that come at once are taken for a paste, or are lost while the screen is drawn.
                 for part in re.findall("\r|[^\r]+", keys):
@@ -151,14 +152,17 @@ def _end(process):
     process.wait()
 
 
-def _watch(terminal, pattern, seconds):
+def _watch(terminal, pattern, seconds, when_still=b""):
+    """The screen's text once it holds `pattern`. The keys `when_still` are pressed after each 10 s with no output."""
     data, screen, end = b"", "", time.monotonic() + seconds
     while not re.search(pattern, screen) and (left := end - time.monotonic()) > 0:
-        if select.select([terminal], [], [], left)[0]:
+        if select.select([terminal], [], [], min(left, 10))[0]:
             data += (chunk := os.read(terminal, 1 << 16))
             if b"\x1b[6n" in chunk:
                 os.write(terminal, b"\x1b[1;1R")
             screen = " ".join(re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", " ", data.decode(errors="replace")).split())
+        elif when_still:
+            os.write(terminal, when_still)
     return screen
 
 
