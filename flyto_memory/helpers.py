@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from flyto_memory.core.encoding import decode
 from flyto_memory.core.entry import Entry
-from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, NotFound
+from flyto_memory.core.errors import FlytoMemoryError, InvalidEntry, NotFound, check_count
 from flyto_memory.core.guards import check_text, checked
 from flyto_memory.core.markdown.header_reader import read_entry
 from flyto_memory.core.markdown.header_writer import write_new, write_over
@@ -62,8 +62,8 @@ def scan_headers(dir: str | os.PathLike[str], *, limit: int | None = None) -> li
 
     It skips what a store skips: MEMORY.md, the archive, links that leave the folder, and files that cannot be read.
     """
-    if limit is not None and (type(limit) is not int or limit < 0):
-        raise InvalidEntry("a limit is a whole number from 0 up")
+    if limit is not None:
+        check_count("limit", limit)
     folder, entries = Folder(dir), []
     if os.path.isfile(folder.root):
         raise NotFound(f"{folder.root} is a file; give the folder that holds the memories")

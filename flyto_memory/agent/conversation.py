@@ -21,7 +21,7 @@ from flyto_memory.agent.tool_capture import ToolModel, capture_with_tools, check
 from flyto_memory.agent.tools import Tools
 from flyto_memory.agent.turns import checked_turn
 from flyto_memory.core.entry import Entry, Match
-from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly
+from flyto_memory.core.errors import ConfigError, InvalidEntry, ReadOnly, check_count
 from flyto_memory.core.model import Model, Turn
 from flyto_memory.core.store import Store
 from flyto_memory.core.threads import in_thread
@@ -148,8 +148,7 @@ class Conversation:
         budget: int = ACTION_BUDGET,
     ) -> str:
         """The memories for a tool call, in at most `budget` bytes, to add to its result. Each comes once."""
-        if type(budget) is not int or budget < 0:
-            raise InvalidEntry("a budget is a whole number from 0 up")
+        check_count("budget", budget)
         with self._mutex:
             matches = self._for_action(command, path, output, limit)
             block, given = lay_out_action(matches, self._shown, self._mask, budget)
@@ -160,8 +159,7 @@ class Conversation:
         """As in `context`, a store that fails is reported as an event, and the call goes on without it."""
         inside = inner(self._store)
         action = checked_action(command, path, output, inside.project)
-        if type(limit) is not int or limit < 0:
-            raise InvalidEntry("a limit is a whole number from 0 up")
+        check_count("limit", limit)
         try:
             matches = inside.for_action(action, limit=limit, exclude=self._shown)
         except Exception as error:

@@ -11,7 +11,7 @@ from flyto_memory.agent.scrubber import scrubbed
 from flyto_memory.core.authors import acting_as
 from flyto_memory.core.changes import Add
 from flyto_memory.core.entry import Entry
-from flyto_memory.core.errors import ConfigError, InvalidEntry
+from flyto_memory.core.errors import ConfigError, InvalidEntry, check_count
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.model import Turn
 from flyto_memory.core.store import Store
@@ -90,6 +90,5 @@ def checked_turn(turn: Turn) -> Turn:
 
 
 def _checked_limit(limit: int) -> int:
-    if type(limit) is not int or limit < 0:
-        raise InvalidEntry("a limit is a whole number from 0 up")
+    check_count("limit", limit)
     return limit

@@ -75,5 +75,11 @@ class SyncConflict(SyncError):
         self.paths = tuple(paths)
 
 
+def check_count(what: str, value: object) -> None:
+    """Refuses a limit or a budget that is negative, or is not an `int`."""
+    if type(value) is not int or value < 0:
+        raise InvalidEntry(f"a {what} is a whole number from 0 up")
+
+
 def missing_extra(extra: str, feature: str) -> ConfigError:
     return ConfigError(f'{feature} needs the "{extra}" extra; run pip install ".[{extra}]" in the flyto-memory source')

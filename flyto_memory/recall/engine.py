@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from flyto_memory.core.entry import Entry, Match, is_expired
-from flyto_memory.core.errors import InvalidEntry
+from flyto_memory.core.errors import InvalidEntry, check_count
 from flyto_memory.core.escaping import one_line
 from flyto_memory.core.events import Observer, Reporter, fingerprint
 from flyto_memory.core.secrets.stretch import LONG
@@ -123,8 +123,7 @@ class Recall:
 
     def for_action(self, action: Action, *, limit: int, exclude: Collection[str] = ()) -> list[Match]:
         """The memories for a command, files or an error. `exclude` has paths or revisions shown."""
-        if type(limit) is not int or limit < 0:
-            raise InvalidEntry("a limit is a whole number from 0 up")
+        check_count("limit", limit)
         started, shown = time.perf_counter(), set(_texts("exclude", exclude))
         for source in self._sources:
             source.refresh()

@@ -38,12 +38,13 @@ class HookCall:
         self._kind = self._dialect.events[event["hook_event_name"]]
         self._session = self._field("conversation_id") or self._field("session_id")
         # A subagent has its parent's session id and a history of its own.
-        self._state = HookState(agent, self._session and self._session + self._field("agent_id"))
+        conversation = self._session and self._session + self._field("agent_id")
+        self._state = HookState(agent, conversation)
         self._workspace = open_in_a_hurry(agent, folder, self._dialect.project(event))
         self._route = Route(self._workspace.cwd, folder)
         self.settings = self._workspace.config["context"]
         self._is_ours = True
-        self.witness = Witness(self._workspace, agent, self._session and self._session + self._field("agent_id"))
+        self.witness = Witness(self._workspace, agent, conversation)
         self.trouble: list[str] = []  # lines for the user, once a start has been answered
 
     def _field(self, name: str) -> str:
